@@ -1,0 +1,10 @@
+from .errors import EnfaceError as EnfaceError
+from .errors import InputError as InputError
+from .errors import NoFaceError as NoFaceError
+from .errors import SetupError as SetupError
+from .errors import UsageError as UsageError
+from .enhancement import enhance as enhance
+from .hallucination import Gallery as Gallery
+from .hallucination import build_gallery as build_gallery
+from .hallucination import hallucinate as hallucinate
+from .lipreading import lipread as lipread

@@ -1,0 +1,4 @@
+from enface.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,23 @@
+"""Names for the array types in signatures, and the decorator for compiled kernels."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+Image = NDArray[np.uint8]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile with Numba: cached on disk, and free of the GIL so that threads overlap."""
+    import numba
+
+    # Reordering lets sums use SIMD. Full fastmath would also assume that NaN never occurs.
+    options = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+    return cast(Function, numba.jit(nopython=True, cache=True, nogil=True, **options)(function))

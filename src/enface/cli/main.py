@@ -1,0 +1,79 @@
+"""The `enface` program: its commands, and how errors become one line and an exit status.
+
+Command files import the library inside their functions, so that `--help` answers at once.
+"""
+
+import importlib
+import logging
+import os
+import pkgutil
+import signal
+import sys
+from importlib.metadata import version
+from types import ModuleType
+from typing import Annotated
+
+import typer
+
+from enface.cli import commands, evaluate, train
+from enface.cli.console import NoticeHandler, say
+from enface.errors import EnfaceError, UsageError
+
+
+def _group(package: ModuleType) -> typer.Typer:
+    """Make a command of each module in a package, from the function that has its name."""
+    group = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for found in pkgutil.iter_modules(package.__path__):
+        module = importlib.import_module(f"{package.__name__}.{found.name}")
+        group.command()(getattr(module, found.name))
+    return group
+
+
+app = _group(commands)
+app.add_typer(_group(train), name="train", help=train.__doc__)
+app.add_typer(_group(evaluate), name="evaluate", help=evaluate.__doc__)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"enface {version('enface')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Steady frontal views of talking faces, and what can be built on them.
+
+    \b
+    Examples:
+      enface demo
+      enface frontalize talk.mp4 -o out/
+    """
+
+
+def main() -> None:
+    """Run the command line."""
+    # Our matrices are small and our own threads fill the cores; BLAS threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # tidy up first
+    logger = logging.getLogger("enface")
+    logger.addHandler(NoticeHandler())
+    logger.setLevel(logging.INFO)
+    try:
+        app()
+    except EnfaceError as error:
+        say(str(error))
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        say(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Train a model: one that ships, or your own."""

@@ -1,0 +1,75 @@
+"""Checks on paths, and writing that never leaves half a result under its final name."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from enface.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def existing_file(path: PathLike) -> Path:
+    """Return the path of a file that has something in it, or say what is wrong with it."""
+    path = Path(path)
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder, not a file")
+    if not path.exists():
+        raise InputError(f"{path}: no such file")
+    if path.stat().st_size == 0:
+        raise InputError(f"{path}: the file is empty")
+    return path
+
+
+def existing_folder(path: PathLike) -> Path:
+    """Return the path of a folder, or say what is wrong with it."""
+    path = Path(path)
+    if not path.is_dir():
+        cause = "is a file, not a folder" if path.exists() else "no such folder"
+        raise InputError(f"{path}: {cause}")
+    return path
+
+
+def check_targets(
+    targets: Iterable[Path], *, overwrite: bool, sources: Iterable[Path] = ()
+) -> None:
+    """Refuse, before any work, results that would replace an input or an earlier result."""
+    sources = list(sources)
+    for target in targets:
+        if not target.exists():
+            nearest = next(folder for folder in target.absolute().parents if folder.exists())
+            existing_folder(nearest)
+        elif target.is_dir():
+            raise InputError(f"{target}: is a folder, but the result is a file")
+        elif any(target.samefile(source) for source in sources):
+            raise InputError(f"{target}: the result would replace the input; choose another -o")
+        elif not overwrite:
+            raise InputError(f"{target}: already exists; use --overwrite to replace it")
+
+
+@contextmanager
+def staged_folder(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder whose files all move into `folder` if the block succeeds."""
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    stage = Path(tempfile.mkdtemp(prefix=".partial-", dir=folder))
+    try:
+        yield stage
+        for written in sorted(path for path in stage.rglob("*") if path.is_file()):
+            final = folder / written.relative_to(stage)
+            final.parent.mkdir(parents=True, exist_ok=True)
+            written.replace(final)
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+        if is_new and not any(folder.iterdir()):
+            folder.rmdir()
+
+
+@contextmanager
+def staged_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, with the same name, that becomes `path` if the block succeeds."""
+    with staged_folder(path.parent) as stage:
+        yield stage / path.name

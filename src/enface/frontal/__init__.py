@@ -1,0 +1,1 @@
+"""Frontal views: the warp, and the passes that take a clip through it."""

@@ -1,0 +1,52 @@
+"""Running TensorFlow Lite graphs, or parts of them, on LiteRT."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from ai_edge_litert.interpreter import Interpreter
+
+from enface.arrays import Floats
+
+_first_load = threading.Lock()
+_has_announced = False
+
+
+class Network:
+    """One interpreter on one core. Threads must not share it."""
+
+    def __init__(self, content: bytes) -> None:
+        self._interpreter = Interpreter(model_content=content, num_threads=1)
+        with _announcement_hidden():
+            self._interpreter.allocate_tensors()
+        self._inputs = [tensor["index"] for tensor in self._interpreter.get_input_details()]
+        self._outputs = [tensor["index"] for tensor in self._interpreter.get_output_details()]
+
+    def __call__(self, inputs: Sequence[Floats]) -> list[Floats]:
+        """Run on float32 inputs without a batch axis. The GIL is free meanwhile."""
+        for index, values in zip(self._inputs, inputs, strict=True):
+            self._interpreter.set_tensor(index, values[None])
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+
+
+@contextmanager
+def _announcement_hidden() -> Iterator[None]:
+    """LiteRT announces its CPU delegate once a process, from C, with no switch to stop it."""
+    global _has_announced
+    with _first_load:
+        if _has_announced:
+            yield
+            return
+        sys.stderr.flush()
+        saved, null = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+        os.dup2(null, 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
+            os.close(null)
+            _has_announced = True

@@ -1,0 +1,1 @@
+"""Video, sound and image files, with their timestamps. Pictures are RGB; times are seconds."""

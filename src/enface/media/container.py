@@ -1,0 +1,53 @@
+"""Opening a media file with PyAV, and finding the streams that matter in it."""
+
+from pathlib import Path
+
+import av
+from av.container import InputContainer, OutputContainer
+from av.stream import Disposition
+
+from enface.errors import InputError
+from enface.files import PathLike, existing_file
+
+# FFmpeg draws text files as pictures of a terminal.
+_TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
+
+
+def open_input(path: PathLike) -> InputContainer:
+    """Open a local video or sound file."""
+    path = existing_file(path)
+    refusal = f"{path}: is damaged, or is not a video or sound file"
+    try:
+        # The whitelist keeps a playlist in disguise from reaching the network.
+        options = {"protocol_whitelist": "file", "pattern_type": "none"}
+        container = av.open(_url(path), container_options=options)
+    except PermissionError as error:
+        raise InputError(f"{path}: permission denied") from error
+    except av.FFmpegError as error:
+        raise InputError(refusal) from error
+    if container.format.name in _TEXT_FORMATS:
+        container.close()
+        raise InputError(refusal)
+    return container
+
+
+def open_output(path: Path) -> OutputContainer:
+    """Create a file in the format that its name asks for."""
+    return av.open(_url(path), "w")
+
+
+def picture_stream(container: InputContainer) -> av.VideoStream | None:
+    """The main video stream. Cover art is none."""
+    moving = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    return max(moving, key=lambda s: bool(s.disposition & Disposition.default), default=None)
+
+
+def sound_stream(container: InputContainer) -> av.AudioStream | None:
+    """The main sound stream that can be decoded."""
+    known = [s for s in container.streams.audio if s.codec_context is not None]
+    return max(known, key=lambda s: bool(s.disposition & Disposition.default), default=None)
+
+
+def _url(path: Path) -> str:
+    # Without the prefix, FFmpeg takes what precedes a colon in a name for a protocol.
+    return f"file:{path.absolute()}"

@@ -1,0 +1,63 @@
+"""Photo files."""
+
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+
+from enface.arrays import Image
+from enface.errors import InputError, UsageError
+from enface.files import PathLike, existing_file, staged_file
+
+IMAGE_SUFFIXES = frozenset(
+    {".avif", ".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+)
+MAX_PHOTO_PIXELS = 80_000_000
+
+
+def is_image(path: PathLike) -> bool:
+    """Whether the name is that of a photo and not of a video."""
+    return Path(path).suffix.lower() in IMAGE_SUFFIXES
+
+
+def read_image(path: PathLike, *, keep_grey: bool = False) -> Image:
+    """Read a photo upright, as (height, width, 3) RGB; a grey one as 2D if `keep_grey`."""
+    path = existing_file(path)
+    too_large = f"{path}: photos are limited to {MAX_PHOTO_PIXELS // 10**6} megapixels; shrink it"
+    try:
+        with PIL.Image.open(path) as stored:
+            if stored.width * stored.height > MAX_PHOTO_PIXELS:
+                raise InputError(too_large)
+            photo = PIL.ImageOps.exif_transpose(stored)
+            if photo.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
+                photo = PIL.Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
+            is_grey = photo.mode in ("1", "L", "LA")
+            return np.array(photo.convert("L" if keep_grey and is_grey else "RGB"))
+    except PIL.Image.DecompressionBombError as error:
+        raise InputError(too_large) from error
+    except PermissionError:
+        raise
+    except (OSError, SyntaxError, ValueError) as error:
+        raise InputError(f"{path}: is damaged, or is not a photo") from error
+
+
+def write_image(path: PathLike, image: Image) -> None:
+    """Write a grey or RGB image in the format that its name asks for."""
+    if not is_image(path):
+        raise UsageError(f"{path}: a picture's name must end in .png, .jpg or the like")
+    with staged_file(Path(path)) as partial:
+        PIL.Image.fromarray(image).save(partial, quality=95)
+
+
+def as_rgb(image: Image, *, name: str = "frame") -> Image:
+    """Check a caller's array, and give grey and RGBA ones three channels."""
+    image = np.asarray(image)
+    channels = image.shape[2] if image.ndim == 3 else 1
+    is_picture = image.ndim in (2, 3) and channels in (1, 3, 4) and image.size > 0
+    if image.dtype != np.uint8 or not is_picture:
+        raise InputError(
+            f"{name}: expected uint8 of shape (height, width, 3), got {image.dtype} {image.shape}"
+        )
+    image = np.atleast_3d(image)
+    return np.ascontiguousarray(image.repeat(3, axis=2) if channels == 1 else image[..., :3])

@@ -1,0 +1,187 @@
+"""Reading a video's frames in order, with their timestamps."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import av.filter
+from av.container import InputContainer
+
+from enface.errors import InputError, UsageError
+from enface.files import PathLike
+from enface.media.container import open_input, picture_stream, sound_stream
+from enface.media.frame import Display, Frame
+
+MAX_FRAME_PIXELS = 4096 * 3072
+MAX_FPS = 1000
+# A file that ends this much earlier than its header says has been cut short.
+_MISSING_SECONDS = 0.25
+
+
+class NoPictureError(InputError):
+    """The file holds no video stream."""
+
+
+class Video:
+    """A video file. Each loop over it decodes it anew, in flat memory.
+
+    Attributes
+    ----------
+    rate : Fraction
+        Frames a second: `fps` if given, else the file's nominal rate. Trust `Frame.time` over it.
+    shape : (height, width)
+        Of the frames, upright and with square pixels.
+    start : float
+        The first frame's time on the file's own clock. All other times count from it.
+    expected_frames : int or None
+        What the header claims; good for a progress bar only.
+    damage : str or None
+        After a full loop: what was wrong with the file, if only part of it could be read.
+    """
+
+    def __init__(self, path: PathLike, *, fps: float | Fraction | None = None) -> None:
+        self.path = Path(path)
+        self._fps = None if fps is None else exact_rate(fps)
+        self.damage: str | None = None
+        with open_input(path) as container:
+            stream = picture_stream(container)
+            self.has_sound = sound_stream(container) is not None
+            if stream is None:
+                cause = "has sound only, no picture" if self.has_sound else "has no picture"
+                raise NoPictureError(f"{path}: {cause}")
+            if stream.codec_context is None:
+                raise InputError(f"{path}: its picture is in a format that cannot be decoded")
+            if stream.width * stream.height > MAX_FRAME_PIXELS:
+                raise InputError(
+                    f"{path}: frames of {stream.width}x{stream.height} are past the limit of "
+                    f"{MAX_FRAME_PIXELS / 1e6:.1f} megapixels (4096x3072); shrink the video first"
+                )
+            first = next(self._decoded(container, stream), None)
+            if first is None:
+                raise InputError(f"{path}: is damaged: no frame can be decoded")
+            self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
+            self.shape = Display(first, self._pixel_aspect).shape
+            self.start = first.time or 0.0
+            self._own_rate = _nominal_rate(stream, interlaced=first.interlaced_frame)
+            self._claimed_seconds = _claimed_seconds(container, stream, self.start)
+        self.rate = self._fps or self._own_rate
+        self.expected_frames = round(self._claimed_seconds * self.rate) or None
+
+    def __iter__(self) -> Iterator[Frame]:
+        frames = self._frames()
+        return resample(frames, self._fps, float(1 / self._own_rate)) if self._fps else frames
+
+    def _frames(self) -> Iterator[Frame]:
+        self.damage = None
+        period = float(1 / self._own_rate)
+        time, offset, shown_for = -period, self.start, period
+        display = None
+        with open_input(self.path) as container:
+            stream = picture_stream(container)
+            assert stream is not None
+            for index, frame in enumerate(_deinterlaced(self._decoded(container, stream))):
+                display = display or Display(frame, self._pixel_aspect)
+                stamp = frame.time
+                if stamp is not None and stamp - offset < time - 1:
+                    offset = stamp - time - period  # joined recordings restart their clock
+                in_order = stamp is not None and stamp - offset > time
+                time = stamp - offset if in_order and stamp is not None else time + period
+                shown_for = max(period, float(frame.duration * (frame.time_base or 0)))
+                yield Frame(index, time, display(frame))
+        if time + shown_for < self._claimed_seconds - _MISSING_SECONDS:
+            self.damage = (
+                f"the file is truncated: {time + period:.1f} s of "
+                f"{self._claimed_seconds:.1f} s could be read"
+            )
+
+    def _decoded(
+        self, container: InputContainer, stream: av.VideoStream
+    ) -> Iterator[av.VideoFrame]:
+        # Callers overlap decoding with other work, and FFmpeg's own threads swallow errors.
+        stream.codec_context.thread_count = 1
+        damage = "the file is damaged or truncated: some frames could not be read"
+        try:
+            for packet in container.demux(stream):
+                try:
+                    frames = packet.decode()
+                except av.FFmpegError:
+                    frames, self.damage = [], damage
+                if packet.is_corrupt or any(frame.is_corrupt for frame in frames):
+                    self.damage = damage
+                yield from frames
+        except av.FFmpegError:
+            self.damage = damage
+            yield from stream.decode(None)
+
+
+def exact_rate(fps: float | Fraction) -> Fraction:
+    """A frame rate as a fraction. 29.97 and its kin mean the broadcast rates, n * 1000/1001."""
+    if not 0.01 <= fps <= MAX_FPS:
+        raise UsageError(f"the frame rate must be between 0.01 and {MAX_FPS}, not {fps}")
+    broadcast = Fraction(round(fps * 1.001) * 1000, 1001)
+    if fps > 20 and abs(broadcast - fps) < 0.005:
+        return broadcast
+    return Fraction(fps).limit_denominator(1001)
+
+
+def resample(frames: Iterable[Frame], rate: Fraction, last_period: float) -> Iterator[Frame]:
+    """Show at each tick of `rate` the frame nearest in time; the last one lasts `last_period`."""
+    index = 0
+    for frame, following in itertools.pairwise(itertools.chain(frames, [None])):
+        assert frame is not None
+        if following is None:
+            until = max(frame.time + last_period - float(0.5 / rate), 0)
+        else:
+            until = (frame.time + following.time) / 2
+        while (time := float(index / rate)) <= until + 1e-6:
+            yield replace(frame, index=index, time=time)
+            index += 1
+
+
+def _deinterlaced(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    """Pass frames through, one for one; from the first interlaced one on, by way of bwdif."""
+    for first in frames:
+        if first.interlaced_frame:
+            break
+        yield first
+    else:
+        return
+    graph = av.filter.Graph()
+    graph.link_nodes(
+        graph.add_buffer(
+            width=first.width, height=first.height, format=first.format, time_base=first.time_base
+        ),
+        graph.add("bwdif", "mode=send_frame:deint=interlaced"),
+        graph.add("buffersink"),
+    ).configure()
+    for frame in itertools.chain([first], frames, [None]):
+        if frame is not None:
+            frame = frame.reformat(first.width, first.height, first.format)
+        graph.vpush(frame)
+        while True:
+            try:
+                yield graph.vpull()
+            except (av.BlockingIOError, av.EOFError):
+                break
+
+
+def _nominal_rate(stream: av.VideoStream, *, interlaced: bool) -> Fraction:
+    rates = [stream.guessed_rate, stream.average_rate]
+    if interlaced:  # the guess may count fields
+        rates.reverse()
+    return next((Fraction(rate) for rate in rates if rate and rate <= 250), Fraction(25))
+
+
+def _claimed_seconds(container: InputContainer, stream: av.VideoStream, start: float) -> float:
+    if container.format.name == "avi" and stream.frames and stream.time_base:
+        return float(stream.frames * stream.time_base)  # a cut file's duration is only estimated
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    # Matroska keeps each stream's end in a tag; the container's may be that of the sound.
+    if end := stream.metadata.get("DURATION"):
+        hours, minutes, seconds = map(float, end.split(":"))
+        return hours * 3600 + minutes * 60 + seconds - start
+    return 0.0

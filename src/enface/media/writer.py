@@ -1,0 +1,128 @@
+"""Writing H.264 video with another file's sound, in sync."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from fractions import Fraction
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import av
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+
+from enface.arrays import Image
+from enface.media.audio import NoSoundError, Sound, encoded_sound
+from enface.media.container import open_input, open_output, sound_stream
+from enface.media.video import Video
+
+_AAC_RATES = {8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000}
+# Containers round timestamps to the millisecond; a frame this near a tick is on it.
+_TICK_SLACK_SECONDS = 0.0011
+
+
+class VideoWriter:
+    """Writes RGB frames of an even (height, width) to an .mp4 file; use it in a `with` block.
+
+    The sound of `sound_from` is carried over, with its first frame at time zero.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        shape: tuple[int, int],
+        rate: Fraction,
+        *,
+        sound_from: Video | None = None,
+        crf: int = 16,
+    ) -> None:
+        self._rate = rate
+        self._time_base = Fraction(1, rate.numerator * max(1, 60000 // rate.numerator))
+        self._count, self._last_pts = 0, -1
+        self._reformatter = VideoReformatter()
+        with ExitStack() as stack:
+            self._container = stack.enter_context(open_output(path))
+            # Without B-frames, frames are stored in order and need no edit list to start at 0.
+            options = {"crf": str(crf), "preset": "veryfast", "bf": "0", "threads": "1"}
+            stream = self._container.add_stream("libx264", rate=rate, options=options)
+            stream.height, stream.width = shape
+            stream.pix_fmt = "yuv420p"
+            stream.time_base = stream.codec_context.time_base = self._time_base
+            stream.codec_context.colorspace = 6  # BT.601, which readers assume for small frames
+            stream.codec_context.color_range = ColorRange.MPEG
+            self._stream = stream
+            has_sound = sound_from is not None and sound_from.has_sound
+            self._sound = self._add_sound(sound_from, stack) if has_sound else iter(())
+            self._next_sound = next(self._sound, None)
+            self._resources = stack.pop_all()
+
+    def write(self, pixels: Image, time: float | None = None) -> None:
+        """Add a frame, shown from `time` in seconds, or else at the next tick of the rate."""
+        tick = Fraction(self._count if time is None else round(time * self._rate)) / self._rate
+        exact = tick if time is None or abs(tick - time) < _TICK_SLACK_SECONDS else time
+        frame = self._reformatter.reformat(
+            av.VideoFrame.from_ndarray(pixels, format="rgb24"),
+            format="yuv420p",
+            dst_colorspace=Colorspace.ITU601,
+            dst_color_range=ColorRange.MPEG,
+            interpolation=Interpolation.BILINEAR | Interpolation.ACCURATE_RND,
+            threads=1,
+        )
+        frame.pts = self._last_pts = max(round(exact / self._time_base), self._last_pts + 1)
+        frame.time_base = self._time_base
+        self._count += 1
+        self._encode(frame)
+        self._mux_sound(until=float(exact))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        if error is not None:
+            with suppress(av.FFmpegError):  # the first error is the one to report
+                self._resources.close()
+            return
+        with self._resources:
+            self._encode(None)
+            self._mux_sound(until=float(self._last_pts * self._time_base + 1 / self._rate))
+
+    def _encode(self, frame: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(frame):
+            packet.duration = round(1 / self._rate / self._time_base)
+            self._container.mux(packet)
+
+    def _mux_sound(self, *, until: float) -> None:
+        while (packet := self._next_sound) is not None:
+            if packet.pts is not None and packet.pts * packet.time_base >= until:
+                return
+            self._container.mux(packet)
+            self._next_sound = next(self._sound, None)
+
+    def _add_sound(self, video: Video | None, stack: ExitStack) -> Iterator[av.Packet]:
+        assert video is not None
+        try:
+            sound = Sound(video.path)
+        except NoSoundError:
+            return iter(())
+        source = stack.enter_context(open_input(video.path))
+        stored = sound_stream(source)
+        assert stored is not None
+        # A copy is lossless and free, but only safe if no reader must honour an offset.
+        starts_at_zero = abs(sound.start) < 0.001 and abs(video.start) < 0.001
+        if stored.codec_context.name == "aac" and "mp4" in source.format.name and starts_at_zero:
+            copy = self._container.add_stream_from_template(stored)
+            return _copied(source.demux(stored), copy)
+        rate = sound.rate if sound.rate in _AAC_RATES else 48000
+        layout = sound.layout if sound.layout in ("mono", "stereo", "5.1") else "stereo"
+        stream = self._container.add_stream("aac", rate, {"aac_coder": "fast"}, layout=layout)
+        stream.bit_rate = min(96000, 4 * rate) * stream.layout.nb_channels
+        return encoded_sound(stream, sound.blocks(rate=rate, layout=layout, start=video.start))
+
+
+def _copied(packets: Iterator[av.Packet], stream: av.AudioStream) -> Iterator[av.Packet]:
+    with suppress(av.FFmpegError):  # a truncated file's sound ends where it can be read
+        for packet in packets:
+            if packet.dts is not None and not packet.is_corrupt:
+                packet.stream = stream
+                yield packet

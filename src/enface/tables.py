@@ -1,0 +1,85 @@
+"""Tables that users supply (transcripts, pairs, labels), however a spreadsheet saved them."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from enface.errors import InputError
+from enface.files import PathLike, existing_file
+
+_SEPARATORS = "\t,;|"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row's cells by lower-case column name, and `where` it is, for messages."""
+
+    cells: dict[str, str]
+    where: str
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def number(self, column: str) -> float:
+        """A cell as a finite number, with a decimal point or a decimal comma."""
+        text = self[column].replace(",", ".").replace("−", "-")
+        try:
+            if abs(value := float(text)) < float("inf"):
+                return value
+        except ValueError:
+            pass
+        raise InputError(f"{self.where}: {column} must be a number, not {self[column]!r}")
+
+
+def read_table(path: PathLike, columns: Sequence[str | tuple[str, ...]]) -> list[Row]:
+    """Read a UTF-8 table whose header names `columns`; a tuple gives one column's other names.
+
+    The separator, letter case, spaces around cells, empty rows and titles above the header make
+    no difference.
+    """
+    path = existing_file(path)
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: is not UTF-8 text; save it as 'CSV UTF-8'") from error
+    choices = [(column,) if isinstance(column, str) else column for column in columns]
+    lines = text.split("\n")
+    for skipped, line in enumerate(lines[:50]):
+        for separator in _SEPARATORS:
+            header = _header(next(csv.reader([line[:10_000]], delimiter=separator)), choices)
+            if all(names[0] in header for names in choices):
+                return _rows(path, lines, skipped + 1, header, separator)
+    wanted = ", ".join(names[0] for names in choices)
+    raise InputError(f"{path}: no header row names the columns {wanted}")
+
+
+def _header(cells: list[str], choices: list[tuple[str, ...]]) -> list[str]:
+    header = ["_".join(cell.strip(' "').lower().split()) for cell in cells]
+    for names in choices:
+        if given := next((name for name in names if name in header), None):
+            header[header.index(given)] = names[0]
+    return header
+
+
+def _rows(
+    path: PathLike, lines: list[str], first: int, header: list[str], separator: str
+) -> list[Row]:
+    if twice := next((name for name in header if name and header.count(name) > 1), None):
+        raise InputError(f"{path}: two columns are named {twice}")
+    body = io.StringIO("\n".join(lines[first:]))
+    reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
+    rows = []
+    try:
+        for cells in reader:
+            where = f"{path}, line {first + reader.line_num}"
+            cells = [cell.strip() for cell in cells]
+            if any(cells[len(header) :]):
+                raise InputError(
+                    f"{where}: more cells than the header has; quote any {separator!r}"
+                )
+            if any(cells):
+                rows.append(Row(dict(zip(header, cells, strict=False)), where))
+    except csv.Error as error:
+        raise InputError(f"{path}, line {first + reader.line_num}: {error}") from error
+    return rows

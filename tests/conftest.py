@@ -1,0 +1,37 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real recordings. Tests that need it skip without it; CI allows no skips."""
+    if not os.environ.get("ENFACE_DATA"):
+        pytest.skip("set ENFACE_DATA to the folder of real recordings")
+    return Path(os.environ["ENFACE_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run the command line in a process of its own, as a user does."""
+
+    def run(*arguments, env=None, cwd=None):
+        command = [sys.executable, "-m", "enface", *map(str, arguments)]
+        environment = {**os.environ, **(env or {})}
+        return subprocess.run(command, capture_output=True, text=True, env=environment, cwd=cwd)
+
+    return run
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("ENFACE_NO_SKIPS") and reporter.stats.get("skipped"):
+        reporter.write_line("\nENFACE_NO_SKIPS is set, and tests were skipped", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
