@@ -1,0 +1,1 @@
+"""What the torch models share: one training loop, and files that rebuild their model."""

@@ -1,0 +1,94 @@
+"""Versioned safetensors files: models that rebuild themselves, and checkpoints. Never pickled."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import safetensors
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from enface.errors import InputError
+from enface.files import PathLike, existing_file, staged_file
+
+FORMAT_VERSION = 1
+
+
+class StoredModel(nn.Module):
+    """A network that keeps its constructor's keywords, as JSON values, to be rebuilt from them.
+
+    `notes` holds what else travels with the weights, such as how they were trained.
+    """
+
+    architecture: ClassVar[str]
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__()
+        self.settings = settings
+        self.notes: dict[str, Any] = {}
+
+
+Model = TypeVar("Model", bound=StoredModel)
+
+
+def save_tensors(
+    path: PathLike, tensors: Mapping[str, Tensor], *, kind: str, facts: Mapping[str, Any]
+) -> None:
+    """Write tensors, with `facts` as JSON in the metadata entry `enface`."""
+    header = {"format": f"enface {kind}", "format_version": FORMAT_VERSION, **facts}
+    copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    with staged_file(Path(path)) as partial:
+        partial.write_bytes(safetensors.torch.save(copies, {"enface": json.dumps(header)}))
+
+
+def load_tensors(path: PathLike, *, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """Read a file of `save_tensors`, refusing a damaged one, another kind or a newer version."""
+    path = existing_file(path)
+    try:
+        with safetensors.safe_open(path, framework="pt") as file:
+            facts = json.loads((file.metadata() or {})["enface"])
+            found_kind, version = facts["format"], int(facts["format_version"])
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: is damaged, or is not an enface {kind}") from error
+    if found_kind != f"enface {kind}":
+        raise InputError(f"{path}: is an {found_kind}, not an enface {kind}")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path}: this {kind} has format version {version}, and this enface reads up to "
+            f"{FORMAT_VERSION}; upgrade enface"
+        )
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise InputError(f"{path}: this {kind} is damaged: it holds numbers that are not finite")
+    return tensors, facts
+
+
+def save_model(model: StoredModel, path: PathLike, *, half: bool = True) -> None:
+    """Write a model; `half` stores its matrices and kernels in 16 bits."""
+    tensors = {
+        name: tensor.half() if half and tensor.is_floating_point() and tensor.ndim > 1 else tensor
+        for name, tensor in model.state_dict().items()
+    }
+    facts = {"architecture": model.architecture, "settings": model.settings, "notes": model.notes}
+    save_tensors(path, tensors, kind="model", facts=facts)
+
+
+def load_model(path: PathLike, *classes: type[Model]) -> Model:
+    """Rebuild the model in a file, in evaluation mode, if it is of one of `classes`."""
+    tensors, facts = load_tensors(path, kind="model")
+    known = {cls.architecture: cls for cls in classes}
+    found = str(facts.get("architecture"))
+    if found not in known:
+        raise InputError(f"{path}: holds a {found} model, and this needs {' or '.join(known)}")
+    try:
+        # A trial without memory, so that damaged settings cannot ask for a huge network.
+        with torch.device("meta"):
+            known[found](**facts["settings"]).load_state_dict(tensors, assign=True)
+        model = known[found](**facts["settings"])
+        model.load_state_dict(tensors)
+        model.notes = dict(facts["notes"])
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{path}: this model is damaged: weights and settings disagree") from error
+    return model.eval()
