@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from enface.errors import InputError
 from enface.files import PathLike, existing_file
@@ -17,9 +18,16 @@ class Row:
 
     cells: dict[str, str]
     where: str
+    folder: Path
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
+
+    def path(self, column: str) -> Path:
+        """A cell as a path, with either kind of slash, relative to the table's folder."""
+        if not self[column]:
+            raise InputError(f"{self.where}: the {column} is missing")
+        return self.folder / self[column].replace("\\", "/")
 
     def number(self, column: str) -> float:
         """A cell as a finite number, with a decimal point or a decimal comma."""
@@ -62,9 +70,7 @@ def _header(cells: list[str], choices: list[tuple[str, ...]]) -> list[str]:
     return header
 
 
-def _rows(
-    path: PathLike, lines: list[str], first: int, header: list[str], separator: str
-) -> list[Row]:
+def _rows(path: Path, lines: list[str], first: int, header: list[str], separator: str) -> list[Row]:
     if twice := next((name for name in header if name and header.count(name) > 1), None):
         raise InputError(f"{path}: two columns are named {twice}")
     body = io.StringIO("\n".join(lines[first:]))
@@ -79,7 +85,7 @@ def _rows(
                     f"{where}: more cells than the header has; quote any {separator!r}"
                 )
             if any(cells):
-                rows.append(Row(dict(zip(header, cells, strict=False)), where))
+                rows.append(Row(dict(zip(header, cells, strict=False)), where, path.parent))
     except csv.Error as error:
         raise InputError(f"{path}, line {first + reader.line_num}: {error}") from error
     return rows
