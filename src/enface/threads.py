@@ -3,7 +3,8 @@
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache, partial
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -18,18 +19,33 @@ def usable_cores() -> int:
 def map_ahead(
     function: Callable[[Item], Result], items: Iterable[Item], *, workers: int, ahead: int = 4
 ) -> Generator[Result, None, None]:
-    """Like `map`, but up to `ahead` calls run early on `workers` threads (0: on this one)."""
-    if workers == 0:
-        yield from map(function, items)
-        return
-    pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(workers)
+    """Like `map`, but up to `ahead` calls run early on `workers` threads (0: on this one).
+
+    Items are drawn equally early whatever `workers` is.
+    """
+    pending: deque[Callable[[], Result]] = deque()
+    pool = _pool(workers) if workers else None
+    futures: deque[Future[Result]] = deque(maxlen=ahead + 1)
     try:
         for item in items:
-            pending.append(pool.submit(function, item))
+            if pool is None:
+                pending.append(partial(function, item))
+            else:
+                futures.append(pool.submit(function, item))
+                pending.append(futures[-1].result)
             if len(pending) > ahead:
-                yield pending.popleft().result()
+                yield pending.popleft()()
         while pending:
-            yield pending.popleft().result()
+            yield pending.popleft()()
     finally:
-        pool.shutdown(cancel_futures=True)
+        wait([future for future in futures if not future.cancel()])
+
+
+@cache
+def _pool(workers: int) -> ThreadPoolExecutor:
+    """Threads outlive a clip, since each has loaded networks of its own."""
+    return ThreadPoolExecutor(workers, thread_name_prefix="enface")
+
+
+if hasattr(os, "register_at_fork"):  # a forked data loader has the pools but not their threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)

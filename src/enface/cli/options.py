@@ -17,17 +17,24 @@ Face = Annotated[
     str,
     typer.Option(
         metavar="WHO",
-        help="Whom to follow: largest, left, right, or a number, counted from the left.",
+        help="Whom to follow: largest, left, right, or a number in order of appearance.",
     ),
 ]
 Method = Annotated[
     str,
     typer.Option(
         metavar="NAME",
-        help="dynamic (3D, smoothed), robust (3D, frame by frame) or similarity (the 2D crop).",
+        help="dynamic (3D, steadied), robust (3D, frame by frame), similarity or affine (2D).",
     ),
 ]
 FaceModelFile = Annotated[
     Path | None,
     typer.Option("--face-model", metavar="FILE", help="A face model to use in place of ours."),
+]
+Outputs = Annotated[
+    str,
+    typer.Option(metavar="LIST", help="What to write: mouth, face, pose, track, preview, lips."),
+]
+Fps = Annotated[
+    float | None, typer.Option(metavar="N", help="Resample to this frame rate, by timestamp.")
 ]

@@ -50,7 +50,7 @@ def find_faces(picture: Picture) -> list[Sighting]:
             picture, [c for tile in tiles for c in networks.far(picture, tile)]
         )
     # A detector's box frames the face loosely; one more look makes photos agree with video.
-    faces = [networks.mesh.settle(picture, Crop.around(face.points)) or face for face in faces]
+    faces = [networks.mesh.settle(picture, face.next_crop) or face for face in faces]
     return sorted(faces, key=lambda face: -face.crop.side)
 
 

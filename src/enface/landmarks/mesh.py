@@ -2,7 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
 
+import cv2
 import numpy as np
 
 from enface.arrays import Floats, Image, Ints, kernel
@@ -31,6 +34,22 @@ class Sighting:
     crop: Crop
     view: Image
 
+    @cached_property
+    def grey(self) -> Image:
+        """The view without colour."""
+        return cast(Image, cv2.cvtColor(self.view, cv2.COLOR_RGB2GRAY))
+
+    @cached_property
+    def view_points(self) -> Floats:
+        """The points' (468, 2) positions in the view."""
+        to_view = cv2.invertAffineTransform(self.crop.to_picture(INPUT_SIZE))
+        return self.points[:, :2] @ to_view[:, :2].T + to_view[:, 2]
+
+    @cached_property
+    def next_crop(self) -> Crop:
+        """The crop that suits these points."""
+        return Crop.around(self.points)
+
 
 class MeshNetwork:
     """The landmark network. Threads must not share it."""
@@ -55,7 +74,7 @@ class MeshNetwork:
             sighting = self.look(picture, crop)
             if sighting.presence < 0.5:
                 return None
-            crop = Crop.around(sighting.points)
+            crop = sighting.next_crop
             if crop.mismatch(sighting.crop) < _LARGEST_MISMATCH:
                 break
         return sighting

@@ -71,6 +71,10 @@ class DynamicFilter:
         self._d = np.zeros_like(self._settled)
         self._s, self._p = np.zeros(len(basis)), np.eye(len(basis))
 
+    def change_mean(self, mean: Floats) -> None:
+        """Carry on with another M."""
+        self._mean = np.ascontiguousarray(mean.T, np.float64)
+
     def step(self, observed: Floats, noise: Floats, seconds: float | None) -> Step:
         """Take in (n, 3) landmarks with (3, 3, n) noise, `seconds` after the last ones.
 

@@ -10,6 +10,8 @@ from enface.arrays import Floats, Ints
 from enface.errors import InputError
 from enface.geometry.rigid import angles_from_rotation, fit_similarity, turn_degrees
 from enface.landmarks import indices
+from enface.landmarks.appearance import FaceTexture
+from enface.landmarks.mesh import Sighting
 from enface.shape.dynamic import ALPHA, STEP_SECONDS
 from enface.shape.model import EYE_DISTANCE_MM, FaceModel
 from enface.shape.surface import triangulate
@@ -18,15 +20,20 @@ from enface.shape.surface import triangulate
 _FRONTAL_DEGREES = 15.0
 # Keeps the few steadiest points from deciding the pose alone, in square millimetres.
 _VARIANCE_FLOOR = 0.6
+_NUISANCE_MODES = 40
 _FLIP = np.array([-1.0, 1.0, 1.0])
 
 
 @dataclass(frozen=True)
 class Recording:
-    """One person's (t, 468, 3) landmarks in pixels: frames 40 ms apart, or one photo."""
+    """One person's (t, 468, 3) landmarks in pixels: frames 40 ms apart, or one photo.
+
+    `samples` are a few of those frames with their pictures.
+    """
 
     person: str
     points: Floats
+    samples: Sequence[Sighting]
 
 
 def learn_model(
@@ -64,7 +71,22 @@ def learn_model(
     gamma_v += _unexplained_identity(own_shapes, symmetric, len(identity))
     gamma_v = (gamma_v + gamma_v[mirror] * np.outer(_FLIP, _FLIP)) / 2
     triangles = triangulate(_with_open_mouth(mean, expression))
-    return FaceModel(mean, identity, expression, triangles, steadiness, gamma_s, gamma_v)
+    looks = _looks(recordings, FaceTexture(mean, triangles))
+    return FaceModel(mean, identity, expression, triangles, steadiness, gamma_s, gamma_v, *looks)
+
+
+def _looks(recordings: Sequence[Recording], texture: FaceTexture) -> tuple[Floats, Floats]:
+    """The average face's texture, and the ways in which one person's texture varies most."""
+    textures = np.array([texture(sample) for r in recordings for sample in r.samples])
+    names = [r.person for r in recordings for _ in r.samples]
+    people = np.unique(names, return_inverse=True)[1]
+    own = _person_means(textures, people)
+    changes = (textures - own[people]) / np.sqrt(np.bincount(people))[people, None]
+    _, sizes, directions = np.linalg.svd(changes, full_matrices=False)
+    count = min(_NUISANCE_MODES, len(textures) // 4)
+    # Scaled so that taking them out leaves each as strong as the first that is kept.
+    strengths = np.sqrt(1 - sizes[count] / np.maximum(sizes[:count], 1e-12))
+    return own.mean(axis=0), strengths[:, None] * directions[:count]
 
 
 def _align(points: Floats, people: Ints) -> tuple[Floats, Floats, Floats, Ints]:

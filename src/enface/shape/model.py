@@ -1,7 +1,7 @@
 """The deformable face model, and its file."""
 
 from dataclasses import dataclass, field, fields
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from enface.arrays import Floats, Ints
 from enface.errors import InputError
 from enface.files import PathLike
+from enface.landmarks.appearance import TEXTURE_PIXELS, Appearance, FaceTexture
 from enface.landmarks.indices import MESH_POINTS
 from enface.shape.surface import subdivide
 from enface.storage import load_arrays, save_arrays
@@ -40,6 +41,8 @@ class FaceModel:
         Γ_S: the covariance of the expression's change in 40 ms.
     gamma_v : ndarray, shape (468, 3, 3)
         Γ_V: the covariance of each vertex about where the model puts it.
+    look_mean, look_nuisance : ndarray, shapes (n_pixels,) and (n_modes, n_pixels)
+        What `Appearance` needs to tell people apart.
     relief : ndarray, shape (1 + n_identity + n_expression, n_fine_vertices)
         Dense models only: the depth of the true surface behind the twice subdivided mesh, for the
         mean and then for each mode. Empty otherwise.
@@ -52,7 +55,16 @@ class FaceModel:
     steadiness: Floats
     gamma_s: Floats
     gamma_v: Floats
+    look_mean: Floats
+    look_nuisance: Floats
     relief: Floats = field(default_factory=lambda: np.empty((0, 0)))
+
+    @cached_property
+    def appearance(self) -> Appearance:
+        """Tells people apart."""
+        return Appearance(
+            FaceTexture(self.mean, self.triangles), self.look_mean, self.look_nuisance
+        )
 
     def shape(self, identity: Floats, expression: Floats | None = None) -> Floats:
         """The (468, 3) vertices for some coefficients; without `expression`, the person's mean."""
@@ -89,6 +101,7 @@ class FaceModel:
             and self.steadiness.shape == points[:1]
             and self.gamma_s.shape == (modes, modes)
             and self.gamma_v.shape == (*points, 3)
+            and self.look_mean.shape == self.look_nuisance.shape[1:] == (TEXTURE_PIXELS,)
             and self.triangles.shape[1:] == (3,)
             and set(self.triangles.flat) == set(range(MESH_POINTS))
             and all(np.isfinite(getattr(self, f.name)).all() for f in fields(self))

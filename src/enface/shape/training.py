@@ -1,5 +1,6 @@
 """`enface train face-model`: from videos and photos to a model file."""
 
+import itertools
 import logging
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,8 +9,8 @@ import numpy as np
 
 from enface.errors import InputError
 from enface.files import PathLike, check_targets, existing_file
-from enface.landmarks.crop import Crop
 from enface.landmarks.finder import find_faces, networks
+from enface.landmarks.mesh import Sighting
 from enface.media.image import is_image, read_image
 from enface.media.listing import list_media
 from enface.media.video import Video
@@ -22,6 +23,7 @@ from enface.tables import read_table
 MAX_FRAMES = 50_000
 # More of one video adds little, and all frames are held in memory.
 _FRAMES_PER_VIDEO = 250
+_FRAMES_PER_SAMPLE = 20
 
 logger = logging.getLogger(__name__)
 
@@ -79,20 +81,22 @@ def _sources(data: Path) -> list[tuple[str, Path]]:
 def _recordings(person: str, path: Path) -> Iterator[Recording]:
     """The largest face's unbroken runs of frames."""
     if is_image(path):
-        yield from (Recording(person, f.points[None]) for f in find_faces(read_image(path))[:1])
+        yield from (_recording(person, [face]) for face in find_faces(read_image(path))[:1])
         return
-    run: list[np.ndarray] = []
-    for frame in Video(path, fps=1 / STEP_SECONDS):
-        if frame.index >= _FRAMES_PER_VIDEO:
-            break
+    run: list[Sighting] = []
+    for frame in itertools.islice(Video(path, fps=1 / STEP_SECONDS), _FRAMES_PER_VIDEO):
         if run:
-            face = networks.mesh.settle(frame.picture, Crop.around(run[-1]))
+            face = networks.mesh.settle(frame.picture, run[-1].next_crop)
         else:
             face = next(iter(find_faces(frame.picture)), None)
         if face is not None:
-            run.append(face.points)
+            run.append(face)
         elif run:
-            yield Recording(person, np.array(run))
+            yield _recording(person, run)
             run = []
     if run:
-        yield Recording(person, np.array(run))
+        yield _recording(person, run)
+
+
+def _recording(person: str, run: list[Sighting]) -> Recording:
+    return Recording(person, np.array([face.points for face in run]), run[::_FRAMES_PER_SAMPLE])

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from enface.cli import options
+from enface.cli.console import progress_bar
+
+
+def frontalize(
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A video or a photo.")],
+    output: options.OutputFolder,
+    outputs: options.Outputs = "mouth,face,pose,track",
+    method: options.Method = "dynamic",
+    face: options.Face = "largest",
+    fps: options.Fps = None,
+    face_model: options.FaceModelFile = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Turn a video or a photo into steady frontal views.
+
+    Writes mouth.mp4 and face.mp4 with the input's sound, pose.csv and track.npz. With --face all,
+    each person gets a folder.
+
+    \b
+    Examples:
+      enface frontalize talk.mp4 -o out/
+      enface frontalize debate.mp4 -o out/ --face all --outputs mouth,preview
+    """
+    from enface.frontal import api
+
+    with progress_bar() as progress:
+        people = api.frontalize(
+            source,
+            output,
+            outputs=outputs,
+            method=method,
+            face=face,
+            fps=fps,
+            face_model=face_model,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    for written in people:
+        print(*written.files.values(), sep="\n")

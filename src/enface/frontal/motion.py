@@ -1,0 +1,197 @@
+"""Fitting one person through a whole clip, a block of frames at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enface.arrays import Floats, Ints
+from enface.frontal.confidence import confidence
+from enface.frontal.renderer import FaceState
+from enface.frontal.tracks import Poses, Track
+from enface.geometry.rigid import rotation_from_angles
+from enface.landmarks.flow import ANCHORS
+from enface.landmarks.indices import MESH_POINTS, MOUTH
+from enface.progress import Progress
+from enface.shape.head import HeadFitter, estimate_identity
+from enface.shape.model import FaceModel
+from enface.shape.steady import pose_from_numbers, smooth_poses
+from enface.spool import Spool
+from enface.threads import map_ahead
+
+OBSERVATION = np.dtype(
+    [
+        ("index", np.int64),
+        ("points", np.float32, (MESH_POINTS, 3)),
+        ("flow", np.float32, (len(ANCHORS), 3)),
+        ("presence", np.float32),
+    ]
+)
+
+# Blocks are smoothed on their own, with margins longer than the smoothers' memory.
+_SHAPE_BLOCK, _SHAPE_MARGIN = 80, 4
+_POSE_BLOCK, _POSE_MARGIN = 2000, 150
+_IDENTITY_FRAMES = 48
+
+
+class Motion:
+    """One person's fit. Poses are in memory, and shapes in a temporary file.
+
+    Attributes
+    ----------
+    poses : Poses
+    identity : ndarray, shape (n_identity,)
+    usual_shape : ndarray, shape (468, 3)
+        The mean of the pose-free landmarks.
+    mouth_centres : ndarray, shape (t, 2)
+        The lips' centre in each frame, in the head's millimetres.
+    """
+
+    def __init__(
+        self,
+        observations: Spool,
+        rows: Ints,
+        times: Floats,
+        frame_shape: tuple[int, ...],
+        *,
+        model: FaceModel,
+        dynamic: bool,
+        workers: int,
+        progress: Progress,
+    ) -> None:
+        """Fit the `rows` of `observations`, which are one person's, in order."""
+        self._observations, self._rows, self._times = observations, rows, times
+        self._model, self._dynamic, self._frame_shape = model, dynamic, frame_shape
+        spread = np.linspace(0, len(rows) - 1, min(len(rows), _IDENTITY_FRAMES)).round().astype(int)
+        self.identity = estimate_identity(model, observations.read(rows[spread])["points"])
+        self._shapes = Spool(
+            np.dtype(
+                [
+                    ("landmarks", np.float32, (MESH_POINTS, 3)),
+                    ("weights", np.float32, MESH_POINTS),
+                    ("expression", np.float32, len(model.expression)),
+                ]
+            )
+        )
+        summaries, shape_sum = [], np.zeros((MESH_POINTS, 3))
+        starts = range(0, len(rows), _SHAPE_BLOCK)
+        for shapes, summary in map_ahead(self._fit_block, starts, workers=workers, ahead=2):
+            self._shapes.append(shapes)
+            summaries.append(summary)
+            shape_sum += np.tensordot(_share(summary), shapes["landmarks"], 1)
+            progress("fitting the head", len(self._shapes), len(rows))
+        summary = np.concatenate(summaries)
+        self.usual_shape = shape_sum / _share(summary).sum()
+
+        self._frames = summary["index"].copy()
+        self._pose_numbers = _steadied(summary) if dynamic else summary["pose"].copy()
+        self.mouth_centres = _spread(summary["mouth"], self._frames, len(times))
+        self.poses = self._poses(summary["confidence"])
+
+    def blocks(self) -> Iterator[Track]:
+        """The track in consecutive pieces, which cover every frame of the clip."""
+        for start in range(0, len(self._times), _SHAPE_BLOCK):
+            frames = slice(start, min(start + _SHAPE_BLOCK, len(self._times)))
+            found = np.arange(*np.searchsorted(self._frames, [frames.start, frames.stop]))
+            shapes, seen = self._shapes.read(found), self._observations.read(self._rows[found])
+            columns = {name: shapes[name] for name in ("landmarks", "weights", "expression")}
+            columns["image_landmarks"] = seen["points"]
+            places, length = self._frames[found] - start, frames.stop - start
+            yield Track(
+                identity=self.identity,
+                **{name: values[frames] for name, values in vars(self.poses).items()},
+                **{name: _spread(values, places, length) for name, values in columns.items()},
+            )
+
+    def states(self) -> Iterator[FaceState | None]:
+        """What the renderer needs of each frame; None where the person is not in view."""
+        poses = map(pose_from_numbers, self._pose_numbers)
+        for block in self.blocks():
+            for found, *shape in zip(
+                block.found, block.image_landmarks, block.landmarks, block.expression, strict=True
+            ):
+                yield FaceState(next(poses), *shape) if found else None
+
+    def close(self) -> None:
+        """Delete the temporary file."""
+        self._shapes.close()
+
+    def _fit_block(self, start: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        first = max(start - _SHAPE_MARGIN, 0)
+        seen = self._observations.read(self._rows[first : start + _SHAPE_BLOCK + _SHAPE_MARGIN])
+        fitter = HeadFitter(self._model, self.identity, dynamic=self._dynamic)
+        gaps = np.diff(self._times[seen["index"]], prepend=0)
+        follows = seen["flow"][:, :, 2].any(axis=1) & (np.arange(len(seen)) > 0)
+        frames = [
+            fitter.step(points, flow, gap if is_next else None)
+            for points, flow, gap, is_next in zip(
+                seen["points"], seen["flow"], gaps, follows, strict=True
+            )
+        ]
+        steps = [frame.step for frame in frames]
+        shapes, summary = np.empty(len(seen), self._shapes.dtype), np.empty(len(seen), _SUMMARY)
+        if self._dynamic:
+            shapes["expression"], shapes["landmarks"] = fitter.filter.smooth(steps)
+        else:
+            shapes["expression"] = [step.expression for step in steps]
+            shapes["landmarks"] = [step.vertices for step in steps]
+        shapes["weights"] = [frame.weights for frame in frames]
+        for name in ("pose", "change", "doubt"):
+            summary[name] = [getattr(frame, name) for frame in frames]
+        summary["index"] = seen["index"]
+        summary["mouth"] = shapes["landmarks"][:, MOUTH, :2].mean(axis=1)
+        misfit = np.array([frame.misfit for frame in frames])
+        summary["confidence"] = confidence(
+            summary["pose"], seen["points"], misfit, seen["presence"], self._frame_shape
+        )
+        own = slice(start - first, start - first + _SHAPE_BLOCK)
+        return shapes[own], summary[own]
+
+    def _poses(self, trust: Floats) -> Poses:
+        angles, position, scale = readable_pose(self._pose_numbers, self._model)
+        found = np.zeros(len(self._times), bool)
+        found[self._frames] = True
+        columns = [_spread(c, self._frames, len(found)) for c in (trust, angles, position, scale)]
+        return Poses(self._times, found, np.nan_to_num(columns[0]), *columns[1:])
+
+
+def readable_pose(numbers: Floats, model: FaceModel) -> tuple[Floats, Floats, Floats]:
+    """Angles in degrees, the face's centre in pixels, and the scale, from (t, 6) pose numbers."""
+    angles, scale = (np.degrees(numbers[:, :3]) + 180) % 360 - 180, np.exp(numbers[:, 3])
+    centre = rotation_from_angles(angles)[:, :2] @ model.mean.mean(axis=0)
+    return angles, numbers[:, 4:] + scale[:, None] * centre, scale
+
+
+_SUMMARY = np.dtype(
+    [
+        ("index", np.int64),
+        ("pose", np.float64, 6),
+        ("change", np.float32, 6),
+        ("doubt", np.float64, (6, 6)),
+        ("mouth", np.float32, 2),
+        ("confidence", np.float32),
+    ]
+)
+
+
+def _share(summary: NDArray[Any]) -> Floats:
+    """How much each frame counts towards the usual shape."""
+    return summary["confidence"].astype(float) + 1e-3
+
+
+def _steadied(summary: NDArray[Any]) -> Floats:
+    blocks = []
+    for start in range(0, len(summary), _POSE_BLOCK):
+        first = max(start - _POSE_MARGIN, 0)
+        part = summary[first : start + _POSE_BLOCK + _POSE_MARGIN]
+        smooth = smooth_poses(part["pose"], part["change"], part["doubt"])
+        blocks.append(smooth[start - first :][:_POSE_BLOCK])
+    return np.concatenate(blocks)
+
+
+def _spread(values: Floats, places: Ints, length: int) -> Floats:
+    """Put rows at their frames, with NaN between."""
+    spread = np.full((length, *values.shape[1:]), np.nan, np.float32)
+    spread[places] = values
+    return spread

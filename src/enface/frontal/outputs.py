@@ -1,0 +1,78 @@
+"""The files that `frontalize` writes for one person."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from enface.arrays import Image
+from enface.frontal.clip import Clip
+from enface.frontal.motion import Motion
+from enface.frontal.preview import Preview
+from enface.frontal.tracks import save_track
+from enface.frontal.views import VIEWS
+from enface.media.frame import Frame
+from enface.media.image import write_image
+from enface.media.writer import VideoWriter
+
+_PICTURES = ("mouth", "face", "preview")
+_OTHERS = {"pose": "pose.csv", "track": "track.npz", "lips": "lips.png"}
+OUTPUTS = ("mouth", "face", "pose", "track", "preview", "lips")
+DEFAULT_OUTPUTS = OUTPUTS[:4]
+
+
+def file_names(outputs: Sequence[str], *, photo: bool) -> dict[str, str]:
+    """The file name of each output."""
+    return {name: _OTHERS.get(name, f"{name}.{'png' if photo else 'mp4'}") for name in outputs}
+
+
+def write_outputs(
+    clip: Clip,
+    motion: Motion,
+    folder: Path,
+    names: Mapping[str, str],
+    *,
+    watch: Callable[[Frame, Image], None] | None = None,
+) -> None:
+    """Write the outputs that `file_names` named. `watch` is shown each frame's mouth view."""
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = {kind: folder / name for kind, name in names.items()}
+    if "pose" in paths:
+        motion.poses.write_csv(paths["pose"])
+    if "track" in paths:
+        save_track(paths["track"], motion.poses, motion.identity, motion.blocks)
+    if "lips" in paths:
+        from enface.frontal.lip_plot import plot_lips
+
+        plot_lips(motion.blocks(), paths["lips"])
+    pictures = {kind: paths[kind] for kind in _PICTURES if kind in paths}
+    if pictures or watch:
+        _write_pictures(clip, motion, pictures, watch)
+
+
+def _write_pictures(
+    clip: Clip,
+    motion: Motion,
+    paths: Mapping[str, Path],
+    watch: Callable[[Frame, Image], None] | None,
+) -> None:
+    preview = Preview(clip, motion) if "preview" in paths else None
+    views = [n for n in VIEWS if n in paths or preview or (watch and n == "mouth")]
+    with ExitStack() as stack:
+        writers: dict[str, VideoWriter] = {}
+        for frame, rendered in clip.views(motion, views):
+            pictures = dict(rendered.pixels)
+            if preview:
+                pictures["preview"] = preview(frame, rendered)
+            if watch:
+                watch(frame, pictures["mouth"])
+            for kind, path in paths.items():
+                if clip.video is None:
+                    write_image(path, pictures[kind])
+                    continue
+                if kind not in writers:
+                    height, width = pictures[kind].shape[:2]
+                    writer = VideoWriter(
+                        path, (height, width), clip.video.rate, sound_from=clip.video
+                    )
+                    writers[kind] = stack.enter_context(writer)
+                writers[kind].write(pictures[kind], frame.time)

@@ -1,0 +1,137 @@
+"""Frontalizing a frame at a time, with no look ahead: for a camera or a data loader."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from enface.arrays import Floats, Image
+from enface.errors import InputError
+from enface.files import PathLike
+from enface.frontal.confidence import confidence
+from enface.frontal.motion import readable_pose
+from enface.frontal.renderer import FaceState, Renderer, Views, parse_method, parse_names
+from enface.frontal.views import VIEWS
+from enface.landmarks import indices
+from enface.landmarks.follower import Follower
+from enface.landmarks.people import FaceChoice, Person, choose_person, join_trails, parse_face
+from enface.landmarks.trail import Observation
+from enface.media.frame import Frame
+from enface.media.image import as_rgb
+from enface.media.video import exact_rate
+from enface.shape.head import HeadFitter, estimate_identity
+from enface.shape.model import FaceModel, as_model
+from enface.shape.steady import PoseFilter, pose_from_numbers
+
+# The person's shape, and so the views' place, is learned from their first frames and then held.
+_LEARNING_FRAMES = 50
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FrontalFrame:
+    """One frame's result. The fields are those of `Track` and `Frontalized`, for one frame."""
+
+    time: float
+    found: bool
+    confidence: float
+    angles: Floats
+    position: Floats
+    scale: float
+    landmarks: Floats
+    mouth: Image | None
+    face: Image | None
+
+    @property
+    def lip_opening(self) -> float:
+        return float(indices.lip_opening(self.landmarks))
+
+    @property
+    def lip_width(self) -> float:
+        return float(indices.lip_width(self.landmarks))
+
+
+class FrameStream:
+    """Follows the person that `face` picks when someone first comes into view, and no one else.
+
+    The options are those of `frontalize_frames`. Make a new stream for each clip or person.
+    """
+
+    def __init__(
+        self,
+        *,
+        fps: float | Fraction = 25,
+        views: str | Sequence[str] = ("mouth", "face"),
+        method: str = "dynamic",
+        face: FaceChoice = "largest",
+        face_model: FaceModel | PathLike | None = None,
+    ) -> None:
+        self._period, self._face = float(1 / exact_rate(fps)), parse_face(face)
+        self._names = parse_names(views, list(VIEWS), option="views")
+        self._method, self._model = parse_method(method), as_model(face_model)
+        self._follower = Follower(self._model.appearance)
+        self._person: Person | None = None
+        identity = np.zeros(len(self._model.identity))
+        self._fitter = HeadFitter(self._model, identity, dynamic=self._method == "dynamic")
+        self._pose_filter = PoseFilter()
+        self._first_faces: list[Floats] = []
+        self._first_shapes: list[Floats] = []
+        self._count, self._time = 0, -self._period
+
+    def push(self, pixels: Image, time: float | None = None) -> FrontalFrame:
+        """Take the next uint8 RGB frame, at `time` in seconds or else at the next tick of `fps`."""
+        time = self._time + self._period if time is None else time
+        if self._count and not time > self._time:
+            raise InputError(f"frame {self._count}: its time, {time}, is not after the last one's")
+        frame = Frame(self._count, time, as_rgb(pixels, name=f"frame {self._count}"))
+        seen = self._own(self._follower.push(frame))
+        seconds, self._time, self._count = time - self._time, time, self._count + 1
+        if seen is None:
+            blank, nowhere = Views.blank(self._names).pixels, np.full_like(self._model.mean, np.nan)
+            pose = (np.full(3, np.nan), np.full(2, np.nan), np.nan)
+            return FrontalFrame(
+                time, False, 0.0, *pose, nowhere, blank.get("mouth"), blank.get("face")
+            )
+
+        is_learning = len(self._first_faces) < _LEARNING_FRAMES
+        if is_learning:
+            self._first_faces.append(seen.points)
+            self._identity = estimate_identity(self._model, self._first_faces)
+            self._fitter.change_identity(self._identity)
+        head = self._fitter.step(seen.points, seen.flow, seconds if seen.flow.any() else None)
+        if is_learning:
+            self._first_shapes.append(head.step.vertices)
+            usual = np.mean(self._first_shapes, axis=0)
+            self._renderer = Renderer(self._model, self._identity, usual, self._method, self._names)
+        numbers = self._pose_filter.step(head.pose, head.change, head.doubt)[0]
+        state = FaceState(
+            pose_from_numbers(numbers), seen.points, head.step.vertices, head.step.expression
+        )
+        views = self._renderer(frame.picture, state).pixels
+        evidence = (
+            numbers[None],
+            seen.points[None],
+            np.array([head.misfit]),
+            np.array([seen.presence]),
+        )
+        trust = float(confidence(*evidence, frame.picture.shape)[0])
+        angles, position, scale = readable_pose(numbers[None], self._model)
+        return FrontalFrame(
+            time, True, trust, angles[0], position[0], float(scale[0]), state.landmarks,
+            views.get("mouth"), views.get("face"),
+        )  # fmt: skip
+
+    def _own(self, observations: list[Observation]) -> Observation | None:
+        """The observation that is the followed person's, if one is."""
+        by_trail = {observation.trail: observation for observation in observations}
+        if self._person is None:
+            people = join_trails(by_trail)
+            if len(people) < (self._face if isinstance(self._face, int) else 1):
+                return None
+            self._person = choose_person(people, self._face, name="stream")
+        if self._person.trails[-1] not in by_trail and by_trail:
+            likeliest = max(by_trail, key=self._person.claim)
+            if self._person.claim(likeliest) > 0:
+                self._person.add(likeliest)
+                del self._person.trails[:-1]
+        return by_trail.get(self._person.trails[-1])

@@ -1,0 +1,68 @@
+"""Telling the people in one clip apart by their faces' texture. It is no face recognition."""
+
+import cv2
+import numpy as np
+
+from enface.arrays import Floats, Ints
+from enface.geometry.raster import rasterize
+from enface.landmarks import indices
+from enface.landmarks.mesh import Sighting
+
+_SHAPE = (42, 34)
+_EYE_ROW, _MOUTH_ROW, _EYE_DISTANCE = 10.0, 30.0, 19.7
+_ROWS, _COLUMNS = np.ogrid[-1 : 1 : _SHAPE[0] * 1j, -1 : 1 : _SHAPE[1] * 1j]  # type: ignore[misc]
+_INSIDE = np.abs(_ROWS) ** 2.5 + np.abs(_COLUMNS) ** 2.5 < 1
+TEXTURE_PIXELS = int(_INSIDE.sum())
+
+
+class FaceTexture:
+    """Lays a face out on the mean shape, which removes its pose, and evens out the light."""
+
+    def __init__(self, mean: Floats, triangles: Ints) -> None:
+        eyes, mouth = (mean[points, 1].mean() for points in (indices.LEFT_EYE, indices.MOUTH))
+        self._layout, self._triangles = mean.copy(), triangles
+        self._layout[:, 0] = mean[:, 0] * _EYE_DISTANCE / indices.eye_distance(mean)
+        self._layout[:, 0] += (_SHAPE[1] - 1) / 2
+        self._layout[:, 1] = _EYE_ROW + (mean[:, 1] - eyes) * (_MOUTH_ROW - _EYE_ROW) / (
+            mouth - eyes
+        )
+        covered = np.isfinite(rasterize(self._layout, triangles, _SHAPE)[0])
+        self._mask = (covered & _INSIDE).astype(np.float32)
+        self._near, self._wide = (
+            self._mask / np.maximum(_blur(self._mask, sigma), 1e-6) for sigma in (1.5, 4)
+        )
+
+    def __call__(self, face: Sighting) -> Floats:
+        """A unit vector of `TEXTURE_PIXELS`."""
+        _, positions = rasterize(self._layout, self._triangles, _SHAPE, face.view_points / 2)
+        grey = cv2.remap(cv2.pyrDown(face.grey), positions, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+        level = np.log(grey + np.float32(0.1 * cv2.mean(grey)[0] + 0.1)) * self._mask
+        detail = level - _blur(level, 1.5) * self._near
+        detail = np.tanh(detail / np.sqrt(2.25 * _blur(detail**2, 4) * self._wide + 1e-3))[_INSIDE]
+        return unit(detail)
+
+
+class Appearance:
+    """Describes a face by a unit vector. The dot product of two says how alike they look.
+
+    What all faces share (`mean`) is removed, and so is most of what varies within one person
+    (`nuisance`): light, expression and turn.
+    """
+
+    def __init__(self, texture: FaceTexture, mean: Floats, nuisance: Floats) -> None:
+        self._texture = texture
+        self._mean, self._nuisance = mean.astype(np.float32), nuisance.astype(np.float32)
+
+    def __call__(self, face: Sighting) -> Floats:
+        own = self._texture(face) - self._mean
+        return unit(own - (self._nuisance @ own) @ self._nuisance)
+
+
+def unit(vector: Floats) -> Floats:
+    """The vector scaled to length one."""
+    return vector / (np.sqrt(vector @ vector) + 1e-9)
+
+
+def _blur(image: Floats, sigma: float) -> Floats:
+    taps = 2 * int(2 * sigma) + 1
+    return cv2.GaussianBlur(image, (taps, taps), sigma, borderType=cv2.BORDER_CONSTANT)  # type: ignore[return-value]

@@ -1,0 +1,156 @@
+"""Following every face in view from frame to frame, and finding those that come."""
+
+import itertools
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from enface.arrays import Floats
+from enface.landmarks.appearance import Appearance
+from enface.landmarks.crop import Crop
+from enface.landmarks.detector import tile_windows, whole_window
+from enface.landmarks.finder import SAME_PLACE, confirm, networks
+from enface.landmarks.mesh import Sighting
+from enface.landmarks.trail import CONTINUOUS, Moment, Observation, Trail
+from enface.media.frame import Frame
+from enface.threads import map_ahead
+
+# Seconds between searches for new faces: with someone in view, with no one, and of every tile.
+_SEARCH_BUSY, _SEARCH_EMPTY, _SEARCH_TILES = 1.0, 0.2, 1.0
+# Recent frames are kept up to this many pixels, to follow a new face back to where it came in.
+_HISTORY_PIXELS = 26_000_000
+# On files, the network runs this many frames ahead, so that two cores can share it.
+_FRAMES_AHEAD = 2
+
+Seen = tuple[Sighting, Floats]
+
+
+@dataclass
+class _Work:
+    """One frame on its way: the crops to try, what was seen in them, and the places taken."""
+
+    frame: Frame
+    crops: dict[Trail, Crop]
+    seen: dict[Trail, Seen | None] = field(default_factory=dict)
+    taken: list[Crop] = field(default_factory=list)
+
+
+class Follower:
+    """Turns one clip's frames into observations, each on a trail. Use `push` or `follow`.
+
+    A trail breaks wherever its face might have become another's: at a loss, a cut, a dissolve,
+    or where two faces meet. `people.join_trails` mends the breaks that were harmless.
+    """
+
+    def __init__(self, appearance: Appearance) -> None:
+        self._appearance = appearance
+        self._active: list[Trail] = []
+        self._history: deque[_Work] = deque()
+        self._searched = self._searched_tiles = -float("inf")
+        self._searches = 0
+
+    def push(self, frame: Frame) -> list[Observation]:
+        """The faces in the next frame of a live stream."""
+        return self._advance(self._look(self._plan(frame)))
+
+    def follow(self, frames: Iterable[Frame], *, workers: int) -> Iterator[Observation]:
+        """All faces in a clip, each trail's in order. `workers` does not change the result."""
+        work = None
+        plans = map(self._plan, frames)
+        for work in map_ahead(self._look, plans, workers=workers, ahead=_FRAMES_AHEAD):
+            height, width = work.frame.picture.shape[:2]
+            yield from self._advance(work)
+            self._history.append(work)
+            while self._history and (
+                len(self._history) * height * width > _HISTORY_PIXELS
+                or self._history[0].frame.time < work.frame.time - _SEARCH_BUSY
+            ):
+                self._history.popleft()
+        if work is not None and work.frame.time - self._searched >= _SEARCH_EMPTY:
+            self._history.pop()
+            yield from self._search(work, thorough=False)
+
+    def _plan(self, frame: Frame) -> _Work:
+        return _Work(frame, {trail: trail.face.next_crop for trail in self._active if trail.face})
+
+    def _look(self, work: _Work) -> _Work:
+        work.seen = {trail: self._see(work.frame, crop) for trail, crop in work.crops.items()}
+        return work
+
+    def _see(self, frame: Frame, crop: Crop) -> Seen | None:
+        face = networks.mesh.settle(frame.picture, crop)
+        return None if face is None else (face, self._appearance(face))
+
+    def _advance(self, work: _Work) -> list[Observation]:
+        frame, found = work.frame, []
+        for trail in self._active:
+            assert trail.face is not None
+            seen = work.seen.get(trail)
+            if seen is None and work.crops.get(trail) != trail.face.next_crop:
+                seen = self._see(frame, trail.face.next_crop)
+            if seen is not None:
+                found.append((trail, seen[0], Moment.of(frame, *seen)))
+        work.seen = {}
+        if len(found) > 1:  # where two trails meet on one face, its owner keeps it
+            found.sort(key=lambda item: -item[0].likeness(item[2]))
+
+        observations = []
+        for trail, face, moment in found:
+            if any(face.next_crop.offset(other) < SAME_PLACE for other in work.taken):
+                continue
+            work.taken.append(face.next_crop)
+            if trail.last.look @ moment.look < CONTINUOUS:
+                trail = Trail(moment)
+            elif trail.is_taken_over(moment):
+                trail = Trail(moment, took_over=True)
+            observations.append(trail.extend(moment, face))
+        before, self._active = self._active, [observation.trail for observation in observations]
+        ended = [trail for trail in before if trail not in self._active]
+        for trail in ended:
+            trail.end()
+
+        waited = frame.time - self._searched
+        if ended or waited >= (_SEARCH_BUSY if self._active else _SEARCH_EMPTY):
+            observations += self._search(work, thorough=bool(ended) or not self._active)
+        return observations
+
+    def _search(self, work: _Work, *, thorough: bool) -> list[Observation]:
+        frame, picture = work.frame, work.frame.picture
+        whole = whole_window(picture.shape)
+        crops = networks.far(picture, whole) + (networks.near(picture, whole) if thorough else [])
+        faces = confirm(picture, crops, work.taken)
+        levels = tile_windows(picture.shape)
+        is_first = self._searches == 0
+        self._searched, self._searches = frame.time, self._searches + 1
+        if not thorough:  # one tile in turn, now and then, finds a small face beside a large one
+            tiles = list(itertools.chain(*levels))
+            is_due = tiles and self._searches % 2
+            levels = [[tiles[self._searches // 2 % len(tiles)]]] if is_due else []
+        elif frame.time - self._searched_tiles < _SEARCH_TILES:
+            levels = []
+        for depth, tiles in enumerate(levels):
+            if thorough and (faces or self._active) and not (is_first and depth == 0):
+                break
+            self._searched_tiles = frame.time
+            crops = [crop for tile in tiles for crop in networks.far(picture, tile)]
+            faces += confirm(picture, crops, work.taken + [face.crop for face in faces])
+        return [observation for face in faces for observation in self._begin(work, face)]
+
+    def _begin(self, work: _Work, detected: Sighting) -> list[Observation]:
+        """Start a trail on a new face, as far back as the recent frames show it."""
+        run: list[tuple[Moment, Sighting]] = []
+        crop = detected.next_crop
+        for past in [work, *reversed(self._history)]:
+            seen = self._see(past.frame, crop)
+            if seen is None or (run and run[-1][0].look @ seen[1] < CONTINUOUS):
+                break
+            crop = seen[0].next_crop
+            if any(crop.offset(other) < SAME_PLACE for other in past.taken):
+                break
+            past.taken.append(crop)
+            run.append((Moment.of(past.frame, *seen), seen[0]))
+        if not run:
+            return []
+        trail = Trail(run[-1][0])
+        self._active.append(trail)
+        return [trail.extend(moment, face) for moment, face in reversed(run)]

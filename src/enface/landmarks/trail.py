@@ -1,0 +1,99 @@
+"""One face through an unbroken run of frames."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from enface.arrays import Floats
+from enface.landmarks.appearance import unit
+from enface.landmarks.flow import NO_FLOW, measure_flow
+from enface.landmarks.mesh import Sighting
+from enface.media.frame import Frame
+
+# Likeness is the dot product of two looks. Consecutive frames of one shot are nearly always above
+# this; a false break costs nothing, since trails are joined into people afterwards.
+CONTINUOUS = 0.5
+# A face less alike than this to its own past, at the same pose, has slowly become another's.
+_TAKEN_OVER = 0.3
+_PAST_SECONDS, _MEMORY_STEP_SECONDS, _MEMORIES = 0.6, 0.2, 16
+_SAME_POSE = math.cos(math.radians(15))
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A face in one frame: (468, 3) `points`, and the skin's `flow` since the frame before."""
+
+    trail: "Trail"
+    index: int
+    time: float
+    points: Floats
+    flow: Floats
+    presence: float
+
+
+@dataclass(frozen=True)
+class Moment:
+    """Where a face was at one time, how it looked, and which way it faced."""
+
+    index: int
+    time: float
+    x: float
+    y: float
+    size: float
+    look: Floats
+    facing: Floats
+
+    @classmethod
+    def of(cls, frame: Frame, face: Sighting, look: Floats) -> "Moment":
+        (ax, ay, az), (dx, dy, dz) = (face.points[[263, 152]] - face.points[[33, 10]]).tolist()
+        facing = unit(np.array([ay * dz - az * dy, az * dx - ax * dz, ax * dy - ay * dx]))
+        crop = face.next_crop
+        return cls(frame.index, frame.time, crop.x, crop.y, crop.side, look, facing)
+
+
+class Trail:
+    """A summary of the run, small enough to keep for every trail of a long film."""
+
+    def __init__(self, first: Moment, *, took_over: bool = False) -> None:
+        self.first = self.last = first
+        self.took_over = took_over
+        """Whether it began where another trail's face had slowly changed, as in a dissolve."""
+        self.frames, self.x_sum, self.area = 0, 0.0, 0.0
+        self.look_sum = np.zeros_like(first.look)
+        self.face: Sighting | None = None
+        """The latest sighting, until the trail ends."""
+        self._memories: deque[Moment] = deque([first], _MEMORIES)
+
+    def extend(self, moment: Moment, face: Sighting) -> Observation:
+        """Add the next frame."""
+        flow = NO_FLOW if self.face is None else measure_flow(self.face, face)
+        self.face, self.last = face, moment
+        self.frames += 1
+        self.x_sum += moment.x
+        self.area += moment.size**2
+        self.look_sum += moment.facing[2] ** 8 * moment.look  # frontal looks compare best
+        if moment.time - self._memories[-1].time >= _MEMORY_STEP_SECONDS:
+            self._memories.append(moment)
+        return Observation(self, moment.index, moment.time, face.points, flow, face.presence)
+
+    def end(self) -> None:
+        """Let go of the pictures."""
+        self.face = None
+        self._memories.clear()
+
+    def likeness(self, moment: Moment) -> float:
+        """How much a face looks like this trail's on the whole."""
+        return float(unit(self.look_sum) @ moment.look)
+
+    def is_taken_over(self, moment: Moment) -> bool:
+        """Whether the face has turned into another one too slowly for any one frame to show it."""
+        if self.likeness(moment) > CONTINUOUS:
+            return False
+        likenesses = [
+            past.look @ moment.look
+            for past in self._memories
+            if moment.time - past.time > _PAST_SECONDS and past.facing @ moment.facing > _SAME_POSE
+        ]
+        return bool(likenesses and np.median(likenesses) < _TAKEN_OVER)

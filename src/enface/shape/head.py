@@ -1,0 +1,134 @@
+"""One person's head through a clip: identity once, then Algorithms 1 and 2 on every frame."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from enface.arrays import Floats
+from enface.geometry.rigid import Pose, fit_similarity, turn_degrees
+from enface.landmarks import indices
+from enface.landmarks.flow import ANCHORS
+from enface.shape.dynamic import DynamicFilter, Step
+from enface.shape.model import FaceModel
+from enface.shape.robust import Fit, RobustFitter
+from enface.shape.steady import motion_from_flow, no_motion, pose_numbers
+from enface.shape.turn import correct_depth
+
+# The network's errors are shared between neighbouring points, so 468 of them say less than 468
+# independent ones would, and the shape prior must weigh more than 1.
+_KAPPA = 10.0
+_COVARIANCE_FLOOR = 0.01  # mm²
+# The network sees the lips' position in the picture well, and an unusual one is no outlier.
+_LIP_ERROR = 0.05  # mm
+# Depth is inferred, not seen. This is its added error with the face turned a right angle, in mm.
+_DEPTH_ERROR = 3.0
+
+
+@dataclass(frozen=True)
+class FittedFace:
+    """A face in one picture: `pose.apply(vertices)` lies on its landmarks."""
+
+    pose: Pose
+    vertices: Floats
+    identity: Floats
+    expression: Floats
+
+
+@dataclass(frozen=True)
+class HeadFrame:
+    """One frame's own evidence, before any smoothing.
+
+    `pose` is six numbers and `change` and `doubt` are the flow's account of it, as in `steady`.
+    `misfit` is the typical distance of the landmarks from the model, in millimetres.
+    """
+
+    pose: Floats
+    change: Floats
+    doubt: Floats
+    step: Step
+    weights: Floats
+    misfit: float
+
+
+def estimate_identity(model: FaceModel, faces: Sequence[Floats] | Floats) -> Floats:
+    """Identity coefficients from (468, 3) landmarks of many frames. Frontal ones count most."""
+    total, weight = np.zeros_like(model.mean), 0.0
+    for face in faces:
+        points = correct_depth(face.astype(float))
+        to_head = fit_similarity(points, model.mean, weights=model.steadiness)
+        share = math.exp(-float(turn_degrees(to_head.rotation)) / 10)
+        total, weight = total + share * to_head.apply(points), weight + share
+    both = np.concatenate([model.identity, model.expression])
+    fit = _fitter(model, model.mean, both)(total / weight, iterations=15, tolerance=1e-4)
+    return fit.coefficients[: len(model.identity)]
+
+
+def fit_face(model: FaceModel, points: Floats) -> FittedFace:
+    """Fit the (468, 3) landmarks of a single photo."""
+    identity = estimate_identity(model, [points])
+    fitter = HeadFitter(model, identity)
+    step = fitter.step(points, None, None).step
+    assert fitter.fit is not None
+    return FittedFace(fitter.fit.to_head.inverse(), step.vertices, identity, step.expression)
+
+
+class HeadFitter:
+    """Takes one person's frames in order. With `dynamic` off, each frame stands alone."""
+
+    def __init__(self, model: FaceModel, identity: Floats, *, dynamic: bool = True) -> None:
+        self._model, self._dynamic = model, dynamic
+        neutral = model.shape(identity)
+        self.filter = DynamicFilter(neutral, model.expression, model.gamma_s, model.gamma_v)
+        self._fitter = _fitter(model, neutral, model.expression)
+        self.fit: Fit | None = None
+        self._before: tuple[Floats, Floats] | None = None
+
+    def change_identity(self, identity: Floats) -> None:
+        """Carry on with a better estimate of the person's shape."""
+        neutral = self._model.shape(identity)
+        self.filter.change_mean(neutral)
+        self._fitter = _fitter(self._model, neutral, self._model.expression)
+
+    def step(self, points: Floats, flow: Floats | None, seconds: float | None) -> HeadFrame:
+        """Fit (468, 3) landmarks. `flow` and `seconds` lead from the frame before, if any does."""
+        points = correct_depth(points.astype(float))
+        start = None if seconds is None else self.fit
+        fit = self.fit = self._fitter(points, start, iterations=12, tolerance=5e-4)
+        to_image = fit.to_head.inverse()
+        pose = pose_numbers(np.array(to_image.scale), to_image.rotation, to_image.translation)
+        frontal = fit.to_head.apply(points)
+        step = self.filter.step(
+            frontal, _noise(fit, self._model), seconds if self._dynamic else None
+        )
+
+        anchors = points[ANCHORS] - to_image.translation
+        if self._dynamic and flow is not None and seconds is not None and self._before:
+            midway = (pose + self._before[0]) / 2
+            midway[2] = pose[2] - math.remainder(pose[2] - self._before[0][2], math.tau) / 2
+            motion = motion_from_flow((anchors + self._before[1]) / 2, flow.astype(float), midway)
+        else:
+            motion = no_motion()
+        self._before = pose, anchors
+        weights = fit.weights / fit.weights.mean()
+        misfit = math.sqrt(fit.covariance.trace() / fit.weights.mean())
+        return HeadFrame(pose, *motion, step, weights, misfit)
+
+
+def _fitter(model: FaceModel, mean: Floats, basis: Floats) -> RobustFitter:
+    return RobustFitter(
+        mean, basis, steadiness=model.steadiness, kappa=_KAPPA, floor=_COVARIANCE_FLOOR
+    )
+
+
+def _noise(fit: Fit, model: FaceModel) -> Floats:
+    """Each landmark's (3, 3, 468) noise: σ / ω, so that the filter too distrusts outliers."""
+    noise = fit.covariance[:, :, None] / fit.weights
+    ray = fit.to_head.rotation[:, 2]
+    along_ray = np.outer(ray, ray)
+    own_depth_error = ray @ fit.covariance @ ray / fit.weights.mean()
+    noise[:, :, indices.LIPS] = (_LIP_ERROR**2 * np.eye(3) + own_depth_error * along_ray)[
+        :, :, None
+    ]
+    return noise + (_DEPTH_ERROR**2 * (1 - ray[2] ** 2) * along_ray)[:, :, None]

@@ -1,0 +1,142 @@
+"""Steadying the pose, without lag and without assuming that heads or cameras move smoothly.
+
+Landmarks say where the head is, but jitter. The skin's optical flow says how it moved, very
+precisely, but drifts. A Kalman filter fuses the two, so a sudden jerk is followed at once.
+A pose is here six numbers: yaw, pitch and roll in radians, log scale, and x and y in pixels.
+"""
+
+import math
+
+import numpy as np
+
+from enface.arrays import Floats, kernel
+from enface.geometry.rigid import Pose, angles_from_rotation, rotation_from_angles
+from enface.shape.kernels import invert
+
+# Standard deviations of a pose from landmarks alone; x and y are in millimetres on the face.
+_LANDMARK_ERROR = np.array(
+    [math.radians(0.9), math.radians(0.9), math.radians(0.35), 0.006, 0.4, 0.4]
+)
+# The least error that an anchor's flow is taken to have, in millimetres.
+_FLOW_FLOOR = 0.04
+# Flow under-reads a turn, since light and outline do not turn with the skin.
+_TURN_DOUBT = 0.15
+_UNKNOWN = 1e6
+
+
+def pose_numbers(scales: Floats, rotations: Floats, translations: Floats) -> Floats:
+    """(..., 6) numbers from the parts of head-to-image poses."""
+    angles = np.radians(angles_from_rotation(rotations))
+    return np.concatenate([angles, np.log(scales)[..., None], translations[..., :2]], axis=-1)
+
+
+def pose_from_numbers(numbers: Floats) -> Pose:
+    """The head-to-image pose of six numbers."""
+    rotation = rotation_from_angles(np.degrees(numbers[:3]))
+    return Pose(math.exp(numbers[3]), rotation, np.array([numbers[4], numbers[5], 0.0]))
+
+
+@kernel
+def motion_from_flow(anchors: Floats, flow: Floats, pose: Floats) -> tuple[Floats, Floats]:
+    """The change of pose that explains the flow, and its covariance.
+
+    `anchors` are (n, 3) offsets in pixels from the head's origin, and `pose` is the pose; both
+    are taken midway between the frames. `flow` is (n, 3): x, y and a weight.
+    """
+    sin_yaw, cos_yaw = math.sin(pose[0]), math.cos(pose[0])
+    sin_roll, cos_roll, scale = math.sin(pose[2]), math.cos(pose[2]), math.exp(pose[3])
+    count = len(anchors)
+    slopes = np.zeros((count, 2, 6))
+    for j in range(count):
+        x, y, z = anchors[j, 0], anchors[j, 1], anchors[j, 2]
+        slopes[j, 0, 0], slopes[j, 1, 0] = -cos_roll * z, -sin_roll * z
+        slopes[j, 0, 1] = sin_yaw * y - sin_roll * cos_yaw * z
+        slopes[j, 1, 1] = cos_roll * cos_yaw * z - sin_yaw * x
+        slopes[j, 0, 2], slopes[j, 1, 2], slopes[j, 0, 3], slopes[j, 1, 3] = -y, x, x, y
+        slopes[j, 0, 4] = slopes[j, 1, 5] = 1.0
+
+    # A Student-t fit again: a blink, a raised brow or a hand must not count as the head's motion.
+    change, covariance = np.zeros(6), np.zeros((6, 6))
+    weights, misses, variance = flow[:, 2].copy(), np.zeros(count), 1.0
+    for _ in range(8):
+        matrix, vector = np.zeros((6, 6)), np.zeros(6)
+        for a in range(6):
+            matrix[a, a] = 1e-9
+            for j in range(count):
+                for axis in range(2):
+                    weighted = weights[j] * slopes[j, axis, a]
+                    vector[a] += weighted * flow[j, axis]
+                    for b in range(6):
+                        matrix[a, b] += weighted * slopes[j, axis, b]
+        covariance = invert(matrix)
+        for a in range(6):
+            change[a] = 0.0
+            for b in range(6):
+                change[a] += covariance[a, b] * vector[b]
+        total = usable = 0.0
+        for j in range(count):
+            misses[j] = 0.0
+            for axis in range(2):
+                miss = flow[j, axis]
+                for a in range(6):
+                    miss -= slopes[j, axis, a] * change[a]
+                misses[j] += miss * miss
+            total += weights[j] * misses[j]
+            usable += flow[j, 2] > 0
+        variance = total / max(2 * usable - 6, 1.0) + (_FLOW_FLOOR * scale) ** 2
+        for j in range(count):
+            weights[j] = flow[j, 2] * 4 / (2 + flow[j, 2] * misses[j] / variance)
+    for a in range(6):
+        for b in range(6):
+            covariance[a, b] *= variance
+        if usable < count / 3:
+            covariance[a, a] += _UNKNOWN
+        elif a < 2:
+            covariance[a, a] += (_TURN_DOUBT * change[a]) ** 2
+    return change, covariance
+
+
+class PoseFilter:
+    """The causal half. `smooth_poses` adds the backward half."""
+
+    def __init__(self) -> None:
+        self._pose, self._covariance = np.zeros(6), np.eye(6)
+
+    def step(
+        self, measured: Floats, change: Floats, doubt: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """Take in a pose and the flow's `change` since the last one, with its covariance.
+
+        Returns the estimate, the prediction, and the gain that carries a correction backwards.
+        """
+        predicted, spread = self._pose + change, self._covariance + doubt
+        predicted[2] += math.tau * round((measured[2] - predicted[2]) / math.tau)
+        error = _LANDMARK_ERROR.copy()
+        error[4:] *= math.exp(measured[3])
+        if doubt[0, 0] >= _UNKNOWN:
+            self._pose, self._covariance = measured.copy(), np.diag(error**2)
+            return self._pose, self._pose, np.zeros((6, 6))
+        information = invert(spread)
+        carry = self._covariance @ information
+        self._covariance = invert(information + np.diag(error**-2))
+        self._pose = predicted + self._covariance @ ((measured - predicted) / error**2)
+        return self._pose, predicted, carry
+
+
+def smooth_poses(measured: Floats, changes: Floats, doubts: Floats) -> Floats:
+    """Fuse (t, 6) poses with the flow's (t, 6) changes and their (t, 6, 6) covariances."""
+    forward, doubts = PoseFilter(), doubts.astype(float)
+    doubts[0] = _UNKNOWN * np.eye(6)
+    steps = [forward.step(*frame) for frame in zip(measured, changes, doubts, strict=True)]
+    poses = np.array([estimate for estimate, _, _ in steps])
+    for t in reversed(range(len(poses) - 1)):
+        _, predicted, carry = steps[t + 1]
+        correction = poses[t + 1] - predicted
+        correction[2] = math.remainder(correction[2], math.tau)
+        poses[t] += carry @ correction
+    return poses
+
+
+def no_motion() -> tuple[Floats, Floats]:
+    """The change and covariance for a frame that follows no other."""
+    return np.zeros(6), _UNKNOWN * np.eye(6)

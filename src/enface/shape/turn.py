@@ -1,0 +1,5 @@
+from enface.arrays import Floats
+
+
+def correct_depth(points: Floats) -> Floats:
+    return points
