@@ -14,7 +14,7 @@ from enface.geometry.raster import rasterize
 _CELL_MM = 2.5
 _BUFFER_CELLS = 96
 # Sines of the yaw over which filling fades in. A nearly frontal face is left as it is.
-_FADE_IN = (0.1, 0.3)
+_FADE_IN = (0.18, 0.36)
 # Surface that the camera sees shrunk to these shares of its frontal area: lost, and still usable.
 _GRAZING = (0.1, 0.35)
 # Millimetres behind the nearest surface: surely seen, and surely hidden.
