@@ -61,7 +61,9 @@ class TalkingHead:
         background[:] = self.frames[0][:8, :8].mean(axis=(0, 1))
         inside = cv2.erode(covered.astype(np.float32), None)  # type: ignore[call-overload]
         share = cv2.GaussianBlur(inside, (3, 3), 0)
-        return cv2.blendLinear(sample_map(source, positions, step=1), background, share, 1 - share)  # type: ignore[return-value]
+        return cv2.blendLinear(
+            sample_map(source, positions, step=1, cubic=True), background, share, 1 - share
+        )  # type: ignore[return-value]
 
     def clip(self, angles: Floats) -> list[Image]:
         """All frames, at (3,) or (t, 3) angles."""

@@ -113,15 +113,15 @@ class Clip:
         for notice in self.notices(person):
             logger.warning("%s: %s", self.name, notice)
 
-    def fit(self, person: Person) -> Motion:
-        """Fit one person in every frame that shows them."""
+    def fit(self, person: Person, *, method: str | None = None) -> Motion:
+        """Fit one person in every frame that shows them, by the clip's method or another."""
         motion = Motion(
             self._observations,
             np.concatenate([self._rows[trail] for trail in person.trails]),
             self.times,
             self.shape,
             model=self.model,
-            dynamic=self.method == "dynamic",
+            method=parse_method(method or self.method),
             workers=self._workers,
             progress=self._progress,
         )
@@ -135,7 +135,7 @@ class Clip:
 
         With (n_frames, 2) `mouth_centres`, the mouth view follows them and not the head alone.
         """
-        renderer = Renderer(self.model, motion.identity, motion.usual_shape, self.method, names)
+        renderer = Renderer(self.model, motion.identity, motion.usual_shape, motion.method, names)
 
         def render(item: tuple[Frame, FaceState | None]) -> tuple[Frame, Views]:
             frame, state = item

@@ -3,14 +3,14 @@
 import numpy as np
 
 from enface.arrays import Floats
-from enface.frontal.fill import ramp
+from enface.frontal.visibility import ramp
 from enface.landmarks import indices
 from enface.shape.model import EYE_DISTANCE_MM
 
 # Each pair is where trust is gone and where it is whole.
-_TURN_DEGREES = (62.0, 38.0)
+_TURN_DEGREES = (60.0, 40.0)
 _EYE_DISTANCE_PIXELS = (8.0, 28.0)
-_MISFIT_MM = (4.0, 2.0)
+_MISFIT_MM = (4.5, 2.5)
 _PRESENCE = (0.5, 0.95)
 
 

@@ -1,4 +1,4 @@
-"""What the camera did not see of a turned face, and filling it from the other side."""
+"""Filling the far side of a turned face from the near side, where the camera did not see it."""
 
 from typing import cast
 
@@ -6,73 +6,72 @@ import cv2
 import numpy as np
 
 from enface.arrays import Floats, Image
-from enface.frontal.surface import Surface
-from enface.frontal.views import View
-from enface.geometry.raster import rasterize
+from enface.frontal.visibility import CELL_MM, Visibility, ramp
 
-# Visibility is worked out on a coarse grid, which also feathers the seam.
-_CELL_MM = 2.5
-_BUFFER_CELLS = 96
-# Sines of the yaw over which filling fades in. A nearly frontal face is left as it is.
-_FADE_IN = (0.18, 0.36)
-# Surface that the camera sees shrunk to these shares of its frontal area: lost, and still usable.
-_GRAZING = (0.1, 0.35)
-# Millimetres behind the nearest surface: surely seen, and surely hidden.
-_BEHIND = (5.0, 12.0)
-# Millimetres inside the far silhouette: maybe background, and surely face.
-_RIM = (1.0, 5.0)
-_LIGHT_MM = 8.0
+# Millimetres inside the mesh's far silhouette: surely face, and surely not to be trusted.
+_RIM = (6.0, 1.0)
+# The network often draws the far cheek too wide. This far in, colour decides what is background.
+_DOUBT = (20.0, 14.0)
+# How much nearer to the background's colour than to the mirrored skin's counts as background.
+_BACKGROUND_ODDS = (0.45, 0.65)
+_COLOUR_NOISE = 10.0
+_LIGHT_MM, _SHADING_MM = 14.0, 7.0
+_LIGHT_PRIOR = 0.01
+_SUM = np.ones((1, 3), np.float32)
 
 
-def ramp(values: Floats | float, zero: float, one: float) -> Floats:
-    """0 at `zero`, 1 at `one`, linear between and level outside."""
-    return np.minimum(np.maximum((values - zero) / (one - zero), 0), 1)
+def fill_from_mirror(
+    pixels: Image, seen: Visibility, background: Image, strength: float, pixel_mm: float
+) -> tuple[Image, Floats]:
+    """Fill a view that is centred on the face's midline. Returns it, and each pixel's filled share.
 
-
-def unseen_share(view: View, surface: Surface, vertices: Floats, rotation: Floats) -> Floats | None:
-    """On a coarse grid over the view: 1 where the picture shows something else, 0 where not."""
-    sideways = float(rotation[2, 0])  # positive when the image's right is the far side
-    strength = float(ramp(abs(sideways), *_FADE_IN))
-    if strength == 0:
-        return None
-    coarse = view.resized(round(view.size / view.zoom / _CELL_MM))
-    seen_from_camera = vertices @ rotation.T
-    seen_from_camera[:, :2] = seen_from_camera[:, :2] / _CELL_MM + _BUFFER_CELLS / 2
-    shape = (coarse.size, coarse.size)
-    _, drawn = rasterize(coarse.project(vertices), surface.triangles, shape, seen_from_camera)
-    x, y, z = cv2.split(drawn)
-
-    # The z-buffer of equation 53: a point behind the nearest surface on its ray is hidden.
-    nearest, _ = rasterize(seen_from_camera, surface.face_triangles, (_BUFFER_CELLS,) * 2)
-    hidden = ramp(z - cv2.remap(nearest, x, y, cv2.INTER_NEAREST), *_BEHIND)
-
-    (dx_down, dx_across), (dy_down, dy_across) = np.gradient(x), np.gradient(y)
-    area = (dx_across * dy_down - dx_down * dy_across) * (_CELL_MM * coarse.zoom) ** 2
-    grazing = ramp(area, *_GRAZING[::-1])
-
-    # The mesh's silhouette is never exact, so background may lie just inside it.
-    inside = cv2.distanceTransform(np.isfinite(nearest).view(np.uint8), cv2.DIST_L2, 3)
-    rim = ramp((cv2.remap(inside, x, y, cv2.INTER_LINEAR) - 0.5) * _CELL_MM, *_RIM[::-1])
-    across = (np.arange(coarse.size, dtype=np.float32) - (coarse.size - 1) / 2) / coarse.zoom
-    far_side = ramp(across * np.sign(sideways), 5, 30)
-
-    unseen = np.maximum(np.maximum(hidden, grazing), rim * far_side)
-    return (strength * unseen).astype(np.float32)
-
-
-def fill_from_mirror(pixels: Image, unseen: Floats) -> tuple[Image, Floats]:
-    """Fill the unseen part of a view that is centred on the face's midline.
-
-    Light is not symmetric, so the mirrored side takes the brightness of what is seen nearby.
-    Returns the view, and the share of each pixel that was filled.
+    `background` has, for each cell of `seen`, the colour just beyond the far silhouette. The
+    picture blurs that edge by its pixels' size, `pixel_mm`. Light is not symmetric, so the mirrored side takes on the brightness of what is seen nearby.
     """
+    own = cv2.resize(cv2.blur(pixels, (2, 2)), seen.hidden.shape).astype(np.float32)
+    brightness = cv2.transform(own, _SUM) + 12
+    unseen = np.maximum(seen.hidden, ramp(seen.clearance - 2 * pixel_mm, *_RIM) * seen.far_side)
+    doubt = ramp(seen.clearance, *_DOUBT) * seen.far_side
+
+    mirrored = own[:, ::-1] * _gain(brightness, np.maximum(unseen, doubt))[..., None]
+    from_skin, from_background = (
+        cv2.transform(cv2.absdiff(own, other), _SUM)
+        for other in (mirrored, background.astype(np.float32))
+    )
+    odds = from_skin / (from_skin + from_background + _COLOUR_NOISE)
+    outside = cv2.blur(ramp(odds, *_BACKGROUND_ODDS) * doubt, (1, 3))
+    # Once a row has left the face it stays out, and the mixed cells at the edge go with it.
+    outwards = slice(None, None, 1 if seen.far_side[-1] else -1)
+    outside = np.maximum.accumulate(outside[:, outwards], axis=1)[:, outwards]
+    unseen = np.maximum(unseen, cv2.dilate(outside, np.ones((3, 7), np.uint8)))
     unseen = cast(Floats, cv2.GaussianBlur(unseen, (3, 3), 0))
-    share = np.maximum(unseen - unseen[:, ::-1], 0)
-    small = cv2.resize(pixels, unseen.shape, interpolation=cv2.INTER_AREA).astype(np.float32)
-    both_seen = ((1 - unseen) * (1 - unseen[:, ::-1]))[..., None] ** 2
-    light = cv2.GaussianBlur((small + 4) * both_seen, (0, 0), _LIGHT_MM / _CELL_MM) + 0.05
+
     size = pixels.shape[1::-1]
-    gain = cv2.resize(np.clip(light / light[:, ::-1], 0.5, 2), size)
-    mirrored = cv2.multiply(cv2.flip(pixels, 1), gain, dtype=cv2.CV_8U)
-    share = cast(Floats, cv2.resize(share, size))
-    return cast(Image, cv2.blendLinear(mirrored, pixels, share, 1 - share)), share
+    share = cv2.resize(strength * np.maximum(unseen - unseen[:, ::-1], 0), size)
+    filling = _scaled(cast(Image, cv2.flip(pixels, 1)), _gain(brightness, unseen))
+    return cast(Image, cv2.blendLinear(filling, pixels, share, 1 - share)), cast(Floats, share)
+
+
+def even_light(pixels: Image, zoom: float, share: float) -> Image:
+    """Remove a share of the broad difference in brightness between a view's two sides.
+
+    A head that turns moves one cheek into the light and the other out of it, which is head motion
+    in the view all the same. `zoom` is pixels a millimetre. Nothing moves, and detail is kept.
+    """
+    cells = round(len(pixels) / zoom / CELL_MM)
+    small = cv2.resize(cv2.blur(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (2, 2)), (cells, cells))
+    light = cv2.GaussianBlur(small + np.float32(8), (0, 0), _SHADING_MM / CELL_MM)
+    return _scaled(pixels, (light[:, ::-1] / light) ** (share / 2))
+
+
+def _scaled(pixels: Image, coarse_gain: Floats) -> Image:
+    gain = cv2.cvtColor(cv2.resize(coarse_gain, pixels.shape[1::-1]), cv2.COLOR_GRAY2RGB)
+    return cast(Image, cv2.multiply(pixels, gain, dtype=cv2.CV_8U))
+
+
+def _gain(brightness: Floats, unseen: Floats) -> Floats:
+    """How much brighter each cell's surroundings are than their mirror image, where both are seen."""
+    both_seen = ((1 - unseen) * (1 - unseen[:, ::-1])) ** 2
+    light = cv2.GaussianBlur(brightness * both_seen, (0, 0), _LIGHT_MM / CELL_MM)
+    light += _LIGHT_PRIOR * cv2.mean(brightness)[0]
+    return np.clip(light / light[:, ::-1], 0.5, 2)

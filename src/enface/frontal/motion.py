@@ -56,13 +56,14 @@ class Motion:
         frame_shape: tuple[int, ...],
         *,
         model: FaceModel,
-        dynamic: bool,
+        method: str,
         workers: int,
         progress: Progress,
     ) -> None:
         """Fit the `rows` of `observations`, which are one person's, in order."""
         self._observations, self._rows, self._times = observations, rows, times
-        self._model, self._dynamic, self._frame_shape = model, dynamic, frame_shape
+        self.method, self._dynamic = method, method == "dynamic"
+        self._model, self._frame_shape = model, frame_shape
         spread = np.linspace(0, len(rows) - 1, min(len(rows), _IDENTITY_FRAMES)).round().astype(int)
         self.identity = estimate_identity(model, observations.read(rows[spread])["points"])
         self._shapes = Spool(
@@ -85,7 +86,7 @@ class Motion:
         self.usual_shape = shape_sum / _share(summary).sum()
 
         self._frames = summary["index"].copy()
-        self._pose_numbers = _steadied(summary) if dynamic else summary["pose"].copy()
+        self._pose_numbers = _steadied(summary) if self._dynamic else summary["pose"].copy()
         self.mouth_centres = _spread(summary["mouth"], self._frames, len(times))
         self.poses = self._poses(summary["confidence"])
 

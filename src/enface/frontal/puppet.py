@@ -50,4 +50,4 @@ class Puppet:
         )
         beyond = np.isinf(depth)
         positions[beyond] = np.argwhere(beyond)[:, ::-1]
-        return sample_map(self._photo, positions, step=1)
+        return sample_map(self._photo, positions, step=1, cubic=True)

@@ -3,13 +3,15 @@
 import numpy as np
 
 from enface.arrays import Floats
-from enface.landmarks.indices import MESH_POINTS, OUTLINE
+from enface.landmarks.indices import CHIN, MESH_POINTS, MOUTH, OUTLINE
 from enface.shape.model import FaceModel
 from enface.shape.surface import subdivide
 
-# Rings around the outline: how far out each lies, and how much deeper, in millimetres. The depth
-# levels off, so that ears, neck and background are carried along without a tear.
-_RINGS = np.array([[8.0, 5.0], [25.0, 9.0], [300.0, 9.0]])
+# Rings around the outline: how far out each lies in millimetres, and its share of the drop in
+# depth. The depth levels off, so that ears, neck and background are carried along without a tear.
+_RINGS = np.array([[8.0, 0.55], [25.0, 1.0], [300.0, 1.0]])
+_LEAST_DROP_MM = 9.0
+_NECK_MM = 40.0  # behind the chin
 
 
 class Surface:
@@ -33,7 +35,13 @@ class Surface:
         outwards /= np.linalg.norm(outwards, axis=1, keepdims=True)
         self._offsets = np.zeros((len(_RINGS), len(OUTLINE), 3))
         self._offsets[..., :2] = _RINGS[:, 0, None, None] * outwards
-        self._offsets[..., 2] = _RINGS[:, 1, None]
+        to_neck = np.maximum(
+            model.mean[CHIN, 2] + _NECK_MM - model.mean[OUTLINE, 2], _LEAST_DROP_MM
+        )
+        drop = np.where(
+            model.mean[OUTLINE, 1] > model.mean[MOUTH, 1].mean(), to_neck, _LEAST_DROP_MM
+        )
+        self._offsets[..., 2] = _RINGS[:, 1, None] * drop
 
     def vertices(self, landmarks: Floats, expression: Floats) -> Floats:
         """All vertices, for a frame's pose-free (468, 3) landmarks."""

@@ -3,12 +3,18 @@
 import numpy as np
 
 from enface.arrays import Floats, Image
-from enface.frontal.fill import fill_from_mirror, unseen_share
+from enface.frontal.fill import even_light, fill_from_mirror
 from enface.frontal.surface import Surface
 from enface.frontal.views import View
+from enface.frontal.visibility import ramp, visibility
 from enface.geometry.raster import rasterize
 from enface.geometry.rigid import Pose
 from enface.geometry.sampling import Picture, sample_affine, sample_map
+
+# Sines of the yaw. A nearly frontal face is left as the camera saw it.
+_FILL_FADES_IN = (0.14, 0.28)
+# At small turns, most of the difference between the sides is the room's own light.
+_LIGHT_FADES_IN = (0.14, 0.75)
 
 
 def warp_3d(
@@ -24,10 +30,16 @@ def warp_3d(
         view.project(vertices), surface.triangles, shape, pose.apply(vertices)[:, :2]
     )
     pixels = sample_map(picture, positions, step=pose.scale / view.zoom)
-    unseen = unseen_share(view, surface, vertices, pose.rotation)
-    if unseen is None:
+    sideways = float(pose.rotation[2, 0])
+    strength = float(ramp(abs(sideways), *_FILL_FADES_IN))
+    if strength == 0:
         return pixels, None
-    return fill_from_mirror(pixels, unseen)
+    seen = visibility(view, surface, vertices, pose.rotation)
+    outwards = np.sign(sideways) * pose.rotation[:2, 0] / np.linalg.norm(pose.rotation[:2, 0])
+    beyond = seen.seen_at + (1.2 * seen.clearance + 4)[..., None] * outwards
+    background = sample_map(picture, pose.scale * beyond + pose.translation[:2], step=pose.scale)
+    pixels, filled = fill_from_mirror(pixels, seen, background, strength, 1 / pose.scale)
+    return even_light(pixels, view.zoom, float(ramp(abs(sideways), *_LIGHT_FADES_IN))), filled
 
 
 def warp_2d(picture: Picture, view: View, head_to_picture: Floats) -> Image:
@@ -35,4 +47,4 @@ def warp_2d(picture: Picture, view: View, head_to_picture: Floats) -> Image:
     linear = head_to_picture[:, :2]
     corner = view.centre - (view.size - 1) / 2 / view.zoom
     to_picture = np.column_stack([linear / view.zoom, linear @ corner + head_to_picture[:, 2]])
-    return sample_affine(picture, to_picture, (view.size, view.size), cubic=True)
+    return sample_affine(picture, to_picture, (view.size, view.size))

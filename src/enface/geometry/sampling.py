@@ -21,7 +21,7 @@ class Picture(Protocol):
     def __getitem__(self, region: tuple[slice, slice], /) -> Image: ...
 
 
-def sample_map(picture: Picture, positions: Floats, *, step: float) -> Image:
+def sample_map(picture: Picture, positions: Floats, *, step: float, cubic: bool = False) -> Image:
     """Read `picture` at (height, width, 2) x, y `positions`, repeating its edge beyond it.
 
     `step` is the typical distance between neighbouring positions; it sets the low-pass filter.
@@ -30,12 +30,11 @@ def sample_map(picture: Picture, positions: Floats, *, step: float) -> Image:
     low, high = (float(x.min()), float(y.min())), (float(x.max()), float(y.max()))
     region, origin, shrink = _filtered_region(picture, low, high, step)
     x, y = (x - origin[0]) / shrink, (y - origin[1]) / shrink
-    return cast(Image, cv2.remap(region, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))
+    kind = cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR
+    return cast(Image, cv2.remap(region, x, y, kind, borderMode=cv2.BORDER_REPLICATE))
 
 
-def sample_affine(
-    picture: Picture, to_picture: Floats, shape: tuple[int, int], *, cubic: bool = False
-) -> Image:
+def sample_affine(picture: Picture, to_picture: Floats, shape: tuple[int, int]) -> Image:
     """Read a (height, width) view whose pixel (x, y) lies at `to_picture @ (x, y, 1)`."""
     height, width = shape
     (xx, xy, x0), (yx, yy, y0) = to_picture.tolist()
@@ -46,7 +45,7 @@ def sample_affine(
     step = math.sqrt(abs(xx * yy - xy * yx))
     region, origin, shrink = _filtered_region(picture, (min(xs), min(ys)), (max(xs), max(ys)), step)
     to_region = np.array([[xx, xy, x0 - origin[0]], [yx, yy, y0 - origin[1]]]) / shrink
-    flags = (cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR) | cv2.WARP_INVERSE_MAP
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     view = cv2.warpAffine(
         region, to_region, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE
     )

@@ -97,7 +97,7 @@ def choose_person(people: Sequence[Person], face: FaceChoice, *, name: str) -> P
     """Pick by `largest`, `left`, `right` or a number from 1. `name` is the clip's, for messages."""
     face = parse_face(face)
     if not people:
-        raise NoFaceError(f"{name}: no face found")
+        raise NoFaceError(f"{name}: no face found (one in full profile is past what enface sees)")
     if face == "largest":
         return max(people, key=lambda person: person.area)
     if isinstance(face, str):

@@ -56,7 +56,7 @@ def estimate_identity(model: FaceModel, faces: Sequence[Floats] | Floats) -> Flo
     """Identity coefficients from (468, 3) landmarks of many frames. Frontal ones count most."""
     total, weight = np.zeros_like(model.mean), 0.0
     for face in faces:
-        points = correct_depth(face.astype(float))
+        points = correct_depth(face)
         to_head = fit_similarity(points, model.mean, weights=model.steadiness)
         share = math.exp(-float(turn_degrees(to_head.rotation)) / 10)
         total, weight = total + share * to_head.apply(points), weight + share
@@ -93,7 +93,7 @@ class HeadFitter:
 
     def step(self, points: Floats, flow: Floats | None, seconds: float | None) -> HeadFrame:
         """Fit (468, 3) landmarks. `flow` and `seconds` lead from the frame before, if any does."""
-        points = correct_depth(points.astype(float))
+        points = correct_depth(points)
         start = None if seconds is None else self.fit
         fit = self.fit = self._fitter(points, start, iterations=12, tolerance=5e-4)
         to_image = fit.to_head.inverse()

@@ -1,0 +1,142 @@
+"""The paper's Table 1: frontalize a turned camera's picture, and score it against a frontal one."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from enface.arrays import Floats, Image
+from enface.errors import InputError, NoFaceError
+from enface.evaluation.frontal.zncc import mouth_zncc
+from enface.files import PathLike, existing_file
+from enface.frontal.clip import Clip
+from enface.frontal.renderer import Views
+from enface.media.frame import Frame
+from enface.media.listing import list_media
+from enface.progress import Progress, silent
+from enface.shape.model import FaceModel
+from enface.tables import read_table
+
+METHODS = ("similarity", "affine", "robust", "dynamic")
+_FRONTAL_FOLDERS = ("frontal", "0")
+_YAW_BIN = 15
+
+logger = logging.getLogger(__name__)
+
+Source = Path | Sequence[Frame]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The same moment from a turned and a frontal camera. Videos must start together."""
+
+    turned: Path
+    frontal: Path
+    yaw: float | None = None
+
+
+def read_pairs(data: PathLike) -> list[Pair]:
+    """Read a table of `turned`, `frontal` and perhaps `yaw`, or pair up a folder's files.
+
+    In a folder, `frontal/NAME` goes with the file of that name in each other subfolder. A
+    subfolder named by a number gives the yaw.
+    """
+    data = Path(data)
+    if not data.is_dir():
+        pairs = [
+            Pair(
+                existing_file(row.path("turned")),
+                existing_file(row.path("frontal")),
+                row.number("yaw") if row["yaw"] else None,
+            )
+            for row in read_table(data, ["turned", "frontal"])
+        ]
+        if not pairs:
+            raise InputError(f"{data}: lists no pairs")
+        return pairs
+    files = [
+        (*name.split("/", 1), data / name) for name in list_media(data, photos=True) if "/" in name
+    ]
+    frontal = {_key(name): path for top, name, path in files if top.lower() in _FRONTAL_FOLDERS}
+    turned = [file for file in files if file[0].lower() not in _FRONTAL_FOLDERS]
+    if not frontal or not turned:
+        raise InputError(f"{data}: expected frontal/NAME beside turned/NAME or 30/NAME")
+    if lone := next((path for _, name, path in turned if _key(name) not in frontal), None):
+        raise InputError(f"{lone}: has no frontal file of the same name")
+    return [
+        Pair(path, frontal[_key(name)], float(top) if top.lstrip("+-").isdecimal() else None)
+        for top, name, path in turned
+    ]
+
+
+def score_pairs(
+    pairs: Sequence[Pair],
+    *,
+    face_model: FaceModel | PathLike | None = None,
+    progress: Progress = silent,
+) -> list[dict[str, float | str]]:
+    """A row for each size of yaw, then one for all: the frames scored, and each method's ZNCC."""
+    groups: dict[float, list[Floats]] = defaultdict(list)
+    for done, pair in enumerate(pairs):
+        progress("scoring pairs", done, len(pairs))
+        try:
+            scores, yaw = score_pair(pair.turned, pair.frontal, face_model)
+        except NoFaceError as error:
+            logger.warning("%s; the pair is left out", error)
+            continue
+        groups[_YAW_BIN * round(yaw / _YAW_BIN) if pair.yaw is None else abs(pair.yaw)].append(
+            scores
+        )
+    if not groups:
+        raise InputError("no pair shows a face in both files")
+    rows = {f"{yaw:g}": np.concatenate(groups[yaw]) for yaw in sorted(groups)}
+    rows["all"] = np.concatenate(list(rows.values()))
+    return [
+        {
+            "yaw": yaw,
+            "frames": len(scores),
+            **dict(zip(METHODS, scores.mean(axis=0).tolist(), strict=True)),
+        }
+        for yaw, scores in rows.items()
+    ]
+
+
+def score_pair(
+    turned: Source, frontal: Source, face_model: FaceModel | PathLike | None = None
+) -> tuple[Floats, float]:
+    """(n_frames, n_methods) scores, and the turned face's median yaw.
+
+    Frames are matched by time. Those whose frontal face is not found are left out, and those
+    whose turned face is not found score 0.
+    """
+    with Clip(turned, face_model=face_model) as clip:
+        with Clip(frontal, fps=clip.video.rate if clip.video else None) as truth:
+            motion = truth.fit(truth.choose(), method="similarity")
+            after = np.searchsorted((truth.times[1:] + truth.times[:-1]) / 2, clip.times)
+            usable = motion.poses.found[after] & (clip.times < truth.times[-1] + 0.02)
+            motions = [clip.fit(clip.choose(), method=method) for method in METHODS]
+            truths = _at(truth.views(motion, ["mouth"]), after)
+            views = zip(truths, usable, *(clip.views(m, ["mouth"]) for m in motions), strict=True)
+            scores = [
+                [mouth_zncc(view.pixels["mouth"], true_view) for _, view in ours]
+                for true_view, is_usable, *ours in views
+                if is_usable
+            ]
+        yaw = float(np.nanmedian(np.abs(motions[-1].poses.angles[:, 0])))
+    return np.reshape(scores, (-1, len(METHODS))), yaw
+
+
+def _at(views: Iterator[tuple[Frame, Views]], wanted: Floats) -> Iterator[Image]:
+    """The mouth views with the wanted rising numbers."""
+    frame, view = next(views)
+    for index in wanted:
+        while frame.index < index:
+            frame, view = next(views)
+        yield view.pixels["mouth"]
+
+
+def _key(name: str) -> str:
+    return name.rpartition(".")[0].casefold()

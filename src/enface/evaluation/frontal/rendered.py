@@ -1,0 +1,97 @@
+"""Scores on synthetic talking heads, whose pose and frontal view are known exactly."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from enface.arrays import Floats
+from enface.errors import InputError
+from enface.evaluation.frontal.pairs import METHODS, score_pair
+from enface.evaluation.heads import HeadMaker
+from enface.files import PathLike
+from enface.frontal.clip import Clip
+from enface.frontal.tracks import Track
+from enface.geometry.rigid import degrees_between, rotation_from_angles
+from enface.media.frame import Frame
+from enface.media.video import Video
+from enface.progress import Progress, silent
+from enface.shape.model import FaceModel
+
+YAWS = (15, 30, 45)
+_FRAMES = 100
+# Lips this close are shut, and they count as kept shut up to the second distance, in millimetres.
+_SHUT, _KEPT = 0.75, 1.5
+
+
+def score_rendered(
+    clips: Sequence[Path],
+    ict: PathLike,
+    *,
+    face_model: FaceModel | PathLike | None = None,
+    progress: Progress = silent,
+) -> list[dict[str, float | str]]:
+    """Render the first 4 s of each frontal clip at 0° and turned; clips turn left and right by turns.
+
+    A row a yaw gives each method's ZNCC, the error of the turn from the frontal render in degrees,
+    how well lip opening and width correlate with the frontal render's, and the closures kept.
+    """
+    maker = HeadMaker(ict)
+    results: dict[int, list[Floats]] = defaultdict(list)
+    for number, path in enumerate(clips):
+        progress("rendering heads", number, len(clips))
+        source = [
+            Frame(f.index, f.time, f.pixels)
+            for f, _ in zip(Video(path, fps=25), range(_FRAMES), strict=False)
+        ]
+        seen = _track(source, None)
+        if not seen.found.all():
+            raise InputError(f"{path}: the face must be in view from the first frame on")
+        head = maker([frame.pixels for frame in source], seen.image_landmarks)
+        angles = {yaw: np.array([yaw * (-1) ** number, 0.0, 0.0]) for yaw in (0, *YAWS)}
+        renders = {
+            yaw: [Frame(k, k / 25, pixels) for k, pixels in enumerate(head.clip(turn))]
+            for yaw, turn in angles.items()
+        }
+        frontal = _track(renders[0], face_model)
+        for yaw in YAWS:
+            turned = _track(renders[yaw], face_model)
+            both = frontal.found & turned.found
+            turn = rotation_from_angles(turned.angles) @ rotation_from_angles(frontal.angles).mT
+            results[yaw].append(
+                np.hstack(
+                    [
+                        score_pair(renders[yaw], renders[0], face_model)[0].mean(axis=0),
+                        degrees_between(turn, rotation_from_angles(angles[yaw]))[both].mean(),
+                        np.corrcoef(frontal.lip_opening[both], turned.lip_opening[both])[0, 1],
+                        np.corrcoef(frontal.lip_width[both], turned.lip_width[both])[0, 1],
+                        _closures(frontal.lip_opening, turned.lip_opening),
+                    ]
+                )
+            )
+    names = [*METHODS, "pose error", "opening r", "width r"]
+    return [
+        {
+            "yaw": str(yaw),
+            **dict(zip(names, np.mean(rows, axis=0)[:-2].tolist(), strict=True)),
+            "closures kept": "{:.0f} of {:.0f}".format(*np.sum(rows, axis=0)[-2:]),
+        }
+        for yaw, rows in results.items()
+    ]
+
+
+def _track(frames: Sequence[Frame], face_model: FaceModel | PathLike | None) -> Track:
+    with Clip(frames, face_model=face_model) as clip:
+        return Track.join(clip.fit(clip.choose()).blocks())
+
+
+def _closures(frontal: Floats, turned: Floats) -> tuple[int, int]:
+    """Of the runs of frames with shut lips in the frontal view: those kept, and all."""
+    shut = frontal < _SHUT
+    runs = [
+        run
+        for run in np.split(np.arange(len(shut)), np.flatnonzero(np.diff(shut)) + 1)
+        if shut[run[0]]
+    ]
+    return sum(bool((turned[run] < _KEPT).any()) for run in runs), len(runs)

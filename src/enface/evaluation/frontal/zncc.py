@@ -1,0 +1,33 @@
+"""The paper's score (equation 57): how well a mouth view matches a frontal camera's."""
+
+import cv2
+import numpy as np
+
+from enface.arrays import Image
+
+_ROWS, _COLUMNS = slice(26, 70), slice(16, 80)
+_SHIFT = 8
+_SCALES = (0.9, 0.95, 1.0, 1.05, 1.1)
+
+
+def mouth_zncc(view: Image, truth: Image) -> float:
+    """The best zero-mean normalised correlation of the 64x44 mouth box of two 96x96 RGB views.
+
+    The truth is searched over ±8 pixels and scales of 0.9 to 1.1. A blank view scores 0.
+    """
+    grey, true_grey = (
+        cv2.cvtColor(v, cv2.COLOR_RGB2GRAY).astype(np.float32) for v in (view, truth)
+    )
+    box = grey[_ROWS, _COLUMNS]
+    if np.ptp(box) == 0:
+        return 0.0
+    searched = tuple(slice(s.start - _SHIFT, s.stop + _SHIFT) for s in (_ROWS, _COLUMNS))
+    best = -1.0
+    for scale in _SCALES:
+        scaled = cv2.warpAffine(
+            true_grey, cv2.getRotationMatrix2D((47.5, 47.5), 0, scale), (96, 96)
+        )
+        best = max(
+            best, float(cv2.matchTemplate(scaled[searched], box, cv2.TM_CCOEFF_NORMED).max())
+        )
+    return best
