@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache, partial
+from itertools import islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -39,6 +40,16 @@ def map_ahead(
             yield pending.popleft()()
     finally:
         wait([future for future in futures if not future.cancel()])
+
+
+def read_ahead(items: Iterable[Item], *, ahead: int) -> Generator[Item, None, None]:
+    """Draw items on a thread of their own, up to `ahead` early. Errors are raised in the caller."""
+    iterator = iter(items)
+    with ThreadPoolExecutor(1) as reader:
+        pending = deque(reader.submit(list, islice(iterator, 1)) for _ in range(ahead))
+        while drawn := pending.popleft().result():
+            pending.append(reader.submit(list, islice(iterator, 1)))
+            yield drawn[0]
 
 
 @cache

@@ -3,6 +3,8 @@
 Command files import the library inside their functions, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -63,8 +65,12 @@ def _root(
 
 def main() -> None:
     """Run the command line."""
-    # Our matrices are small and our own threads fill the cores; BLAS threads would only spin.
+    # Our matrices are small and our own threads fill the cores; the libraries' would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    # Numba makes many objects that all stay. Scanning them, also at exit, only costs time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # tidy up first
     logger = logging.getLogger("enface")
     logger.addHandler(NoticeHandler())

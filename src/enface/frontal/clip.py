@@ -28,7 +28,7 @@ from enface.media.video import Video
 from enface.progress import Progress, silent
 from enface.shape.model import FaceModel, as_model
 from enface.spool import Spool
-from enface.threads import map_ahead, usable_cores
+from enface.threads import map_ahead, read_ahead, usable_cores
 
 # A clip with no more pixels than this stays in memory, and is not decoded twice.
 _KEPT_PIXELS = 16_000_000
@@ -143,8 +143,9 @@ class Clip:
             return frame, renderer(frame.picture, state, centre)
 
         done = 0
-        items = zip(self._frames, motion.states(), strict=False)
-        for done, result in enumerate(map_ahead(render, items, workers=self._workers, ahead=3), 1):
+        frames = read_ahead(self._frames, ahead=3) if self._workers else self._frames
+        items = zip(frames, motion.states(), strict=False)
+        for done, result in enumerate(map_ahead(render, items, workers=self._workers, ahead=2), 1):
             yield result
             self._progress("rendering", done, len(self.times))
         if done != len(self.times):

@@ -16,7 +16,7 @@ from enface.landmarks.indices import MESH_POINTS, MOUTH
 from enface.progress import Progress
 from enface.shape.head import HeadFitter, estimate_identity
 from enface.shape.model import FaceModel
-from enface.shape.steady import pose_from_numbers, smooth_poses
+from enface.shape.steady import poses_from_numbers, smooth_poses
 from enface.spool import Spool
 from enface.threads import map_ahead
 
@@ -30,7 +30,7 @@ OBSERVATION = np.dtype(
 )
 
 # Blocks are smoothed on their own, with margins longer than the smoothers' memory.
-_SHAPE_BLOCK, _SHAPE_MARGIN = 80, 4
+_SHAPE_BLOCK, _SHAPE_MARGIN = 100, 3
 _POSE_BLOCK, _POSE_MARGIN = 2000, 150
 _IDENTITY_FRAMES = 48
 
@@ -107,8 +107,10 @@ class Motion:
 
     def states(self) -> Iterator[FaceState | None]:
         """What the renderer needs of each frame; None where the person is not in view."""
-        poses = map(pose_from_numbers, self._pose_numbers)
+        done = 0
         for block in self.blocks():
+            numbers = self._pose_numbers[done : done + block.found.sum()]
+            poses, done = iter(poses_from_numbers(numbers)), done + len(numbers)
             for found, *shape in zip(
                 block.found, block.image_landmarks, block.landmarks, block.expression, strict=True
             ):

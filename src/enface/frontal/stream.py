@@ -22,7 +22,7 @@ from enface.media.image import as_rgb
 from enface.media.video import exact_rate
 from enface.shape.head import HeadFitter, estimate_identity
 from enface.shape.model import FaceModel, as_model
-from enface.shape.steady import PoseFilter, pose_from_numbers
+from enface.shape.steady import PoseFilter, poses_from_numbers
 
 # The person's shape, and so the views' place, is learned from their first frames and then held.
 _LEARNING_FRAMES = 50
@@ -105,7 +105,10 @@ class FrameStream:
             self._renderer = Renderer(self._model, self._identity, usual, self._method, self._names)
         numbers = self._pose_filter.step(head.pose, head.change, head.doubt)[0]
         state = FaceState(
-            pose_from_numbers(numbers), seen.points, head.step.vertices, head.step.expression
+            poses_from_numbers(numbers[None])[0],
+            seen.points,
+            head.step.vertices,
+            head.step.expression,
         )
         views = self._renderer(frame.picture, state).pixels
         evidence = (

@@ -54,21 +54,39 @@ def _draw(vertices: Floats, triangles: Ints, values: Floats, depth: Floats, draw
         area = bx * cy - by * cx
         if not abs(area) > 1e-12:
             continue
-        left = int(max(0.0, np.ceil(ax + min(0.0, bx, cx) - _EDGE_SLACK)))
-        right = int(min(width - 1.0, np.floor(ax + max(0.0, bx, cx) + _EDGE_SLACK)))
+        left = max(0.0, np.ceil(ax + min(0.0, bx, cx) - _EDGE_SLACK))
+        right = min(width - 1.0, np.floor(ax + max(0.0, bx, cx) + _EDGE_SLACK))
         top = int(max(0.0, np.ceil(ay + min(0.0, by, cy) - _EDGE_SLACK)))
         bottom = int(min(height - 1.0, np.floor(ay + max(0.0, by, cy) + _EDGE_SLACK)))
+        if left > right:
+            continue
+        # Along a row each barycentric share is linear in x, so each bounds the row's span.
+        b_slope, c_slope = cy / area, -by / area
         for row in range(top, bottom + 1):
-            for column in range(left, right + 1):
-                x, y = column - ax, row - ay
-                to_b, to_c = (x * cy - y * cx) / area, (y * bx - x * by) / area
-                to_a = 1.0 - to_b - to_c
-                if min(to_a, to_b, to_c) < -_EDGE_SLACK:
-                    continue
+            b_start = -ax * b_slope - (row - ay) * cx / area
+            c_start = -ax * c_slope + (row - ay) * bx / area
+            first, last = _narrow(left, right, b_start, b_slope)
+            first, last = _narrow(first, last, c_start, c_slope)
+            first, last = _narrow(first, last, 1 - b_start - c_start, -b_slope - c_slope)
+            if first > last:
+                continue
+            for column in range(int(np.ceil(first)), int(last) + 1):
+                to_b, to_c = b_start + b_slope * column, c_start + c_slope * column
                 z = az + to_b * bz + to_c * cz
                 if z < depth[row, column]:
                     depth[row, column] = z
+                    to_a = 1.0 - to_b - to_c
                     for k in range(values.shape[1]):
                         drawn[row, column, k] = (
                             to_a * values[a, k] + to_b * values[b, k] + to_c * values[c, k]
                         )
+
+
+@kernel
+def _narrow(first: float, last: float, start: float, slope: float) -> tuple[float, float]:
+    """The part of a span of x in which `start + slope * x` is not negative."""
+    if slope > 0:
+        return max(first, (-_EDGE_SLACK - start) / slope), last
+    if slope < 0:
+        return first, min(last, (-_EDGE_SLACK - start) / slope)
+    return (first, last) if start >= -_EDGE_SLACK else (1.0, 0.0)

@@ -34,7 +34,7 @@ class FaceTexture:
 
     def __call__(self, face: Sighting) -> Floats:
         """A unit vector of `TEXTURE_PIXELS`."""
-        _, positions = rasterize(self._layout, self._triangles, _SHAPE, face.view_points / 2)
+        _, positions = rasterize(self._layout, self._triangles, _SHAPE, face.view_points * 0.5)
         grey = cv2.remap(cv2.pyrDown(face.grey), positions, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
         level = np.log(grey + np.float32(0.1 * cv2.mean(grey)[0] + 0.1)) * self._mask
         detail = level - _blur(level, 1.5) * self._near

@@ -22,10 +22,10 @@ class Crop:
     angle: float = 0.0
 
     @classmethod
-    def around(cls, points: Floats) -> Self:
-        """The crop that suits a face with these (468, 2 or 3) landmarks."""
+    def around(cls, points: Floats, box: tuple[float, float, float, float]) -> Self:
+        """The crop that suits a face, from its landmarks and their left, top, right and bottom."""
         x, y = points[:, 0], points[:, 1]
-        left, right, top, bottom = float(x.min()), float(x.max()), float(y.min()), float(y.max())
+        left, top, right, bottom = box
         side = MARGIN * max(right - left, bottom - top)
         angle = math.atan2(y[263] - y[33], x[263] - x[33])
         return cls((left + right) / 2, (top + bottom) / 2, side, angle)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from enface.arrays import Floats
+from enface.arrays import Floats, Ints, kernel
 from enface.landmarks.mesh import INPUT_SIZE, Sighting
 
 ANCHORS = np.array(
@@ -18,17 +18,41 @@ _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.02)
 _FLAGS = cv2.OPTFLOW_USE_INITIAL_FLOW | cv2.OPTFLOW_LK_GET_MIN_EIGENVALS
 # OpenCV's measure of a window's texture at which the window earns half the full weight.
 _HALF_TEXTURE = 0.002
+_AGREEMENT = 1.0  # pixels of the network's view
 
 
-def measure_flow(before: Sighting, after: Sighting) -> Floats:
-    """For each anchor: its motion in x and y, in the picture's pixels, and a weight in 0..1."""
-    starts = before.view_points[ANCHORS].astype(np.float32)
+def measure_flow(before: Sighting, after: Sighting) -> tuple[Floats, bool]:
+    """For each anchor, its motion in x and y in the picture's pixels, and a weight in 0..1.
+
+    The second result says whether skin and landmarks moved together, as they do not at a cut.
+    """
+    guesses = after.view_points[ANCHORS]
     ends, found, texture = cv2.calcOpticalFlowPyrLK(
-        before.grey, after.grey, starts, after.view_points[ANCHORS].astype(np.float32),
+        before.grey, after.grey, before.view_points[ANCHORS], guesses.copy(),
         winSize=_WINDOW, maxLevel=0, criteria=_STOP, flags=_FLAGS, minEigThreshold=1e-6,
     )  # fmt: skip
     to_picture = after.crop.to_picture(INPUT_SIZE)
-    flow = np.empty((len(ANCHORS), 3))
-    flow[:, :2] = ends @ to_picture[:, :2].T + to_picture[:, 2] - before.points[ANCHORS, :2]
-    flow[:, 2] = np.where(found, texture / (texture + _HALF_TEXTURE), 0)[:, 0]
-    return flow
+    flow, agreeing = _in_picture(ends, guesses, found, texture, to_picture, before.points, ANCHORS)
+    return flow, agreeing > 0.7 * len(ANCHORS)
+
+
+@kernel
+def _in_picture(
+    ends: Floats,
+    guesses: Floats,
+    found: Ints,
+    texture: Floats,
+    to_picture: Floats,
+    before: Floats,
+    anchors: Ints,
+) -> tuple[Floats, int]:
+    flow, agreeing = np.zeros((len(anchors), 3)), 0
+    for j in range(len(anchors)):
+        if found[j, 0]:
+            u, v = ends[j, 0], ends[j, 1]
+            for axis in range(2):
+                end = to_picture[axis, 0] * u + to_picture[axis, 1] * v + to_picture[axis, 2]
+                flow[j, axis] = end - before[anchors[j], axis]
+            flow[j, 2] = texture[j, 0] / (texture[j, 0] + _HALF_TEXTURE)
+            agreeing += (u - guesses[j, 0]) ** 2 + (v - guesses[j, 1]) ** 2 < _AGREEMENT**2
+    return flow, agreeing

@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from enface.arrays import Floats
 from enface.landmarks.appearance import Appearance
 from enface.landmarks.crop import Crop
 from enface.landmarks.detector import tile_windows, whole_window
 from enface.landmarks.finder import SAME_PLACE, confirm, networks
+from enface.landmarks.flow import NO_FLOW, measure_flow
 from enface.landmarks.mesh import Sighting
 from enface.landmarks.trail import CONTINUOUS, Moment, Observation, Trail
 from enface.media.frame import Frame
@@ -20,9 +20,9 @@ _SEARCH_BUSY, _SEARCH_EMPTY, _SEARCH_TILES = 1.0, 0.2, 1.0
 # Recent frames are kept up to this many pixels, to follow a new face back to where it came in.
 _HISTORY_PIXELS = 26_000_000
 # On files, the network runs this many frames ahead, so that two cores can share it.
-_FRAMES_AHEAD = 2
-
-Seen = tuple[Sighting, Floats]
+_FRAMES_AHEAD = 3
+# While a lone face moves smoothly, its look is checked in one frame of this many.
+_LOOK_EVERY = 5
 
 
 @dataclass
@@ -31,7 +31,7 @@ class _Work:
 
     frame: Frame
     crops: dict[Trail, Crop]
-    seen: dict[Trail, Seen | None] = field(default_factory=dict)
+    seen: dict[Trail, Sighting | None] = field(default_factory=dict)
     taken: list[Crop] = field(default_factory=list)
 
 
@@ -67,43 +67,46 @@ class Follower:
             ):
                 self._history.popleft()
         if work is not None and work.frame.time - self._searched >= _SEARCH_EMPTY:
-            self._history.pop()
+            self._history = deque(past for past in self._history if past is not work)
             yield from self._search(work, thorough=False)
 
     def _plan(self, frame: Frame) -> _Work:
         return _Work(frame, {trail: trail.face.next_crop for trail in self._active if trail.face})
 
     def _look(self, work: _Work) -> _Work:
-        work.seen = {trail: self._see(work.frame, crop) for trail, crop in work.crops.items()}
+        picture = work.frame.picture
+        work.seen = {
+            trail: networks.mesh.settle(picture, crop) for trail, crop in work.crops.items()
+        }
         return work
-
-    def _see(self, frame: Frame, crop: Crop) -> Seen | None:
-        face = networks.mesh.settle(frame.picture, crop)
-        return None if face is None else (face, self._appearance(face))
 
     def _advance(self, work: _Work) -> list[Observation]:
         frame, found = work.frame, []
         for trail in self._active:
             assert trail.face is not None
-            seen = work.seen.get(trail)
-            if seen is None and work.crops.get(trail) != trail.face.next_crop:
-                seen = self._see(frame, trail.face.next_crop)
-            if seen is not None:
-                found.append((trail, seen[0], Moment.of(frame, *seen)))
+            face = work.seen.get(trail)
+            if face is None and work.crops.get(trail) != trail.face.next_crop:
+                face = networks.mesh.settle(frame.picture, trail.face.next_crop)
+            if face is not None:
+                flow, is_smooth = measure_flow(trail.face, face)
+                is_routine = is_smooth and frame.index % _LOOK_EVERY and len(self._active) == 1
+                look = trail.last.look if is_routine else self._appearance(face)
+                found.append((trail, face, flow, Moment.of(frame, face, look)))
         work.seen = {}
         if len(found) > 1:  # where two trails meet on one face, its owner keeps it
-            found.sort(key=lambda item: -item[0].likeness(item[2]))
+            found.sort(key=lambda item: -item[0].likeness(item[3]))
 
         observations = []
-        for trail, face, moment in found:
+        for trail, face, flow, moment in found:
             if any(face.next_crop.offset(other) < SAME_PLACE for other in work.taken):
                 continue
             work.taken.append(face.next_crop)
-            if trail.last.look @ moment.look < CONTINUOUS:
-                trail = Trail(moment)
-            elif trail.is_taken_over(moment):
-                trail = Trail(moment, took_over=True)
-            observations.append(trail.extend(moment, face))
+            if moment.look is not trail.last.look:
+                if trail.last.look @ moment.look < CONTINUOUS:
+                    trail, flow = Trail(moment), NO_FLOW
+                elif trail.is_taken_over(moment):
+                    trail, flow = Trail(moment, took_over=True), NO_FLOW
+            observations.append(trail.extend(moment, face, flow))
         before, self._active = self._active, [observation.trail for observation in observations]
         ended = [trail for trail in before if trail not in self._active]
         for trail in ended:
@@ -141,16 +144,19 @@ class Follower:
         run: list[tuple[Moment, Sighting]] = []
         crop = detected.next_crop
         for past in [work, *reversed(self._history)]:
-            seen = self._see(past.frame, crop)
-            if seen is None or (run and run[-1][0].look @ seen[1] < CONTINUOUS):
+            face = networks.mesh.settle(past.frame.picture, crop)
+            if face is None or any(face.next_crop.offset(c) < SAME_PLACE for c in past.taken):
                 break
-            crop = seen[0].next_crop
-            if any(crop.offset(other) < SAME_PLACE for other in past.taken):
+            moment, crop = Moment.of(past.frame, face, self._appearance(face)), face.next_crop
+            if run and run[-1][0].look @ moment.look < CONTINUOUS:
                 break
             past.taken.append(crop)
-            run.append((Moment.of(past.frame, *seen), seen[0]))
+            run.append((moment, face))
         if not run:
             return []
-        trail = Trail(run[-1][0])
+        trail, observations = Trail(run[-1][0]), []
         self._active.append(trail)
-        return [trail.extend(moment, face) for moment, face in reversed(run)]
+        for moment, face in reversed(run):
+            flow = NO_FLOW if trail.face is None else measure_flow(trail.face, face)[0]
+            observations.append(trail.extend(moment, face, flow))
+        return observations

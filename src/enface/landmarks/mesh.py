@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import cast
 
 import cv2
@@ -26,29 +25,16 @@ class Sighting:
     """What the network saw in one crop.
 
     `points` is (468, 3) in the picture's pixels, with z about zero on average. `presence` is the
-    network's probability of a face, and `view` is its input.
+    network's probability of a face. `grey` is the crop as the network saw it, but without colour,
+    and `view_points` are the (468, 2) points in it. `next_crop` is the crop that suits the points.
     """
 
     points: Floats
     presence: float
     crop: Crop
-    view: Image
-
-    @cached_property
-    def grey(self) -> Image:
-        """The view without colour."""
-        return cast(Image, cv2.cvtColor(self.view, cv2.COLOR_RGB2GRAY))
-
-    @cached_property
-    def view_points(self) -> Floats:
-        """The points' (468, 2) positions in the view."""
-        to_view = cv2.invertAffineTransform(self.crop.to_picture(INPUT_SIZE))
-        return self.points[:, :2] @ to_view[:, :2].T + to_view[:, 2]
-
-    @cached_property
-    def next_crop(self) -> Crop:
-        """The crop that suits these points."""
-        return Crop.around(self.points)
+    grey: Image
+    view_points: Floats
+    next_crop: Crop
 
 
 class MeshNetwork:
@@ -57,16 +43,16 @@ class MeshNetwork:
     def __init__(self) -> None:
         cut = cut_mesh()
         self._trunk, self._heads = Network(cut.trunk), Network(cut.heads)
-        self._regions = cut.regions
+        self._regions, self._levellers = cut.regions, cut.levellers
 
     def look(self, picture: Picture, crop: Crop) -> Sighting:
         """Run the network once."""
         to_picture = crop.to_picture(INPUT_SIZE)
         view = sample_affine(picture, to_picture, (INPUT_SIZE, INPUT_SIZE))
-        points, presence = self.run(view)
-        points[:, :2] = (points[:, :2] - 0.5) @ to_picture[:, :2].T + to_picture[:, 2]
-        points[:, 2] *= crop.side / INPUT_SIZE
-        return Sighting(points, presence, crop, view)
+        in_view, presence = self.run(view)
+        points, view_points, box = _place(in_view, to_picture)
+        grey = cast(Image, cv2.cvtColor(view, cv2.COLOR_RGB2GRAY))
+        return Sighting(points, presence, crop, grey, view_points, Crop.around(points, box))
 
     def settle(self, picture: Picture, crop: Crop, *, passes: int = 3) -> Sighting | None:
         """Look, and look again while the face sits badly in its crop. None if there is none."""
@@ -81,27 +67,82 @@ class MeshNetwork:
 
     def run(self, view: Image) -> tuple[Floats, float]:
         """The points in a 192x192 view, where pixel i spans i to i + 1, and the presence."""
-        mesh, features, logit = self._trunk([np.multiply(view, np.float32(1 / 255))])
+        _to_unit_range(view.reshape(-1), self._trunk.input(0).reshape(-1))
+        mesh, features, logit = self._trunk.run()
         points = mesh.reshape(-1, 3).astype(np.float64)
-        patches = np.zeros((len(self._regions), _PATCH, _PATCH, features.shape[2]), np.float32)
-        maps = [
-            _cut_patch(features, points, region.points, region.left, region.right, patch)
-            for region, patch in zip(self._regions, patches, strict=True)
-        ]
-        for region, to_view, refined in zip(
-            self._regions, maps, self._heads(list(patches)), strict=True
-        ):
-            points[region.points, :2] = refined.reshape(-1, 2) @ to_view[:2] + to_view[2]
+        patches = (self._heads.input(0), self._heads.input(1), self._heads.input(2))
+        maps = _cut_patches(features, points, self._regions, self._levellers, patches)
+        del patches  # LiteRT will not run while an array points into its memory
+        lips, left_eye, right_eye = self._heads.run()
+        _refine(points, self._regions, maps, (lips.ravel(), left_eye.ravel(), right_eye.ravel()))
         return points, 0.5 + 0.5 * math.tanh(logit.item() / 2)
 
 
 @kernel
-def _cut_patch(
-    features: Floats, points: Floats, subset: Ints, left: int, right: int, patch: Floats
+def _to_unit_range(pixels: Image, out: Floats) -> None:
+    for k in range(len(pixels)):
+        out[k] = np.float32(pixels[k]) * np.float32(1 / 255)
+
+
+@kernel
+def _cut_patches(
+    features: Floats,
+    points: Floats,
+    regions: tuple[Ints, ...],
+    levellers: Ints,
+    patches: tuple[Floats, ...],
 ) -> Floats:
+    maps = np.empty((len(regions), 3, 2))
+    for k in range(len(regions)):
+        _cut_patch(
+            features, points, regions[k], levellers[k, 0], levellers[k, 1], patches[k], maps[k]
+        )
+    return maps
+
+
+@kernel
+def _refine(
+    points: Floats, regions: tuple[Ints, ...], maps: Floats, refined: tuple[Floats, ...]
+) -> None:
+    """Put the heads' x and y in place of the trunk's."""
+    for k in range(len(regions)):
+        for n, point in enumerate(regions[k]):
+            u, v = refined[k][2 * n], refined[k][2 * n + 1]
+            for axis in range(2):
+                points[point, axis] = u * maps[k, 0, axis] + v * maps[k, 1, axis] + maps[k, 2, axis]
+
+
+@kernel
+def _place(
+    in_view: Floats, to_picture: Floats
+) -> tuple[Floats, Floats, tuple[float, float, float, float]]:
+    """The points in the picture, in the view's array indices, and their box in the picture."""
+    points, view_points = np.empty(in_view.shape), np.empty((len(in_view), 2), np.float32)
+    left, top, right, bottom = np.inf, np.inf, -np.inf, -np.inf
+    step = math.hypot(to_picture[0, 0], to_picture[0, 1])
+    for j in range(len(in_view)):
+        u, v = in_view[j, 0] - 0.5, in_view[j, 1] - 0.5
+        x = to_picture[0, 0] * u + to_picture[0, 1] * v + to_picture[0, 2]
+        y = to_picture[1, 0] * u + to_picture[1, 1] * v + to_picture[1, 2]
+        points[j, 0], points[j, 1], points[j, 2] = x, y, step * in_view[j, 2]
+        view_points[j, 0], view_points[j, 1] = u, v
+        left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    return points, view_points, (left, top, right, bottom)
+
+
+@kernel
+def _cut_patch(
+    features: Floats,
+    points: Floats,
+    subset: Ints,
+    left: int,
+    right: int,
+    patch: Floats,
+    to_view: Floats,
+) -> None:
     """MediaPipe's three custom operators: level and box a region, and sample its features.
 
-    Fills `patch`, and returns the (3, 2) map of row vectors from the head's output to the view.
+    Fills `patch`, and `to_view`: the (3, 2) map of row vectors from the head's output to the view.
     """
     angle = math.atan2(points[right, 1] - points[left, 1], points[right, 0] - points[left, 0])
     cos, sin = math.cos(angle), math.sin(angle)
@@ -122,6 +163,8 @@ def _cut_patch(
             u, v = first_u + step_u * (column + 0.5), first_v + step_v * (row + 0.5)
             x, y = cos * u - sin * v - 0.5, sin * u + cos * v - 0.5
             if not (0 <= x <= last and 0 <= y <= last):
+                for k in range(features.shape[2]):
+                    patch[row, column, k] = 0
                 continue
             i, j = min(int(y), last - 1), min(int(x), last - 1)
             down, across = np.float32(y - i), np.float32(x - j)
@@ -131,9 +174,7 @@ def _cut_patch(
                 upper, lower = a + across * (b - a), c + across * (d - c)
                 patch[row, column, k] = upper + down * (lower - upper)
 
-    to_view = np.empty((3, 2))
     to_view[0, 0], to_view[0, 1] = cos * step_u, sin * step_u
     to_view[1, 0], to_view[1, 1] = -sin * step_v, cos * step_v
     to_view[2, 0] = _FEATURE_STRIDE * (cos * first_u - sin * first_v)
     to_view[2, 1] = _FEATURE_STRIDE * (sin * first_u + cos * first_v)
-    return to_view

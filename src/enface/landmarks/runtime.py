@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ai_edge_litert.interpreter import Interpreter
@@ -21,13 +21,17 @@ class Network:
         self._interpreter = Interpreter(model_content=content, num_threads=1)
         with _announcement_hidden():
             self._interpreter.allocate_tensors()
-        self._inputs = [tensor["index"] for tensor in self._interpreter.get_input_details()]
+        self._inputs = [
+            self._interpreter.tensor(t["index"]) for t in self._interpreter.get_input_details()
+        ]
         self._outputs = [tensor["index"] for tensor in self._interpreter.get_output_details()]
 
-    def __call__(self, inputs: Sequence[Floats]) -> list[Floats]:
-        """Run on float32 inputs without a batch axis. The GIL is free meanwhile."""
-        for index, values in zip(self._inputs, inputs, strict=True):
-            self._interpreter.set_tensor(index, values[None])
+    def input(self, number: int) -> Floats:
+        """An input's own memory, without the batch axis: fill it, and let go of it before `run`."""
+        return self._inputs[number]()[0]
+
+    def run(self) -> list[Floats]:
+        """Return the outputs, without their batch axis. The GIL is free meanwhile."""
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
 

@@ -1,6 +1,7 @@
 """Cutting the attention mesh in two, around the custom operators that LiteRT lacks."""
 
 import copy
+import threading
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -17,35 +18,33 @@ from enface.landmarks import weights
 _TRUNK = ([0], [186, 35, 710])  # image -> mesh, features, presence
 _HEADS = ([199, 200, 201], [684, 687, 693])  # patches -> lips, left eye, right eye
 _REGION_OPERATORS = (192, 193, 194)
-
-
-@dataclass(frozen=True)
-class Region:
-    """The mesh points that one head refines, and the two whose line levels its patch."""
-
-    points: Ints
-    left: int
-    right: int
+_cutting = threading.Lock()
 
 
 @dataclass(frozen=True)
 class CutMesh:
+    """Both graphs; for each head, the mesh points that it refines and the two that level them."""
+
     trunk: bytes
     heads: bytes
-    regions: tuple[Region, ...]
+    regions: tuple[Ints, ...]
+    levellers: Ints
+
+
+def cut_mesh() -> CutMesh:
+    """The trunk and the heads as graphs of their own. The irises are of no use here."""
+    with _cutting:
+        return _cut_once()
 
 
 @cache
-def cut_mesh() -> CutMesh:
-    """The trunk and the heads as graphs of their own. The irises are of no use here."""
+def _cut_once() -> CutMesh:
     model = schema.ModelT.InitFromPackedBuf(weights.load_weights(weights.MESH), 0)
     operators = model.subgraphs[0].operators
     options = [flexbuffers.Loads(operators[k].customOptions.tobytes()) for k in _REGION_OPERATORS]
-    regions = tuple(
-        Region(np.array(o["subset_idxs"]), o["left_rotation_idx"], o["right_rotation_idx"])
-        for o in options
-    )
-    return CutMesh(_stage(model, *_TRUNK), _stage(model, *_HEADS), regions)
+    regions = tuple(np.array(o["subset_idxs"]) for o in options)
+    levellers = np.array([[o["left_rotation_idx"], o["right_rotation_idx"]] for o in options])
+    return CutMesh(_stage(model, *_TRUNK), _stage(model, *_HEADS), regions, levellers)
 
 
 def _stage(model: Any, inputs: list[int], outputs: list[int]) -> bytes:

@@ -8,7 +8,6 @@ import numpy as np
 
 from enface.arrays import Floats
 from enface.landmarks.appearance import unit
-from enface.landmarks.flow import NO_FLOW, measure_flow
 from enface.landmarks.mesh import Sighting
 from enface.media.frame import Frame
 
@@ -19,6 +18,7 @@ CONTINUOUS = 0.5
 _TAKEN_OVER = 0.3
 _PAST_SECONDS, _MEMORY_STEP_SECONDS, _MEMORIES = 0.6, 0.2, 16
 _SAME_POSE = math.cos(math.radians(15))
+_STARTS, _ENDS = np.array([33, 10]), np.array([263, 152])  # across the face, and down it
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Moment:
 
     @classmethod
     def of(cls, frame: Frame, face: Sighting, look: Floats) -> "Moment":
-        (ax, ay, az), (dx, dy, dz) = (face.points[[263, 152]] - face.points[[33, 10]]).tolist()
+        (ax, ay, az), (dx, dy, dz) = (face.points[_ENDS] - face.points[_STARTS]).tolist()
         facing = unit(np.array([ay * dz - az * dy, az * dx - ax * dz, ax * dy - ay * dx]))
         crop = face.next_crop
         return cls(frame.index, frame.time, crop.x, crop.y, crop.side, look, facing)
@@ -66,9 +66,8 @@ class Trail:
         """The latest sighting, until the trail ends."""
         self._memories: deque[Moment] = deque([first], _MEMORIES)
 
-    def extend(self, moment: Moment, face: Sighting) -> Observation:
+    def extend(self, moment: Moment, face: Sighting, flow: Floats) -> Observation:
         """Add the next frame."""
-        flow = NO_FLOW if self.face is None else measure_flow(self.face, face)
         self.face, self.last = face, moment
         self.frames += 1
         self.x_sum += moment.x

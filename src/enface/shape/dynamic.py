@@ -32,15 +32,14 @@ STEP_SECONDS = 0.04
 class Step:
     """The filter's estimate at one frame, and what the backward pass needs of that frame.
 
-    `carry` is how much of a change to this expression holds for the one before. `memory` and
-    `drift` are α and Γ_V for the time since that one.
+    `carry` is how much of a change to this expression holds for the one before. `memory` is
+    α for the time since that one.
     """
 
     expression: Floats
     vertices: Floats
     carry: Floats
     memory: float
-    drift: Floats
     observed: Floats
     noise: Floats
 
@@ -68,7 +67,7 @@ class DynamicFilter:
             1 - alpha**2
         )
         self._v, self._g = np.zeros_like(self._mean), np.zeros_like(self._basis)
-        self._d = np.zeros_like(self._settled)
+        self._d, self._g_ahead = np.zeros_like(self._settled), np.zeros_like(self._basis)
         self._s, self._p = np.zeros(len(basis)), np.eye(len(basis))
 
     def change_mean(self, mean: Floats) -> None:
@@ -87,22 +86,19 @@ class DynamicFilter:
             steps = seconds / STEP_SECONDS
             memory, information = self._alpha**steps, invert(self._p + steps * self._gamma_s)
             carry = self._p @ information
-        # Scaling Γ_V by the step, as Γ_S is, would flatten the lips at high frame rates.
-        drift = (1 - memory**2) * self._settled
         observed = np.ascontiguousarray(observed.T, np.float64)
-        self._g = _predict(self._mean, self._basis, self._s, memory, carry, self._v, self._g)
-        self._d = memory**2 * self._d + drift
+        _move_on(self._mean, self._basis, self._settled, self._s, memory, self._v, self._d)
+        _predict_response(self._basis, memory, carry, self._g, self._g_ahead)
 
-        surprise = observed - self._v
-        precision = invert_blocks(self._d + noise)
-        matrix, vector = normal_equations(self._g, precision, surprise)
+        precision = _precision(self._d, noise)
+        matrix, vector = normal_equations(self._g_ahead, precision, observed - self._v)
         self._p = invert(information + matrix)
         change = self._p @ vector
         self._s = self._s + change
-        add_combination(self._v, self._g, change)
-        self._v, self._d, kept = _update_vertices(self._v, self._d, observed, noise, precision)
-        multiply_blocks(kept, self._g.copy(), self._g)
-        return Step(self._s, self._v.T.copy(), carry, memory, drift, observed, noise)
+        add_combination(self._v, self._g_ahead, change)
+        kept = _update_vertices(self._v, self._d, observed, noise, precision)
+        multiply_blocks(kept, self._g_ahead, self._g)
+        return Step(self._s, self._v.T.copy(), carry, memory, observed, noise)
 
     def smooth(self, steps: Sequence[Step]) -> tuple[Floats, Floats]:
         """The backward pass over consecutive steps: (t, k) expressions and (t, n, 3) vertices.
@@ -113,60 +109,111 @@ class DynamicFilter:
         for t in reversed(range(len(steps) - 1)):
             expressions[t] += steps[t + 1].carry @ (expressions[t + 1] - expressions[t])
 
-        filtered, predicted = [], []
-        v, d = self._mean, self._settled
-        for t, step in enumerate(steps):
-            shape = self._mean.copy()
-            add_combination(shape, self._basis, expressions[t])
-            if t == 0:
-                v = shape
-            v, d = step.memory * v + (1 - step.memory) * shape, step.memory**2 * d + step.drift
-            predicted.append((v, d))
-            precision = invert_blocks(d + step.noise)
-            v, d, _ = _update_vertices(v, d, step.observed, step.noise, precision)
-            filtered.append((v, d))
-
-        vertices = np.array([v for v, _ in filtered])
-        weighed, pull = np.empty((2, 1, *self._mean.shape))
-        for t in reversed(range(len(steps) - 1)):
-            v, d = predicted[t + 1]
-            multiply_blocks(invert_blocks(d), (vertices[t + 1] - v)[None], weighed)
-            multiply_blocks(filtered[t][1], weighed, pull)
-            vertices[t] += steps[t + 1].memory * pull[0]
+        vertices = _smooth_vertices(
+            self._mean,
+            self._basis,
+            self._settled,
+            expressions,
+            np.array([step.memory for step in steps]),
+            np.array([step.observed for step in steps]),
+            np.array([step.noise for step in steps]),
+        )
         return expressions, vertices.transpose(0, 2, 1)
 
 
 @kernel
-def _predict(
-    mean: Floats, basis: Floats, s: Floats, memory: float, carry: Floats, v: Floats, g: Floats
+def _smooth_vertices(
+    mean: Floats,
+    basis: Floats,
+    settled: Floats,
+    expressions: Floats,
+    memories: Floats,
+    observed: Floats,
+    noise: Floats,
 ) -> Floats:
-    """Move v on in place, and return the new G = α G carry + (1 - α) U."""
+    """A Rauch-Tung-Striebel smoother for each vertex, with the expressions known."""
+    v, d = np.empty(observed.shape), np.empty(noise.shape)
+    ahead_v, ahead_d = np.zeros(observed.shape), np.zeros(noise.shape)
+    for t in range(len(observed)):
+        if t:
+            _copy(v[t - 1], ahead_v[t])
+            _copy(d[t - 1], ahead_d[t])
+        _move_on(
+            mean, basis, settled, expressions[t], memories[t] if t else 0.0, ahead_v[t], ahead_d[t]
+        )
+        _copy(ahead_v[t], v[t])
+        _copy(ahead_d[t], d[t])
+        _update_vertices(v[t], d[t], observed[t], noise[t], _precision(d[t], noise[t]))
+    weighed, pull = np.empty((1, 3, mean.shape[1])), np.empty((1, 3, mean.shape[1]))
+    for t in range(len(observed) - 1, 0, -1):
+        for a in range(3):
+            for j in range(mean.shape[1]):
+                pull[0, a, j] = v[t, a, j] - ahead_v[t, a, j]
+        multiply_blocks(invert_blocks(ahead_d[t]), pull, weighed)
+        multiply_blocks(d[t - 1], weighed, pull)
+        add_combination(v[t - 1], pull, memories[t : t + 1])
+    return v
+
+
+@kernel
+def _move_on(
+    mean: Floats, basis: Floats, settled: Floats, s: Floats, memory: float, v: Floats, d: Floats
+) -> None:
+    """Predict v and D in place. `settled` is where D tends without observations: Γ_V / (1 - α²).
+
+    Scaling Γ_V by the time step, as Γ_S is, would flatten the lips at high frame rates.
+    """
     shape = mean.copy()
     add_combination(shape, basis, s)
     for a in range(3):
         for j in range(v.shape[1]):
             v[a, j] = memory * v[a, j] + (1 - memory) * shape[a, j]
-    new_g, column = np.empty(g.shape), np.empty(len(g))
+        for b in range(3):
+            for j in range(v.shape[1]):
+                d[a, b, j] = memory**2 * d[a, b, j] + (1 - memory**2) * settled[a, b, j]
+
+
+@kernel
+def _predict_response(basis: Floats, memory: float, carry: Floats, g: Floats, out: Floats) -> None:
+    """out = α G carry + (1 - α) U."""
+    column = np.empty(len(g))
     for k in range(len(g)):
         for a in range(3):
-            for j in range(v.shape[1]):
-                new_g[k, a, j] = (1 - memory) * basis[k, a, j]
+            for j in range(g.shape[2]):
+                out[k, a, j] = (1 - memory) * basis[k, a, j]
         for other in range(len(g)):
             column[other] = memory * carry[other, k]
-        add_combination(new_g[k], g, column)
-    return new_g
+        add_combination(out[k], g, column)
+
+
+@kernel
+def _precision(d: Floats, noise: Floats) -> Floats:
+    """(D + Σ)⁻¹."""
+    total = d.copy()
+    flat, added = total.ravel(), noise.ravel()
+    for k in range(len(flat)):
+        flat[k] += added[k]
+    return invert_blocks(total)
 
 
 @kernel
 def _update_vertices(
     v: Floats, d: Floats, observed: Floats, noise: Floats, precision: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Each vertex's own Kalman update. Returns v, D and I - K, which is Σ (D + Σ)⁻¹."""
-    kept, new_d, new_v = np.empty(d.shape), np.empty(d.shape), observed.copy()
+) -> Floats:
+    """Each vertex's own Kalman update, in place. Returns I - K, which is Σ (D + Σ)⁻¹."""
+    kept, before = np.empty(d.shape), v.copy()
     multiply_blocks(precision, noise, kept)  # all are symmetric, so rows serve as columns
-    multiply_blocks(kept, d, new_d)
+    multiply_blocks(kept, d.copy(), d)
+    _copy(observed, v)
     for a in range(3):
         for b in range(3):
             for j in range(v.shape[1]):
-                new_v[a, j] += kept[a, b, j] * (v[b, j] - observed[b, j])
-    return new_v, new_d, kept
+                v[a, j] += kept[a, b, j] * (before[b, j] - observed[b, j])
+    return kept
+
+
+@kernel
+def _copy(source: Floats, target: Floats) -> None:
+    flat_source, flat_target = source.ravel(), target.ravel()
+    for k in range(len(flat_source)):
+        flat_target[k] = flat_source[k]

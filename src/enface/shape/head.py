@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enface.arrays import Floats
+from enface.arrays import Floats, Mask, kernel
 from enface.geometry.rigid import Pose, fit_similarity, turn_degrees
 from enface.landmarks import indices
 from enface.landmarks.flow import ANCHORS
@@ -24,6 +24,8 @@ _COVARIANCE_FLOOR = 0.01  # mm²
 _LIP_ERROR = 0.05  # mm
 # Depth is inferred, not seen. This is its added error with the face turned a right angle, in mm.
 _DEPTH_ERROR = 3.0
+_TOLERANCE = 2e-3  # radians: far below the landmarks' own jitter
+_IS_LIP = np.isin(np.arange(indices.MESH_POINTS), indices.LIPS)
 
 
 @dataclass(frozen=True)
@@ -95,12 +97,14 @@ class HeadFitter:
         """Fit (468, 3) landmarks. `flow` and `seconds` lead from the frame before, if any does."""
         points = correct_depth(points)
         start = None if seconds is None else self.fit
-        fit = self.fit = self._fitter(points, start, iterations=12, tolerance=5e-4)
+        fit = self.fit = self._fitter(points, start, iterations=12, tolerance=_TOLERANCE)
         to_image = fit.to_head.inverse()
-        pose = pose_numbers(np.array(to_image.scale), to_image.rotation, to_image.translation)
+        pose = pose_numbers(to_image)
         frontal = fit.to_head.apply(points)
         step = self.filter.step(
-            frontal, _noise(fit, self._model), seconds if self._dynamic else None
+            frontal,
+            _noise(fit.covariance, fit.weights, to_image.rotation[2], _IS_LIP),
+            seconds if self._dynamic else None,
         )
 
         anchors = points[ANCHORS] - to_image.translation
@@ -111,9 +115,9 @@ class HeadFitter:
         else:
             motion = no_motion()
         self._before = pose, anchors
-        weights = fit.weights / fit.weights.mean()
-        misfit = math.sqrt(fit.covariance.trace() / fit.weights.mean())
-        return HeadFrame(pose, *motion, step, weights, misfit)
+        mean_weight = fit.weights.sum() / len(fit.weights)
+        misfit = math.sqrt(fit.covariance.trace() / mean_weight)
+        return HeadFrame(pose, *motion, step, fit.weights / mean_weight, misfit)
 
 
 def _fitter(model: FaceModel, mean: Floats, basis: Floats) -> RobustFitter:
@@ -122,13 +126,23 @@ def _fitter(model: FaceModel, mean: Floats, basis: Floats) -> RobustFitter:
     )
 
 
-def _noise(fit: Fit, model: FaceModel) -> Floats:
-    """Each landmark's (3, 3, 468) noise: σ / ω, so that the filter too distrusts outliers."""
-    noise = fit.covariance[:, :, None] / fit.weights
-    ray = fit.to_head.rotation[:, 2]
-    along_ray = np.outer(ray, ray)
-    own_depth_error = ray @ fit.covariance @ ray / fit.weights.mean()
-    noise[:, :, indices.LIPS] = (_LIP_ERROR**2 * np.eye(3) + own_depth_error * along_ray)[
-        :, :, None
-    ]
-    return noise + (_DEPTH_ERROR**2 * (1 - ray[2] ** 2) * along_ray)[:, :, None]
+@kernel
+def _noise(covariance: Floats, weights: Floats, ray: Floats, is_lip: Mask) -> Floats:
+    """Each landmark's (3, 3, 468) noise: σ / ω, so that the filter too distrusts outliers.
+
+    `ray` is the camera's line of sight in the head's frame.
+    """
+    usual_depth_error = total = 0.0
+    for j in range(len(weights)):
+        total += weights[j]
+    for a in range(3):
+        for b in range(3):
+            usual_depth_error += ray[a] * covariance[a, b] * ray[b] * len(weights) / total
+    noise = np.empty((3, 3, len(weights)))
+    for a in range(3):
+        for b in range(3):
+            turned = _DEPTH_ERROR**2 * (1 - ray[2] ** 2) * ray[a] * ray[b]
+            on_lips = usual_depth_error * ray[a] * ray[b] + _LIP_ERROR**2 * (a == b)
+            for j in range(len(weights)):
+                noise[a, b, j] = turned + (on_lips if is_lip[j] else covariance[a, b] / weights[j])
+    return noise

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from enface.arrays import Floats, kernel
-from enface.geometry.rigid import Pose, angles_from_rotation, rotation_from_angles
+from enface.geometry.rigid import Pose, rotation_from_angles
 from enface.shape.kernels import invert
 
 # Standard deviations of a pose from landmarks alone; x and y are in millimetres on the face.
@@ -24,16 +24,18 @@ _TURN_DOUBT = 0.15
 _UNKNOWN = 1e6
 
 
-def pose_numbers(scales: Floats, rotations: Floats, translations: Floats) -> Floats:
-    """(..., 6) numbers from the parts of head-to-image poses."""
-    angles = np.radians(angles_from_rotation(rotations))
-    return np.concatenate([angles, np.log(scales)[..., None], translations[..., :2]], axis=-1)
+def pose_numbers(pose: Pose) -> Floats:
+    """The six numbers of a head-to-image pose; the angles are those of `rotation_from_angles`."""
+    (xx, _, _), (yx, _, _), (zx, zy, zz) = pose.rotation.tolist()
+    angles = math.atan2(zx, math.hypot(xx, yx)), math.atan2(-zy, zz), math.atan2(yx, xx)
+    return np.array([*angles, math.log(pose.scale), *pose.translation[:2]])
 
 
-def pose_from_numbers(numbers: Floats) -> Pose:
-    """The head-to-image pose of six numbers."""
-    rotation = rotation_from_angles(np.degrees(numbers[:3]))
-    return Pose(math.exp(numbers[3]), rotation, np.array([numbers[4], numbers[5], 0.0]))
+def poses_from_numbers(numbers: Floats) -> list[Pose]:
+    """The head-to-image poses of (t, 6) numbers."""
+    rotations = rotation_from_angles(np.degrees(numbers[:, :3]))
+    translations = np.pad(numbers[:, 4:], ((0, 0), (0, 1)))
+    return list(map(Pose, np.exp(numbers[:, 3]).tolist(), rotations, translations))
 
 
 @kernel

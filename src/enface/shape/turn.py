@@ -9,24 +9,27 @@ import math
 import numpy as np
 
 from enface.arrays import Floats
+from enface.landmarks.indices import MESH_POINTS, NOSE_TIP
 
 # From scripts/calibrate_turns.py: the yaw as read, in degrees, and the tilt that makes it right.
 READ_YAW = (0.0, 18.1, 33.4, 39.8, 44.7, 49.8)
 TILT = (0.0, -0.058, -0.063, -0.031, 0.037, 0.125)
-_LEFT, _RIGHT = np.array([33, 133, 70, 50, 61]), np.array([263, 362, 300, 280, 291])
+# Multiplied by the landmarks, this gives a line across the face, from five pairs of points.
+_ACROSS = np.zeros(MESH_POINTS)
+_ACROSS[[33, 133, 70, 50, 61]], _ACROSS[[263, 362, 300, 280, 291]] = -1, 1
 
 
 def read_yaw(points: Floats) -> float:
     """How far (468, 3) landmarks are turned to either side, in degrees, with no face model."""
-    x, y, z = (points[_RIGHT] - points[_LEFT]).sum(axis=0).tolist()
+    x, y, z = _ACROSS @ points
     return math.degrees(math.atan2(abs(z), math.hypot(x, y)))
 
 
 def correct_depth(points: Floats) -> Floats:
     """The same (468, 3) landmarks, as float64, with z corrected."""
     corrected = points.astype(float)
-    across = (corrected[_RIGHT] - corrected[_LEFT]).sum(axis=0)
-    tilt = math.copysign(1, across[2]) * np.interp(read_yaw(points), READ_YAW, TILT)
-    offsets = corrected[:, :2] @ (across[:2] * tilt / math.hypot(across[0], across[1]))
-    corrected[:, 2] += offsets - offsets.mean()
+    x, y, z = (_ACROSS @ corrected).tolist()
+    tilt = math.copysign(1, z) * np.interp(read_yaw(corrected), READ_YAW, TILT) / math.hypot(x, y)
+    offsets = corrected @ (tilt * x, tilt * y, 0)
+    corrected[:, 2] += offsets - offsets[NOSE_TIP]
     return corrected
