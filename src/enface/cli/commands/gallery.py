@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from enface.cli.console import progress_bar
+from enface.cli.options import OutputFile, Overwrite
+
+
+def gallery(
+    folder: Annotated[Path, typer.Argument(help="Good photos, in one subfolder for each person.")],
+    output: OutputFile,
+    aligned: Annotated[
+        bool,
+        typer.Option("--aligned", help="The photos are ready crops of one size: skip the 3D fit."),
+    ] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Build a gallery for `enface hallucinate`.
+
+    Photos may have any size and be in colour or grey. Those with no face, or with several, are
+    listed and left out.
+
+    \b
+    Example:
+      enface gallery photos/ -o family.npz
+    """
+    from enface.hallucination import build_gallery
+
+    with progress_bar() as progress:
+        built = build_gallery(
+            folder, output, aligned=aligned, overwrite=overwrite, progress=progress
+        )
+    counts = (
+        f"photos: {len(built)}, people: {len(set(built.people))}, left out: {len(built.skipped)}"
+    )
+    print(f"{output} ({counts})")

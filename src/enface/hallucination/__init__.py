@@ -1,0 +1,21 @@
+"""Restoring a tiny face from a gallery of good photos.
+
+After "Identity-Preserving Pose-Robust Face Hallucination Through Face Subspace Prior". Pictures
+are (height, width, channels) arrays on a scale of 0 to 255. "Tiny" is the input's resolution and
+"sharp" the result's.
+"""
+
+from enface.hallucination.batch import hallucinate_files
+from enface.hallucination.building import build_gallery
+from enface.hallucination.gallery import Gallery
+from enface.hallucination.restore import Restoration, RestoredFace, Source, hallucinate
+
+__all__ = [
+    "Gallery",
+    "Restoration",
+    "RestoredFace",
+    "Source",
+    "build_gallery",
+    "hallucinate",
+    "hallucinate_files",
+]

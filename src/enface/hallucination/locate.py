@@ -1,0 +1,117 @@
+"""Finding the faces in the input, from the user's box or points, or from nothing."""
+
+import math
+
+import numpy as np
+
+from enface.arrays import Floats, Ints
+from enface.errors import InputError, NoFaceError, UsageError
+from enface.geometry.rigid import Pose
+from enface.hallucination.camera import Camera
+from enface.hallucination.gallery import Gallery
+from enface.hallucination.heads import BOX_ASPECT, FACE_MM
+from enface.hallucination.hints import Hint, pose_from_points
+from enface.hallucination.pictures import Window, enlarge, luma, to_bytes
+from enface.hallucination.pose import SMALLEST_FACE, Expectation, PoseFit, PoseFitter
+from enface.hallucination.stage import FlatStage, PosedStage, Stage
+from enface.landmarks.finder import find_faces
+from enface.media.image import as_rgb
+from enface.shape.head import fit_face
+from enface.shape.model import shipped_model
+
+LARGEST_FACE = 64
+"""In pixels of the input, from the forehead to the chin."""
+# A picture up to this size may be a crop of one face, and is searched as one.
+_LARGEST_CROP = 48
+# In a smaller picture, a face cannot be told from anything else, and one is taken to be there.
+_SMALLEST_TO_JUDGE = 16
+# What the landmark network finds below this size is no face.
+_SMALLEST_SIGHTING = 8
+# The evidence below which there is no face, and that above which no other pose needs trying.
+_LEAST_EVIDENCE, _AMPLE_EVIDENCE = 4.0, 50.0
+_POOL = 32
+_LARGEST_ASPECT_CHANGE = 1.2
+
+
+def locate(tiny: Floats, gallery: Gallery, camera: Camera, hint: Hint) -> list[Stage]:
+    """A stage for each face to restore, from left to right."""
+    hint.check_inside(tiny.shape)
+    if gallery.is_aligned:
+        if hint.points is not None:
+            raise UsageError("points need a gallery that was built without --aligned; give a box")
+        return [_flat_stage(tiny, gallery, hint.box)]
+    pool = np.unique(np.linspace(0, 2 * len(gallery) - 1, _POOL).astype(int))
+    fitter = PoseFitter(luma(tiny), gallery, pool, camera)
+    if hint.points is not None:
+        start = pose_from_points(hint.points)
+        _check_size(FACE_MM * start.scale)
+        fits = [fitter.refine(start, freedom=0.6)]
+    elif hint.box is not None:
+        corner, size = hint.box[:2], hint.box[2:]
+        _check_size(height := math.sqrt(BOX_ASPECT * size.prod()))
+        fits = [fitter.best(Expectation(corner + (size - 1) / 2, height, 0.2), [])]
+    else:
+        fits = _find(tiny, fitter)
+    fits.sort(key=lambda fit: fit.pose.translation[0])
+    return [PosedStage.around(gallery, fit.pose, tiny.shape, fit.doubt) for fit in fits]
+
+
+def settle(tiny: Floats, stage: Stage, camera: Camera, likeliest: Ints) -> Stage:
+    """Refine a stage's pose once more, now against the views that match the face best."""
+    if not isinstance(stage, PosedStage):
+        return stage
+    fitter = PoseFitter(luma(tiny), stage.gallery, likeliest[: _POOL // 2], camera)
+    fit = fitter.refine(stage.pose, steps=2, freedom=0.6)
+    return PosedStage.around(stage.gallery, fit.pose, tiny.shape, min(stage.doubt, fit.doubt))
+
+
+def _find(tiny: Floats, fitter: PoseFitter) -> list[PoseFit]:
+    height, width = tiny.shape[:2]
+    seen = _sightings(tiny)
+    small = [pose for pose in seen if FACE_MM * pose.scale <= LARGEST_FACE]
+    fits = [fit for fit in map(fitter.refine, small) if fit.evidence > _LEAST_EVIDENCE]
+    is_settled = len(fits) > 1 or any(fit.evidence > _AMPLE_EVIDENCE for fit in fits)
+    if max(height, width) <= _LARGEST_CROP and not is_settled:
+        room = min(height, 1.3 * width)
+        centre, size = np.array([width - 1, height - 1]) / 2, max(0.7 * room, min(room, 7), 4)
+        best = fitter.best(Expectation(centre, size, 0.3), fits)
+        if best.evidence > _LEAST_EVIDENCE or min(height, width) < _SMALLEST_TO_JUDGE:
+            return [best]
+    if seen and not small:
+        _check_size(min(FACE_MM * pose.scale for pose in seen))
+    if not fits:
+        raise NoFaceError("no face was found; mark one with --box X,Y,WIDTH,HEIGHT or --points")
+    return fits
+
+
+def _sightings(tiny: Floats) -> list[Pose]:
+    """The poses of the faces that the landmark network sees in the enlarged picture."""
+    if min(tiny.shape[:2]) < _SMALLEST_TO_JUDGE:
+        return []
+    zoom = min(max(1, 1600 // max(tiny.shape)), 4)
+    faces = find_faces(as_rgb(to_bytes(enlarge(tiny, zoom))))
+    poses = [fit_face(shipped_model(), (face.points + 0.5) / zoom - 0.5).pose for face in faces]
+    return [pose for pose in poses if FACE_MM * pose.scale >= _SMALLEST_SIGHTING]
+
+
+def _flat_stage(tiny: Floats, gallery: Gallery, box: Floats | None) -> FlatStage:
+    left, top, width, height = (0, 0, *tiny.shape[1::-1]) if box is None else map(round, box)
+    window = Window(top, left, max(height, 1), max(width, 1)).grown(0, tiny.shape)
+    rows, columns = gallery.arrays["crops"].shape[1:3]
+    change = (window.height / window.width) / (rows / columns)
+    stage = FlatStage(gallery, window, tiny.shape)
+    is_tiny = 3 <= window.height <= 0.75 * rows and stage.face_height <= LARGEST_FACE
+    if not is_tiny or not 1 / _LARGEST_ASPECT_CHANGE < change < _LARGEST_ASPECT_CHANGE:
+        raise InputError(
+            f"{window.width}x{window.height} pixels cannot be a tiny version of the gallery's "
+            f"{columns}x{rows} crops; mark the face, framed as they are, with --box"
+        )
+    return stage
+
+
+def _check_size(height: float) -> None:
+    if not SMALLEST_FACE <= height <= LARGEST_FACE:
+        raise InputError(
+            f"the face is {height:.0f} pixels high, and enface restores faces of "
+            f"{SMALLEST_FACE} to {LARGEST_FACE}"
+        )

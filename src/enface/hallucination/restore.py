@@ -1,0 +1,197 @@
+"""The call that restores the tiny faces of a picture."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from enface.arrays import Floats, Image
+from enface.errors import InputError, UsageError
+from enface.files import PathLike
+from enface.hallucination.blur import Blur, make_camera
+from enface.hallucination.camera import Camera
+from enface.hallucination.consistency import XStep, interpolate
+from enface.hallucination.gallery import Gallery
+from enface.hallucination.hints import Hint, parse_hint
+from enface.hallucination.locate import locate
+from enface.hallucination.methods import METHODS, Prior, Settings, make_prior
+from enface.hallucination.stage import PosedStage
+from enface.media.image import MAX_PHOTO_PIXELS, as_rgb, read_image
+
+_SMALLEST_PICTURE = 3
+
+
+@dataclass(frozen=True)
+class Source:
+    """A photo that a face drew on, and its share of the weights, from 0 to 1."""
+
+    photo: str
+    person: str
+    share: float
+
+
+@dataclass(frozen=True)
+class RestoredFace:
+    """One face of a restoration.
+
+    Attributes
+    ----------
+    box : (x, y, width, height)
+        Where the face is in the input, in the form that `box=` takes.
+    angles : (yaw, pitch, roll) or None
+        The pose that was found, in degrees; None with a gallery of aligned crops.
+    sources : list of Source
+        The largest share first. Likeness at this size is no evidence of who someone is.
+    doubt : float
+        From 0 to 1, how much of the gallery's fine detail was held back because it matched badly.
+    """
+
+    box: tuple[float, float, float, float]
+    angles: tuple[float, ...] | None
+    sources: list[Source]
+    doubt: float
+
+
+@dataclass(frozen=True, eq=False)
+class Restoration:
+    """The enlarged picture, as uint8, grey or RGB like the input, and its faces from the left.
+
+    `noise` is the input's, given or estimated. `mismatch` is the root mean square difference
+    between the input and the result shrunk again, around the faces. Both are in grey levels.
+    """
+
+    image: Image
+    faces: list[RestoredFace]
+    noise: float
+    mismatch: float
+
+
+def hallucinate(
+    image: Image | PathLike,
+    gallery: Gallery | PathLike,
+    *,
+    scale: int,
+    method: str = "patches",
+    blur: Blur = None,
+    noise: float | None = None,
+    box: ArrayLike | None = None,
+    points: ArrayLike | None = None,
+    lam: float | None = None,
+    mu: float | None = None,
+) -> Restoration:
+    """Enlarge a picture, and restore its tiny faces from a gallery of good photos.
+
+    The result is a reconstruction. It is no evidence of who someone is.
+
+    Parameters
+    ----------
+    image : uint8 ndarray, shape (height, width) or (height, width, 3), or a path
+        A crop of one face, or a larger picture.
+    gallery : Gallery, or the path of one
+    scale : int
+        From 2 to 16.
+    method : {"patches", "subspace", "paper"}
+        The best that we measured; the paper's prior on registered photos; the paper's Algorithm 1.
+    blur : float, str or ndarray, optional
+        How the input was shrunk, if not by block means: a Gaussian's standard deviation in pixels
+        of the result, "box:N", "bicubic", or a kernel as an array or a picture file.
+    noise : float, optional
+        The standard deviation of the input's noise, in grey levels. Estimated unless given.
+    box : (x, y, width, height), optional
+        Roughly where the face is, from the forehead to the chin and from cheek to cheek.
+    points : ndarray, shape (2 to 5, 2), optional
+        x and y of the eyes, the image's left one first. Then the mouth; or the nose's tip and the
+        mouth; or the nose's tip and the mouth's corners.
+    lam, mu : float, optional
+        The paper's λ (not for "patches") and μ. Chosen from the data unless given.
+    """
+    camera, settings = make_camera(scale, blur), make_settings(method, noise, lam, mu)
+    hint = parse_hint(box, points)
+    gallery = gallery if isinstance(gallery, Gallery) else Gallery.load(gallery)
+    return restore(image, gallery, camera, settings, hint)
+
+
+def make_settings(
+    method: str, noise: float | None, lam: float | None, mu: float | None
+) -> Settings:
+    """Check the user's choices."""
+    method = method.strip().lower()
+    if method not in METHODS:
+        raise UsageError(f"the method must be one of {', '.join(METHODS)}, not {method!r}")
+    if noise is not None and not 0 <= noise <= 100:
+        raise UsageError(f"the noise must be from 0 to 100 grey levels, not {noise}")
+    for name, value in (("lambda", lam), ("mu", mu)):
+        if value is not None and not 0 < value < math.inf:
+            raise UsageError(f"{name} must be above zero, not {value}")
+    if lam is not None and method == "patches":
+        raise UsageError("lambda has no part in the method patches; choose subspace or paper")
+    return Settings(method, noise, lam, mu)
+
+
+def restore(
+    image: Image | PathLike, gallery: Gallery, camera: Camera, settings: Settings, hint: Hint
+) -> Restoration:
+    """`hallucinate`, once its options are checked."""
+    name = "image" if isinstance(image, np.ndarray) else str(Path(image))
+    pixels = image if isinstance(image, np.ndarray) else read_image(image, keep_grey=True)
+    tiny = _working_copy(as_rgb(pixels, name=name), camera.scale, name)
+    try:
+        stages = locate(tiny, gallery, camera, hint)
+        priors = [make_prior(tiny, stage, camera, settings) for stage in stages]
+    except InputError as error:
+        raise type(error)(f"{name}: {error}") from error
+
+    noise = float(np.median([prior.noise for prior in priors]))
+    sharp = interpolate(tiny, camera, noise)
+    misses = [_paste(prior, sharp, tiny, camera, settings) for prior in priors]
+    if sharp.shape[2] == 1:
+        sharp = sharp[..., 0] if pixels.ndim == 2 or pixels.shape[2] == 1 else as_rgb(sharp)
+    mismatch = math.sqrt(np.mean(np.concatenate(misses) ** 2))
+    return Restoration(sharp, [_describe(prior) for prior in priors], noise, mismatch)
+
+
+def _working_copy(rgb: Image, scale: int, name: str) -> Floats:
+    """The picture as float32, with one channel if it has no colour."""
+    height, width = rgb.shape[:2]
+    if min(height, width) < _SMALLEST_PICTURE:
+        raise InputError(f"{name}: {width}x{height} pixels are too few to hold a face")
+    if height * width * scale**2 > MAX_PHOTO_PIXELS:
+        raise InputError(
+            f"{name}: {width}x{height} enlarged {scale} times is over the limit of "
+            f"{MAX_PHOTO_PIXELS // 10**6} megapixels; crop it around the face"
+        )
+    return (rgb[..., :1] if (rgb == rgb[..., :1]).all() else rgb).astype(np.float32)
+
+
+def _paste(prior: Prior, sharp: Image, tiny: Floats, camera: Camera, settings: Settings) -> Floats:
+    """Fade a face into the enlarged picture, then make the blend agree with the input.
+
+    Returns by how much the face's window, shrunk again, misses the input.
+    """
+    scale, window = camera.scale, prior.stage.window
+    around = window.grown(math.ceil(camera.overhang / scale) + 3, tiny.shape)
+    inner = window.within(around)
+    blend = sharp[around.slices(scale)].astype(np.float32)
+    face = blend[inner.slices(scale)]
+    face += prior.weight[..., None] * (prior.picture - face)
+
+    residual = np.zeros_like(tiny[around.slices()])
+    residual[inner.slices()] = tiny[window.slices()] - camera.shrink(blend)[inner.slices()]
+    step = XStep(camera, residual.shape, smooth=settings.is_smooth)
+    mu = settings.mu or step.choose_mu(residual, prior.noise)
+    sharp[around.slices(scale)] = result = step.clip(blend + step.correction(residual, mu), mu)
+    return (camera.shrink(result)[inner.slices()] - tiny[window.slices()]).ravel()
+
+
+def _describe(prior: Prior) -> RestoredFace:
+    stage, gallery = prior.stage, prior.stage.gallery
+    shares = np.bincount(prior.photos, prior.shares)
+    sources = [
+        Source(gallery.photos[k], gallery.people[k], float(shares[k]))
+        for k in np.argsort(-shares, kind="stable")
+        if shares[k] > 0
+    ]
+    angles = tuple(stage.pose.angles.tolist()) if isinstance(stage, PosedStage) else None
+    return RestoredFace(stage.box, angles, sources, prior.doubt)
