@@ -1,3 +1,5 @@
+from .corpus.api import Prepared as Prepared
+from .corpus.api import prepare as prepare
 from .enhancement import enhance as enhance
 from .errors import EnfaceError as EnfaceError
 from .errors import InputError as InputError
@@ -17,4 +19,6 @@ from .hallucination import Gallery as Gallery
 from .hallucination import build_gallery as build_gallery
 from .hallucination import hallucinate as hallucinate
 from .lipreading import lipread as lipread
+from .shape.convert import convert_face_model as convert_face_model
 from .shape.model import FaceModel as FaceModel
+from .shape.training import train_face_model as train_face_model

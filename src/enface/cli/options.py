@@ -32,8 +32,8 @@ FaceModelFile = Annotated[
     typer.Option("--face-model", metavar="FILE", help="A face model to use in place of ours."),
 ]
 Outputs = Annotated[
-    str,
-    typer.Option(metavar="LIST", help="What to write: mouth, face, pose, track, preview, lips."),
+    str | None,
+    typer.Option(metavar="LIST", help="Any of mouth, face, pose, track, preview, lips, openface."),
 ]
 Fps = Annotated[
     float | None, typer.Option(metavar="N", help="Resample to this frame rate, by timestamp.")

@@ -17,7 +17,8 @@ from enface.geometry.raster import rasterize
 from enface.geometry.rigid import Pose, fit_similarity, rotation_from_angles
 from enface.geometry.sampling import sample_map
 from enface.landmarks import indices
-from enface.shape.dense import read_ict
+from enface.shape.convert import landmark_vertices
+from enface.shape.dense import read_dense
 
 _IDENTITY_MODES = 40
 # Landmark errors, in millimetres, that make the priors weigh enough; errors are far from independent.
@@ -72,12 +73,11 @@ class TalkingHead:
 
 
 class HeadMaker:
-    """Makes talking heads from ICT-FaceKit, given as `ict_face.npz`."""
+    """Makes talking heads from ICT-FaceKit, given as its folder or as an .npz file."""
 
     def __init__(self, ict: PathLike) -> None:
-        self._model = read_ict(ict)
-        assert self._model.landmarks is not None
-        self._landmarks = self._model.landmarks
+        self._model = read_dense(ict)
+        self._landmarks = landmark_vertices(self._model, name=str(ict))
         self._holes, self._triangles = _close_holes(self._model.triangles, len(self._model.mean))
         self._trust = np.ones(indices.MESH_POINTS)
         self._trust[indices.OUTLINE] = 0.3  # these slide over the skin

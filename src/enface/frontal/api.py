@@ -62,7 +62,7 @@ def frontalize(
     Parameters
     ----------
     outputs : names, or a text with commas
-        Any of `mouth`, `face`, `pose`, `track`, `preview` and `lips`.
+        Any of `mouth`, `face`, `pose`, `track`, `preview`, `lips` and `openface`.
     method : str
         `dynamic` (3D, smoothed over time), `robust` (3D, each frame alone), or the 2D crops
         `similarity` and `affine`.

@@ -10,7 +10,7 @@ import skimage.data
 from enface.arrays import Image
 from enface.files import PathLike, check_targets, staged_folder
 from enface.frontal.api import frontalize, frontalize_frames
-from enface.frontal.outputs import OUTPUTS, file_names
+from enface.frontal.outputs import DEFAULT_OUTPUTS, file_names
 from enface.frontal.puppet import Puppet
 from enface.media.image import write_image
 from enface.media.video import Video
@@ -18,6 +18,7 @@ from enface.media.writer import VideoWriter
 from enface.progress import Progress, silent
 
 _RATE, _SECONDS = 25, 4
+_OUTPUTS = (*DEFAULT_OUTPUTS, "preview", "lips")
 _CELL = 160
 _SHOWN_FRAMES = [0, 15, 27, 45, 70, 82]
 
@@ -32,7 +33,7 @@ def demo(
 ) -> list[Path]:
     """Make a clip with synthetic head and lip motion, frontalize it, and return what was written."""
     output = Path(output)
-    names = ["input.mp4", *file_names(OUTPUTS, photo=False).values(), "comparison.png"]
+    names = ["input.mp4", *file_names(_OUTPUTS, photo=False).values(), "comparison.png"]
     check_targets([output / name for name in names], overwrite=overwrite)
     progress("loading (slow the first time)", 0, None)
     puppet = Puppet(portrait())
@@ -43,7 +44,7 @@ def demo(
                 angles = np.array([30, 10, 12]) * np.sin(phase * np.array([1, 3, 2]))
                 writer.write(puppet.render(angles, opening=4 * np.sin(9 * phase) - 1))
                 progress("making the clip", index + 1, _RATE * _SECONDS)
-        frontalize(stage / "input.mp4", stage, outputs=OUTPUTS, progress=progress)
+        frontalize(stage / "input.mp4", stage, outputs=_OUTPUTS, progress=progress)
         write_image(stage / "comparison.png", _comparison(stage))
     return [output / name for name in names]
 

@@ -33,6 +33,7 @@ OBSERVATION = np.dtype(
 _SHAPE_BLOCK, _SHAPE_MARGIN = 100, 3
 _POSE_BLOCK, _POSE_MARGIN = 2000, 150
 _IDENTITY_FRAMES = 48
+_BRIDGED_SECONDS = 0.25
 
 
 class Motion:
@@ -106,15 +107,20 @@ class Motion:
             )
 
     def states(self) -> Iterator[FaceState | None]:
-        """What the renderer needs of each frame; None where the person is not in view."""
-        done = 0
+        """What the renderer needs of each frame; None where the person is not in view.
+
+        Through a brief loss, such as a blurred frame, the view stays where it was.
+        """
+        done, state = 0, None
+        is_brief = np.append(np.diff(self._times[self._frames]) < _BRIDGED_SECONDS, False)
         for block in self.blocks():
-            numbers = self._pose_numbers[done : done + block.found.sum()]
-            poses, done = iter(poses_from_numbers(numbers)), done + len(numbers)
+            poses = iter(poses_from_numbers(self._pose_numbers[done : done + block.found.sum()]))
             for found, *shape in zip(
                 block.found, block.image_landmarks, block.landmarks, block.expression, strict=True
             ):
-                yield FaceState(next(poses), *shape) if found else None
+                if found:
+                    done, state = done + 1, FaceState(next(poses), *shape)
+                yield state if found or is_brief[done - 1] else None
 
     def close(self) -> None:
         """Delete the temporary file."""

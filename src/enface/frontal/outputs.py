@@ -7,6 +7,7 @@ from pathlib import Path
 from enface.arrays import Image
 from enface.frontal.clip import Clip
 from enface.frontal.motion import Motion
+from enface.frontal.openface import write_openface
 from enface.frontal.preview import Preview
 from enface.frontal.tracks import save_track
 from enface.frontal.views import VIEWS
@@ -15,8 +16,8 @@ from enface.media.image import write_image
 from enface.media.writer import VideoWriter
 
 _PICTURES = ("mouth", "face", "preview")
-_OTHERS = {"pose": "pose.csv", "track": "track.npz", "lips": "lips.png"}
-OUTPUTS = ("mouth", "face", "pose", "track", "preview", "lips")
+_OTHERS = {"pose": "pose.csv", "track": "track.npz", "lips": "lips.png", "openface": "openface.csv"}
+OUTPUTS = ("mouth", "face", "pose", "track", "preview", "lips", "openface")
 DEFAULT_OUTPUTS = OUTPUTS[:4]
 
 
@@ -40,6 +41,8 @@ def write_outputs(
         motion.poses.write_csv(paths["pose"])
     if "track" in paths:
         save_track(paths["track"], motion.poses, motion.identity, motion.blocks)
+    if "openface" in paths:
+        write_openface(motion.poses, clip.shape, paths["openface"])
     if "lips" in paths:
         from enface.frontal.lip_plot import plot_lips
 

@@ -28,8 +28,7 @@ class Puppet:
         self._surface = Surface(model, self._face.identity)
         vertices = self._surface.vertices(self._face.vertices, self._face.expression)
         self._at_rest = self._face.pose.apply(vertices)
-        opens = model.expression[:, 14, 1] - model.expression[:, 13, 1]
-        self._one_millimetre = np.tensordot(opens / (opens @ opens), model.expression, 1)
+        self._one_millimetre = np.tensordot(model.opening_direction, model.expression, 1)
 
     def render(self, angles: Floats, *, opening: float = 0.0, shift: Floats | None = None) -> Image:
         """The photo with the head at yaw, pitch and roll `angles`, moved by `shift` pixels.

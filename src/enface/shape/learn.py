@@ -13,7 +13,7 @@ from enface.landmarks import indices
 from enface.landmarks.appearance import FaceTexture
 from enface.landmarks.mesh import Sighting
 from enface.shape.dynamic import ALPHA, STEP_SECONDS
-from enface.shape.model import EYE_DISTANCE_MM, FaceModel
+from enface.shape.model import EYE_DISTANCE_MM, FaceModel, likeliest_opening
 from enface.shape.surface import triangulate
 
 # The network's error on turned faces must not be learned as shape: it would make pose ambiguous.
@@ -70,7 +70,8 @@ def learn_model(
     gamma_s, gamma_v = _dynamics(motion, expression, follows, shares, mirror)
     gamma_v += _unexplained_identity(own_shapes, symmetric, len(identity))
     gamma_v = (gamma_v + gamma_v[mirror] * np.outer(_FLIP, _FLIP)) / 2
-    triangles = triangulate(_with_open_mouth(mean, expression))
+    # With the mouth 6 mm open, no two of the lips' points meet.
+    triangles = triangulate(mean + 6 * np.tensordot(likeliest_opening(expression), expression, 1))
     looks = _looks(recordings, FaceTexture(mean, triangles))
     return FaceModel(mean, identity, expression, triangles, steadiness, gamma_s, gamma_v, *looks)
 
@@ -177,9 +178,3 @@ def _unexplained_identity(own_shapes: Floats, symmetric: Floats, modes: int) -> 
         offset = (shape - others.mean(axis=0)).ravel()
         misses.append((offset - offset @ np.linalg.pinv(basis) @ basis).reshape(-1, 3))
     return np.einsum("pja,pjb->jab", misses, misses) / len(misses)
-
-
-def _with_open_mouth(mean: Floats, expression: Floats) -> Floats:
-    """The likeliest face whose lips are 6 mm further apart, so that none of their points meet."""
-    opens = expression[:, 14, 1] - expression[:, 13, 1]
-    return mean + np.tensordot(6 * opens / (opens @ opens), expression, 1)

@@ -66,6 +66,11 @@ class FaceModel:
             FaceTexture(self.mean, self.triangles), self.look_mean, self.look_nuisance
         )
 
+    @property
+    def opening_direction(self) -> Floats:
+        """The likeliest expression that moves the lips 1 mm further apart."""
+        return likeliest_opening(self.expression)
+
     def shape(self, identity: Floats, expression: Floats | None = None) -> Floats:
         """The (468, 3) vertices for some coefficients; without `expression`, the person's mean."""
         vertices = self.mean + np.tensordot(identity, self.identity, 1)
@@ -111,6 +116,12 @@ class FaceModel:
                 == (1 + len(self.identity) + modes, len(subdivide(self.triangles).parents))
             )
         )
+
+
+def likeliest_opening(expression: Floats) -> Floats:
+    """The smallest coefficients of an expression basis that move the lips 1 mm further apart."""
+    opens = expression[:, 14, 1] - expression[:, 13, 1]
+    return opens / (opens @ opens)
 
 
 @cache

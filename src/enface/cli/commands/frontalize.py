@@ -33,7 +33,7 @@ def frontalize(
         people = api.frontalize(
             source,
             output,
-            outputs=outputs,
+            outputs=outputs or "",
             method=method,
             face=face,
             fps=fps,

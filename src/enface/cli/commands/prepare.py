@@ -1,0 +1,79 @@
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from enface.cli import options
+from enface.cli.console import progress_bar, say
+
+_FAILURES_SHOWN = 20
+
+
+def prepare(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Videos, in any subfolders.")],
+    output: options.OutputFolder,
+    layout: Annotated[
+        str, typer.Option(metavar="NAME", help="folders, auto-avsr, av-hubert or lrw.")
+    ] = "folders",
+    outputs: options.Outputs = None,
+    transcripts: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="TABLE", help="Columns clip, and transcript, word or split. Repeatable."
+        ),
+    ] = None,
+    tokenizer: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The recipe's SentencePiece .model file.")
+    ] = None,
+    dataset: Annotated[
+        str | None, typer.Option(metavar="NAME", help="auto-avsr's set name; by default FOLDER's.")
+    ] = None,
+    method: options.Method = "dynamic",
+    face: options.Face = "largest",
+    fps: options.Fps = None,
+    face_model: options.FaceModelFile = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Processes; by default one a core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Frontalize a whole corpus, in parallel. Run it again to resume.
+
+    Writes manifest.csv and report.html beside the clips. The exit status is 1 if any clip failed.
+
+    \b
+    Examples:
+      enface prepare videos/ -o corpus/ --outputs mouth,pose
+      enface prepare lrs3/ -o corpus/ --layout auto-avsr --tokenizer unigram5000.model
+    """
+    from enface.corpus import api
+
+    started = time.monotonic()
+    with progress_bar() as progress:
+        result = api.prepare(
+            folder,
+            output,
+            layout=layout,
+            outputs=outputs,
+            transcripts=transcripts or (),
+            tokenizer=tokenizer,
+            dataset=dataset,
+            method=method,
+            face=face,
+            fps=fps,
+            face_model=face_model,
+            workers=workers,
+            scheduler=scheduler,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    for source, cause in list(result.failures.items())[:_FAILURES_SHOWN]:
+        say(f"{folder / source}: {cause}")
+    speed = f", at {result.new / (time.monotonic() - started):.1f} clips/s" if result.new else ""
+    say(f"{result.done} done, {result.failed} failed; {result.new} worked on in this run{speed}")
+    print(result.manifest, result.report, sep="\n")
+    raise typer.Exit(1 if result.failed else 0)

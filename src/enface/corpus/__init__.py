@@ -1,0 +1,1 @@
+"""Whole corpora: parallel, resumable runs, training recipes' layouts, and a report."""

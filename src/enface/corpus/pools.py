@@ -1,0 +1,152 @@
+"""Where clips are worked on: processes on this machine, or a Dask cluster."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Future
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+from enface.corpus.job import Result
+from enface.corpus.records import Entry
+from enface.errors import InputError, SetupError
+
+Work = Callable[[Entry], Result]
+
+# Each worker has one core; the libraries' own threads would fight over the others.
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+_CONNECT_SECONDS, _RECOUNT_SECONDS = 10, 5
+
+logger = logging.getLogger(__name__)
+
+
+class WorkerCrashError(Exception):
+    """The process that had a clip died."""
+
+
+class Pool(Protocol):
+    def capacity(self) -> int:
+        """How many clips may be in flight now."""
+
+    def submit(self, work: Work, entry: Entry) -> Future[Result]: ...
+
+    def collect(self, future: Future[Result]) -> Result:
+        """The result of a finished future. Raises `WorkerCrashError` if its worker died."""
+
+
+class LocalPool:
+    """Each worker is an executor of its own, so that a crash is blamed on the right clip."""
+
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+        self._idle: list[Any] = []
+        self._busy: dict[Future[Result], Any] = {}
+
+    def capacity(self) -> int:
+        return self._workers
+
+    def submit(self, work: Work, entry: Entry) -> Future[Result]:
+        # Unlike multiprocessing, loky does not run the caller's script again in each worker.
+        from loky import ProcessPoolExecutor
+
+        while True:
+            executor = (self._idle and self._idle.pop()) or ProcessPoolExecutor(
+                1, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
+            )
+            try:
+                future = executor.submit(work, entry)
+            except BrokenExecutor:  # it died while idle
+                continue
+            self._busy[future] = executor
+            return future
+
+    def collect(self, future: Future[Result]) -> Result:
+        executor = self._busy.pop(future)
+        if isinstance(future.exception(), BrokenExecutor):
+            executor.shutdown(kill_workers=True)
+            raise WorkerCrashError
+        self._idle.append(executor)
+        return future.result()
+
+    def close(self) -> None:
+        for executor in self._idle:
+            executor.shutdown()
+        for executor in self._busy.values():
+            executor.shutdown(kill_workers=True)
+
+
+def _start_worker(coordinator: int) -> None:
+    import psutil
+
+    def leave_with_coordinator() -> None:
+        while psutil.Process().ppid() == coordinator:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's to handle
+    threading.Thread(target=leave_with_coordinator, daemon=True).start()
+
+
+class DaskPool:
+    """Keeps two clips a thread in flight, as workers come and go. Dask reruns a dead one's clips."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError as error:
+            raise SetupError(
+                '--scheduler needs Dask: run pip install ".[cluster]" in a clone of enface'
+            ) from error
+        self._address = address
+        try:
+            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"{address}: no Dask scheduler answers there") from error
+        self._executor = self._client.get_executor(pure=False)
+        self._threads, self._counted = -1, -float("inf")
+
+    def capacity(self) -> int:
+        if time.monotonic() - self._counted > _RECOUNT_SECONDS:
+            self._check()
+            threads = sum(self._client.nthreads().values())
+            if threads == 0 != self._threads:
+                logger.info("%s: waiting for workers", self._address)
+            self._threads, self._counted = threads, time.monotonic()
+        return 2 * max(self._threads, 1)
+
+    def submit(self, work: Work, entry: Entry) -> Future[Result]:
+        self._check()
+        return self._executor.submit(work, entry)
+
+    def collect(self, future: Future[Result]) -> Result:
+        from distributed import KilledWorker
+
+        try:
+            return future.result()
+        except KilledWorker as error:
+            raise WorkerCrashError from error
+        except CancelledError as error:
+            raise self._lost() from error
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _check(self) -> None:
+        if self._client.status != "running":
+            raise self._lost()
+
+    def _lost(self) -> InputError:
+        return InputError(f"{self._address}: the scheduler is gone; run again to resume")
+
+
+@contextmanager
+def open_pool(workers: int, scheduler: str | None) -> Iterator[Pool]:
+    """Local workers, or with a scheduler's address, its cluster."""
+    pool = LocalPool(workers) if scheduler is None else DaskPool(scheduler)
+    try:
+        yield pool
+    finally:
+        pool.close()
