@@ -26,7 +26,7 @@ ROUNDING_NOISE = 12**-0.5
 # Natural pictures' power falls as this power of frequency, past a knee in cycles a tiny pixel.
 _SLOPE, _KNEE = 3.0, 0.1
 # In tiny pixels: the side of a tile of a large picture, and how far a correction reaches.
-_TILE, _REACH = 96, 10
+_TILE, _REACH = 128, 10
 
 
 class CyclicStep:
@@ -46,7 +46,7 @@ class CyclicStep:
             spread *= (rows[:, None] ** 2 + columns**2 + _KNEE**2) ** (-_SLOPE / 2)
         aliases = (spread * transfer).real.reshape(scale, height, scale, width, 1)
         self.power = aliases.mean(axis=(0, 2))
-        self._spread = spread[:, : self._sharp[1] // 2 + 1, None]
+        self._spread = spread[:, : self._sharp[1] // 2 + 1].astype(np.complex64)
 
     def filter(self, tiny: Floats, gains: Floats) -> Floats:
         """Multiply the spectra of (..., height, width, channels) tiny pictures by `gains`."""
@@ -57,22 +57,32 @@ class CyclicStep:
         """`C Aᵀ (A C Aᵀ + μI)⁻¹ residual`."""
         dual = scipy.fft.fft2(residual, axes=(0, 1)) / (self.power + mu)
         columns = np.arange(self._spread.shape[1]) % dual.shape[1]
-        unfolded = np.tile(dual[:, columns], (self._scale, 1, 1))
-        return scipy.fft.irfft2(unfolded * self._spread, self._sharp, axes=(0, 1))
+        # Planes in single precision: this transform is most of the work on a large picture.
+        planes = np.moveaxis(dual[:, columns], 2, 0).astype(np.complex64)
+        unfolded = np.tile(planes, (1, self._scale, 1)) * self._spread
+        return np.dstack(list(scipy.fft.irfft2(unfolded, self._sharp)))
 
 
 class XStep:
     """The x step for real pictures, whose edges do not wrap around.
 
     A picture beside its mirror images is cyclic. That is exact for a symmetric blur; for any
-    other it is the preconditioner of a few GMRES steps, which settle the border.
+    other it is the preconditioner of a few GMRES steps, which settle the border. `wraps` skips all
+    that, for a tile whose border is thrown away.
     """
 
-    def __init__(self, camera: Camera, shape: tuple[int, ...], *, smooth: bool = True) -> None:
+    def __init__(
+        self, camera: Camera, shape: tuple[int, ...], *, smooth: bool = True, wraps: bool = False
+    ) -> None:
         self.camera, (self._height, self._width) = camera, shape[:2]
-        self._cyclic = CyclicStep(camera, (2 * self._height, 2 * self._width), smooth=smooth)
+        self._wraps, copies = wraps, 1 if wraps else 2
+        self._cyclic = CyclicStep(
+            camera, (copies * self._height, copies * self._width), smooth=smooth
+        )
         footprint = camera.footprint
-        self._is_exact = all(np.allclose(footprint, np.flip(footprint, axis)) for axis in (0, 1))
+        self._is_exact = wraps or all(
+            np.allclose(footprint, np.flip(footprint, axis)) for axis in (0, 1)
+        )
 
     def __call__(self, tiny: Floats, prior: Floats, mu: Mu) -> Floats:
         """The sharp picture nearest to `prior` that agrees with `tiny`, as far as μ demands."""
@@ -82,7 +92,7 @@ class XStep:
         """What to add to a prior that misses the tiny picture by `residual`."""
         if residual.shape[2] == 1:
             return self._correction(residual, mu)
-        return self._correction(residual @ _OPPONENTS.T, mu) @ _OPPONENTS
+        return self._correction(residual @ _OPPONENTS.T, mu) @ _OPPONENTS.astype(np.float32)
 
     def _correction(self, residual: Floats, mu: Mu) -> Floats:
         if self._is_exact:
@@ -114,17 +124,6 @@ class XStep:
         """`(A C Aᵀ + μI)^(-1/2)` times each of (..., height, width, channels) pictures."""
         return self._filter(tiny, (self._cyclic.power + mu) ** -0.5)
 
-    def clip(self, sharp: Floats, mu: Mu) -> Image:
-        """Round to bytes. What clipping takes from a pixel, its neighbours make up."""
-        target = self.camera.shrink(sharp)
-        for _ in range(8):
-            sharp = sharp.clip(0, 255)
-            lost = target - self.camera.shrink(sharp)
-            if np.abs(lost).max() < 0.5:
-                break
-            sharp = sharp + self.correction(1.5 * lost, mu)
-        return to_bytes(sharp)
-
     def _mirrored_correction(self, residual: Floats, mu: Mu) -> Floats:
         change, scale = self._cyclic.correction(self._mirror(residual), mu), self.camera.scale
         return change[: self._height * scale, : self._width * scale]
@@ -133,33 +132,42 @@ class XStep:
         return self._cyclic.filter(self._mirror(tiny), gains)[..., : self._height, : self._width, :]
 
     def _mirror(self, tiny: Floats) -> Floats:
+        if self._wraps:
+            return tiny
         tall = np.concatenate([tiny, np.flip(tiny, -3)], axis=-3)
         return np.concatenate([tall, np.flip(tall, -2)], axis=-2)
 
 
+def clip_to_bytes(sharp: Floats, camera: Camera) -> Image:
+    """Round to bytes. What clipping takes from a pixel, the rest of its block makes up."""
+    target = camera.shrink(sharp)
+    for _ in range(12):
+        sharp = sharp.clip(0, 255)
+        lost = target - camera.shrink(sharp)
+        if np.mean(lost**2) < ROUNDING_NOISE**2 / 4:
+            break
+        sharp += 1.5 * lost.repeat(camera.scale, axis=0).repeat(camera.scale, axis=1)
+    return to_bytes(sharp)
+
+
 def interpolate(tiny: Floats, camera: Camera, noise: float) -> Image:
-    """Enlarge a picture of any size with no gallery: the x step from a flat prior, in tiles."""
-    (height, width, channels), scale = tiny.shape, camera.scale
-    sharp = np.empty((height * scale, width * scale, channels), np.uint8)
-    reach = _REACH + 2 * math.ceil(camera.overhang / scale)
-    rows, columns = (min(size, _TILE + 2 * reach) for size in (height, width))
-    step = XStep(camera, (rows, columns))
-    for top, left in itertools.product(_spans(height, rows), _spans(width, columns)):
-        kept = Window(top.start, left.start, len(top), len(left))
-        seen = Window(
-            min(max(kept.top - reach, 0), height - rows),
-            min(max(kept.left - reach, 0), width - columns),
-            rows,
-            columns,
-        )
-        part = tiny[seen.slices()]
+    """Enlarge a picture of any size with no gallery: the x step from a flat prior."""
+
+    def enlarged(part: Floats, step: XStep) -> Image:
         level = part.mean(axis=(0, 1))
         mu = step.choose_mu(part - level, noise)
-        tile = step.clip(level + step.correction(part - level, mu), mu)
-        sharp[kept.slices(scale)] = tile[kept.within(seen).slices(scale)]
+        return clip_to_bytes(level + step.correction(part - level, mu), camera)
+
+    (height, width, channels), scale = tiny.shape, camera.scale
+    if height * width <= _TILE**2 / 2:
+        return enlarged(tiny, XStep(camera, tiny.shape))
+    # Tiles overlap by as far as their false edges are felt.
+    reach = _REACH + 2 * math.ceil(camera.overhang / scale)
+    stride, step = _TILE - 2 * reach, XStep(camera, (_TILE, _TILE), wraps=True)
+    padded = np.pad(tiny, ((reach, _TILE), (reach, _TILE), (0, 0)), "symmetric")
+    sharp = np.empty((height * scale, width * scale, channels), np.uint8)
+    for top, left in itertools.product(range(0, height, stride), range(0, width, stride)):
+        kept = Window(top, left, stride, stride).grown(0, tiny.shape)
+        tile = enlarged(padded[top : top + _TILE, left : left + _TILE], step)
+        sharp[kept.slices(scale)] = tile[Window(reach, reach, *kept.shape()).slices(scale)]
     return sharp
-
-
-def _spans(size: int, seen: int) -> list[range]:
-    stride = size if seen == size else _TILE
-    return [range(start, min(start + stride, size)) for start in range(0, size, stride)]

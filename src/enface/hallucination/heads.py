@@ -86,7 +86,7 @@ def render(vertices: Floats, texture: Image, pose: Pose, shape: tuple[int, int])
     texels_a_pixel = side / (SIDE_MM * pose.scale)
     if texels_a_pixel > 1.2:
         sigma = 0.33 * math.sqrt(texels_a_pixel**2 - 0.5)
-        texture = np.asarray(cv2.GaussianBlur(texture, (0, 0), sigma))
+        texture = cast(Image, cv2.GaussianBlur(texture, (0, 0), sigma).reshape(texture.shape))
     method = cv2.INTER_CUBIC if lines == GRID else cv2.INTER_LINEAR
     drawn = cv2.remap(texture, where, None, method, borderMode=cv2.BORDER_REPLICATE)
     return cast(Image, drawn.reshape(*shape, *texture.shape[2:]))

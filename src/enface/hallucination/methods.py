@@ -48,16 +48,20 @@ class Prior:
     doubt: float
 
 
-def make_prior(tiny: Floats, stage: Stage, camera: Camera, settings: Settings) -> Prior:
-    """Draw on the gallery for one face of the input."""
+def make_prior(
+    tiny: Floats, stage: Stage, camera: Camera, settings: Settings, least_noise: float
+) -> Prior:
+    """Draw on the gallery for one face of the input, which is known to have `least_noise`."""
     if settings.method == "paper":
-        return _paper_prior(tiny, stage, camera, settings)
+        return _paper_prior(tiny, stage, camera, settings, least_noise)
     dictionary = align_best(tiny, stage, camera)
     stage, match = dictionary.stage, Match(dictionary, camera)
-    noise = estimate_noise(match, camera) if settings.noise is None else settings.noise
+    noise = settings.noise
+    if noise is None:
+        noise = max(estimate_noise(match, camera), least_noise)
     step = XStep(camera, dictionary.tiny.shape)
     if settings.method == "patches":
-        picture, shares, weight = match.blend(), match.shares, stage.support(camera.scale)
+        picture, shares, weight = match.blend(noise), match.shares, stage.support(camera.scale)
     else:
         picture, shares = _sparse_picture(dictionary, step, settings, noise)
         weight = stage.face(camera.scale)
@@ -67,10 +71,13 @@ def make_prior(tiny: Floats, stage: Stage, camera: Camera, settings: Settings) -
     return Prior(stage, picture, weight, dictionary.photos, shares, noise, doubt)
 
 
-def _paper_prior(tiny: Floats, stage: Stage, camera: Camera, settings: Settings) -> Prior:
+def _paper_prior(
+    tiny: Floats, stage: Stage, camera: Camera, settings: Settings, least_noise: float
+) -> Prior:
     dictionary, noise = align_all(tiny, stage, camera), settings.noise
     if noise is None:
-        noise = estimate_noise(Match(align_best(tiny, stage, camera), camera), camera)
+        match = Match(align_best(tiny, stage, camera), camera)
+        noise = max(estimate_noise(match, camera), least_noise)
     step = XStep(camera, dictionary.tiny.shape, smooth=False)
     picture, shares = _sparse_picture(dictionary, step, settings, noise)
     weight = dictionary.stage.face(camera.scale)

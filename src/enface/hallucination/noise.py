@@ -35,12 +35,14 @@ def estimate_noise(match: Match, camera: Camera) -> float:
     whole = whole[:: 1 + len(whole) // _MOST_PATCHES]
     misfits = _misfits(found.patches[whole], found.targets[whole, None]) / len(whole)
 
-    people = np.bincount(match.dictionary.people, match.shares)
-    unsure = 1 - (people.max() - 1 / len(people))
     scarce = 12 / len(set(match.dictionary.photos)) + 20 / len(whole) + (15 / len(whole)) ** 2
-    if misfits[0] - misfits.min() < (0.2 + 3 * unsure**2 + scarce) * _sharpness(camera):
+    evidence = misfits[0] - misfits.min()
+    needed = (0.1 + 4.5 * match.anonymity + scarce) * _sharpness(camera)
+    if evidence <= needed:
         return 0.0
-    return float(_NOISES[misfits.argmin()] / np.linalg.norm(luma(np.eye(tiny.shape[2]))))
+    # The least noise that fits, which nears the most likely as the evidence grows.
+    fits = misfits <= misfits.min() + needed * (needed / evidence) ** 2
+    return float(_NOISES[fits.argmax()] / np.linalg.norm(luma(np.eye(tiny.shape[2]))))
 
 
 def _misfits(patches: Floats, targets: Floats) -> Floats:

@@ -18,7 +18,7 @@ TAPER = np.exp(-0.5 * np.arange(-2, 3) ** 2)
 _NEIGHBOURS = 150
 _WHOLE_FACE = 0.15  # how much of a photo's distance is added to each of its patches'
 _STEEPNESS = 3
-_RIDGE = 0.4  # of the nearest neighbour's distance
+_RIDGE, _STRANGERS_RIDGE = 0.1, 0.35  # of the nearest neighbour's distance
 _CONTRAST = 0.3
 _LEAST_DISTANCE = 0.3  # grey levels squared
 # The mismatch that photos of the right person leave, and that at which nothing fine is believed.
@@ -28,7 +28,8 @@ _OWN_MISMATCH, _FOREIGN_MISMATCH = 0.08, 0.43
 class Match:
     """Each patch's nearest neighbours, among the pictures shifted by up to half a tiny pixel.
 
-    `shares` says how much each of the dictionary's pictures counts in the face.
+    `shares` says how much each of the dictionary's pictures counts in the face. `anonymity` goes
+    from 0, when one of many people stands out, to 1, when no one does.
     """
 
     def __init__(self, dictionary: Dictionary, camera: Camera) -> None:
@@ -57,10 +58,13 @@ class Match:
             (self._on_face[:, None] * self._variances).ravel(),
             candidates.count,
         ).astype(float)
+        people = np.bincount(dictionary.people, self.shares)
+        self.anonymity = float(1 - (people.max() - 1 / len(people))) ** 2
 
-    def blend(self) -> Floats:
+    def blend(self, noise: float) -> Floats:
         """The sharp picture of the stage's window."""
-        weights = regress(self.found, self._variances, _RIDGE * self._nearest, contrast=_CONTRAST)
+        ridge = (_RIDGE + _STRANGERS_RIDGE * self.anonymity) * self._nearest + 0.25 * noise**2
+        weights = regress(self.found, self._variances, ridge, contrast=_CONTRAST)
         return self._candidates.blend(self.dictionary.tiny, self.found, weights)
 
     def doubt(self, shares: Floats, noise: float) -> float:

@@ -1,8 +1,8 @@
 """The call that restores the tiny faces of a picture."""
 
 import math
+import os
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,12 +12,13 @@ from enface.errors import InputError, UsageError
 from enface.files import PathLike
 from enface.hallucination.blur import Blur, make_camera
 from enface.hallucination.camera import Camera
-from enface.hallucination.consistency import XStep, interpolate
+from enface.hallucination.consistency import XStep, clip_to_bytes, interpolate
 from enface.hallucination.gallery import Gallery
 from enface.hallucination.hints import Hint, parse_hint
+from enface.hallucination.jpeg import compression_error
 from enface.hallucination.locate import locate
 from enface.hallucination.methods import METHODS, Prior, Settings, make_prior
-from enface.hallucination.stage import PosedStage
+from enface.hallucination.stage import PosedStage, Stage
 from enface.media.image import MAX_PHOTO_PIXELS, as_rgb, read_image
 
 _SMALLEST_PICTURE = 3
@@ -134,12 +135,17 @@ def restore(
     image: Image | PathLike, gallery: Gallery, camera: Camera, settings: Settings, hint: Hint
 ) -> Restoration:
     """`hallucinate`, once its options are checked."""
-    name = "image" if isinstance(image, np.ndarray) else str(Path(image))
+    image = image if isinstance(image, str | os.PathLike) else np.asarray(image)
+    name = "image" if isinstance(image, np.ndarray) else str(image)
     pixels = image if isinstance(image, np.ndarray) else read_image(image, keep_grey=True)
-    tiny = _working_copy(as_rgb(pixels, name=name), camera.scale, name)
+    rgb = as_rgb(pixels, name=name)
+    tiny = _working_copy(rgb, camera.scale, name)
+    errors = None if isinstance(image, np.ndarray) else compression_error(image, rgb)
     try:
         stages = locate(tiny, gallery, camera, hint)
-        priors = [make_prior(tiny, stage, camera, settings) for stage in stages]
+        priors = [
+            make_prior(tiny, stage, camera, settings, _on_face(errors, stage)) for stage in stages
+        ]
     except InputError as error:
         raise type(error)(f"{name}: {error}") from error
 
@@ -165,6 +171,13 @@ def _working_copy(rgb: Image, scale: int, name: str) -> Floats:
     return (rgb[..., :1] if (rgb == rgb[..., :1]).all() else rgb).astype(np.float32)
 
 
+def _on_face(squares: Floats | None, stage: Stage) -> float:
+    """The root of the mean of some squares over a face."""
+    if squares is None:
+        return 0.0
+    return math.sqrt(np.average(squares[stage.window.slices()], weights=stage.face(1) + 1e-6))
+
+
 def _paste(prior: Prior, sharp: Image, tiny: Floats, camera: Camera, settings: Settings) -> Floats:
     """Fade a face into the enlarged picture, then make the blend agree with the input.
 
@@ -181,7 +194,9 @@ def _paste(prior: Prior, sharp: Image, tiny: Floats, camera: Camera, settings: S
     residual[inner.slices()] = tiny[window.slices()] - camera.shrink(blend)[inner.slices()]
     step = XStep(camera, residual.shape, smooth=settings.is_smooth)
     mu = settings.mu or step.choose_mu(residual, prior.noise)
-    sharp[around.slices(scale)] = result = step.clip(blend + step.correction(residual, mu), mu)
+    sharp[around.slices(scale)] = result = clip_to_bytes(
+        blend + step.correction(residual, mu), camera
+    )
     return (camera.shrink(result)[inner.slices()] - tiny[window.slices()]).ravel()
 
 

@@ -81,6 +81,6 @@ def _finished(
 _RESIDUAL = {"residual": (True, False)}
 BASELINES: dict[str, tuple[Baseline, Grid]] = {
     "eigen": (eigentransformation, {"components": (5, 10, 20, 35, 50, 80, 120, 200), **_RESIDUAL}),
-    "position": (position_patch, {"patch": (3, 5, 7), "ridge": (1, 8, 64), **_RESIDUAL}),
-    "tlcr": (tlcr, {"patch": (3, 5), "reach": (0.5, 1), "tau": (0.04, 0.2, 1), **_RESIDUAL}),
+    "position": (position_patch, {"patch": (3, 5, 7), "ridge": (4, 32, 256), **_RESIDUAL}),
+    "tlcr": (tlcr, {"patch": (3, 5), "reach": (0.5, 1), "tau": (0.03, 0.1, 0.4, 1.5), **_RESIDUAL}),
 }
