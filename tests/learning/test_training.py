@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +10,10 @@ import torch
 from enface.errors import InputError, SetupError, UsageError
 from enface.learning import extra
 from enface.learning.loop import Plan, choose_device, epoch_indices, train
+from enface.learning.muon import Muon, orthogonalized
 from enface.learning.store import StoredModel, load_model, save_model
+
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 class Line(StoredModel):
@@ -131,3 +136,18 @@ def test_missing_things_are_named(monkeypatch):
     monkeypatch.setattr(extra, "find_spec", lambda name: name != "torch")
     with pytest.raises(SetupError, match=r'needs torch;.*pip install "\.\[speech\]"'):
         extra.require_speech_extra("lip reading")
+
+
+def test_a_stored_checkpoint_still_resumes(tmp_path):
+    checkpoint = shutil.copy(SAMPLES / "checkpoint-v1.safetensors", tmp_path / "run")
+    _, checks = fit(Plan(steps=4, check_every=2), break_at=0, checkpoint=checkpoint)
+    assert [check.step for check in checks] == [2, 4]
+
+
+def test_muon_takes_the_orthogonal_factor_of_the_gradient():
+    matrix = torch.randn(48, 32, generator=torch.Generator().manual_seed(0))
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    found = left.T @ orthogonalized(matrix) @ right.T
+    assert torch.allclose(found, torch.eye(32), atol=0.35)
+    model, _ = fit(Plan(steps=150, learning_rate=0.2), make_optimizer=Muon)
+    assert np.allclose(model.layers[1].weight.detach(), [[1, -2, 3]], atol=0.1)

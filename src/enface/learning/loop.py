@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -69,8 +70,12 @@ def choose_device(name: str = "auto") -> torch.device:
 def epoch_indices(step: int, *, items: int, batch_size: int, seed: int) -> Ints:
     """Which items make up a step's batch, so that each epoch visits all once, in a new order."""
     epoch, place = divmod(step, math.ceil(items / batch_size))
-    order = np.random.default_rng([seed, epoch, items]).permutation(items)
-    return order[place * batch_size : (place + 1) * batch_size]
+    return _order(items, epoch, seed)[place * batch_size : (place + 1) * batch_size].copy()
+
+
+@lru_cache(maxsize=2)
+def _order(items: int, epoch: int, seed: int) -> Ints:
+    return np.random.default_rng([seed, epoch, items]).permutation(items)
 
 
 def adamw(model: nn.Module, plan: Plan) -> Optimizer:

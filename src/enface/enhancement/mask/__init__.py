@@ -1,0 +1,1 @@
+"""The default enhancer: a temporal network that masks the spectrum, guided by lip geometry."""

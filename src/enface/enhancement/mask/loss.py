@@ -1,0 +1,38 @@
+"""What the mask network is trained to do."""
+
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from enface.enhancement.mask.network import Masks
+from enface.learning.loop import Batch
+
+
+def error_decibels(gain: Tensor, batch: Batch, part: str) -> Tensor:
+    """Each example's squared error in keeping `part`, against the mixture's energy.
+
+    It levels off at -30 dB, so that easy examples leave the gradient to the hard ones.
+    """
+    power = batch["power"]
+    error = (power * (gain - batch[part]).square()).sum((1, 2)) + batch[f"{part}_lost"]
+    return 10 * (error / (power.sum((1, 2)) + 1e-9) + _floor(batch, part)).log10()
+
+
+def mask_loss(masks: Masks, batch: Batch) -> Tensor:
+    """Errors in decibels of both masks, and the cross entropy of both verdicts."""
+    gain = masks.voices * masks.share
+    # On square roots of magnitudes, quiet sounds count too, as they do for a listener.
+    root = batch["power"].sqrt().sqrt()
+    quiet = ((gain + 1e-4).sqrt() * root - batch["wanted_root"]).square().sum((1, 2))
+    quiet = quiet / (root.square().sum((1, 2)) + 1e-9) + 3 * _floor(batch, "wanted")
+    return (
+        error_decibels(gain, batch, "wanted").mean()
+        + 0.3 * error_decibels(masks.voices, batch, "voices").mean()
+        + 3 * quiet.log10().mean()
+        + 2 * cross_entropy(masks.talking, batch["talking"])
+        + 2 * cross_entropy(masks.mismatch, batch["mismatch"])
+    )
+
+
+def _floor(batch: Batch, part: str) -> Tensor:
+    """Higher where nothing is wanted, or muting would pay better than anything else."""
+    return 1e-3 + 1e-2 * (batch[f"{part}_root"].amax((1, 2)) == 0)

@@ -1,0 +1,153 @@
+"""The mask network: convolutions at 50 frames a second around recurrent layers at 25."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from enface.enhancement.spectrum import Stft
+from enface.learning.store import StoredModel
+
+STFT = Stft(hop=320, overlap=2)
+FRAME_RATE = 50
+BINS = 288  # to 7.2 kHz; above that, 16 kHz recordings differ by their codec
+WINDOW_FRAMES = 150
+LIP_MEASURES = 8
+
+
+class Masks(NamedTuple):
+    """What the network says about a batch of windows."""
+
+    voices: Tensor
+    """(batch, frames, bins): the gain that keeps every voice and drops the noise."""
+    share: Tensor
+    """(batch, frames, bins): the part of `voices` that is the seen person's."""
+    talking: Tensor
+    """(batch, frames): log odds that the seen person is heard."""
+    mismatch: Tensor
+    """(batch,): log odds that the lips say something that is not in the sound."""
+
+
+class ConvBlock(nn.Module):
+    """Mixes each channel over time, then the channels of each frame."""
+
+    def __init__(self, width: int, dilation: int = 1) -> None:
+        super().__init__()
+        self.over_time = nn.Conv2d(
+            width, width, (1, 5), padding=(0, 2 * dilation), dilation=(1, dilation), groups=width
+        )
+        self.norm = nn.LayerNorm(width)
+        self.widen, self.narrow = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
+        nn.init.zeros_(self.narrow.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        # As a picture one row high, which the CPU convolves without reordering memory.
+        mixed = x + self.over_time(x[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, 0]
+        return x + self.narrow(functional.silu(self.widen(self.norm(mixed))))
+
+
+class RecurrentBlock(nn.Module):
+    """Follows a voice forwards and backwards through the window."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.lstm = nn.LSTM(width, width // 2, batch_first=True, bidirectional=True)
+        self.out = nn.Linear(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.out(self.lstm(self.norm(x))[0])
+
+
+class AttentionBlock(nn.Module):
+    """Lets a frame consult those in which the lips left no doubt whose voice is whose."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.project, self.out = nn.Linear(width, 3 * width // 2), nn.Linear(width // 2, width)
+        nn.init.zeros_(self.out.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        query, key, value = self.project(self.norm(x)).unflatten(-1, (3, 2, -1)).unbind(2)
+        scores = torch.einsum("bthc,bshc->bhts", query, key) * query.shape[-1] ** -0.5
+        return x + self.out(torch.einsum("bhts,bshc->bthc", scores.softmax(-1), value).flatten(2))
+
+
+class Fusion(nn.Module):
+    """Adds the lips to the sound, with products of the two that measure their agreement."""
+
+    def __init__(self, width: int, lip_width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.heard, self.seen = nn.Linear(width, lip_width), nn.Linear(lip_width, lip_width)
+        self.out = nn.Linear(2 * lip_width, width)
+
+    def forward(self, sound: Tensor, lips: Tensor) -> Tensor:
+        agreement = self.heard(self.norm(sound)) * self.seen(lips)
+        return sound + self.out(torch.cat([lips, agreement], -1))
+
+
+class MaskNetwork(StoredModel):
+    """Tells noise, the seen voice and other voices apart in windows of three seconds."""
+
+    architecture = "mask"
+
+    def __init__(self, *, width: int = 256, lip_width: int = 96) -> None:
+        super().__init__(width=width, lip_width=lip_width)
+        self.hear, self.hear_mean = nn.Linear(2 * BINS, width), nn.Linear(BINS, width)
+        self.encode = nn.Sequential(ConvBlock(width), ConvBlock(width, 2))
+        self.see = nn.Sequential(
+            nn.Linear(2 * (2 * LIP_MEASURES + 1), lip_width),
+            ConvBlock(lip_width),
+            ConvBlock(lip_width, 2),
+            nn.LayerNorm(lip_width),
+        )
+        self.halve, self.double_up = nn.Linear(2 * width, width), nn.Linear(width, 2 * width)
+        self.fuse = nn.ModuleList(Fusion(width, lip_width) for _ in range(2))
+        self.follow = nn.ModuleList(RecurrentBlock(width) for _ in range(2))
+        self.attend = AttentionBlock(width)
+        self.judge = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2))
+        self.decode = nn.Sequential(ConvBlock(width, 2), ConvBlock(width), nn.LayerNorm(width))
+        self.out = nn.Linear(width, 4 * BINS)
+        nn.init.zeros_(self.out.weight)
+
+    def forward(self, power: Tensor, lips: Tensor, seen: Tensor) -> Masks:
+        """Take (batch, frames, ...) power, lip measures, and 0 or 1 for whether they are known.
+
+        The number of frames is even. The sound's level and the lips' rest shape do not matter.
+        """
+        relative = power / (power.mean((1, 2), keepdim=True) + 1e-20)
+        level = (relative + 1e-6).log() / 3
+        mean = level.mean(1, keepdim=True)
+        contrast = level - mean
+        heard = self.hear(torch.cat([contrast, relative.sqrt().sqrt() - 0.4], -1))
+        fine = self.encode(heard + self.hear_mean(mean + 1.5))
+
+        motion = self.see(_in_pairs(_lip_inputs(lips, seen)))
+        coarse = self.follow[0](self.fuse[0](self.halve(_in_pairs(fine)), motion))
+        coarse = self.follow[1](self.fuse[1](self.attend(coarse), motion))
+        talking, mismatch = self.judge(coarse).float().unbind(-1)
+
+        decoded = self.decode(fine + self.double_up(coarse).reshape(fine.shape))
+        offset, slope = self.out(decoded).unflatten(-1, (2, 2, BINS)).unbind(2)
+        # The slope hands each bin its own level, a detail too fine for the layers between.
+        logits = torch.addcmul(offset, slope, contrast[:, :, None].to(slope.dtype))
+        voices, share = logits.float().sigmoid().unbind(2)
+        return Masks(voices, share, talking.repeat_interleave(2, 1), mismatch.mean(1))
+
+
+def _in_pairs(frames: Tensor) -> Tensor:
+    return frames.reshape(len(frames), -1, 2 * frames.shape[-1])
+
+
+def _lip_inputs(lips: Tensor, seen: Tensor) -> Tensor:
+    """The measures about their mean, their speeds, and `seen`."""
+    seen = seen[..., None]
+    count = seen.sum(1, keepdim=True).clamp(min=1)
+    centred = (lips - (lips * seen).sum(1, keepdim=True) / count) * seen
+    # Lively and sparing talkers are brought closer, but the jitter of still lips stays small.
+    centred = centred / (centred.square().sum(1, keepdim=True) / count + 0.3).sqrt()
+    speed = functional.pad(centred.diff(dim=1) * seen[:, 1:] * seen[:, :-1], (0, 0, 1, 0))
+    return torch.cat([centred, 3 * speed, seen], -1)

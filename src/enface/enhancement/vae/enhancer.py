@@ -1,0 +1,38 @@
+"""A VAE as an enhancer."""
+
+from dataclasses import replace
+
+import torch
+
+from enface.arrays import Floats, Mask
+from enface.enhancement.sight import Sight
+from enface.enhancement.vae.em import wiener_gain
+from enface.enhancement.vae.features import Eyes
+from enface.enhancement.vae.network import STFT, SpeechVae
+from enface.errors import InputError
+from enface.frontal.clip import Clip
+from enface.frontal.motion import Motion
+
+
+class VaeEnhancer:
+    """Its features are the VAE's visual embedding. `name` is the model's, for messages."""
+
+    stft = STFT
+
+    def __init__(self, vae: SpeechVae, *, name: str) -> None:
+        self._vae, self._eyes, self.features = vae, Eyes(vae.variant), vae.embedding_size
+        if (self._eyes.trunk, self._eyes.features) != (vae.trunk, vae.features):
+            raise InputError(
+                f"{name}: was trained on the trunk of another lip reader than the one that ships "
+                "now; train it again"
+            )
+
+    @torch.no_grad()
+    def watch(self, clip: Clip, motion: Motion) -> Sight:
+        return Sight.join(
+            replace(piece, features=self._vae.embed(torch.tensor(piece.features)).half().numpy())
+            for piece in self._eyes.pieces(clip, motion)
+        )
+
+    def gain(self, power: Floats, features: Floats, seen: Mask) -> Floats:
+        return wiener_gain(self._vae, power, features)

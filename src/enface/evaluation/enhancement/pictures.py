@@ -1,0 +1,66 @@
+"""What each model sees of a test video: with each method, still and under synthetic motion."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from enface.enhancement.enhancer import Enhancer
+from enface.enhancement.sight import Sight, blind
+from enface.evaluation.heads import HeadMaker
+from enface.evaluation.lipreading.views import head_angles
+from enface.frontal.clip import Clip
+from enface.frontal.tracks import Track
+from enface.media.frame import Frame
+from enface.media.video import Video
+
+STILL, MOVING, NO_PICTURE = "still", "moving", "-"
+
+logger = logging.getLogger(__name__)
+
+
+class System(NamedTuple):
+    """A row of the table."""
+
+    model: str
+    method: str = NO_PICTURE
+    head: str = NO_PICTURE
+
+
+def sights(
+    video: Path,
+    enhancers: Mapping[str, Enhancer],
+    methods: Sequence[str],
+    heads: HeadMaker | None,
+    rng: np.random.Generator,
+) -> dict[System, Sight]:
+    """Every system's sight of one video. With `heads`, also of its face on a turning head."""
+    found = {System(name): blind(0) for name, model in enhancers.items() if not model.features}
+    if not (seeing := {name: model for name, model in enhancers.items() if model.features}):
+        return found
+    with Clip(video) as clip:
+        found |= _watch(clip, seeing, methods, STILL)
+        if heads is None:
+            return found
+        clip.method = "robust"
+        track = Track.join(clip.fit(clip.choose()).blocks()) if clip.people else None
+    if track is None or not track.found.all():
+        logger.warning("%s: left out of the moving heads: its face is not always there", video)
+        return found
+    head = heads([frame.pixels for frame in Video(video)], track.image_landmarks)
+    pictures = head.clip(head_angles("moving", len(track), rng))
+    with Clip([Frame(k, track.time[k], picture) for k, picture in enumerate(pictures)]) as clip:
+        return found | dict(_watch(clip, seeing, methods, MOVING))
+
+
+def _watch(
+    clip: Clip, enhancers: Mapping[str, Enhancer], methods: Sequence[str], head: str
+) -> Iterator[tuple[System, Sight]]:
+    for method in methods:
+        clip.method = method
+        motion = clip.fit(clip.choose()) if clip.people else None
+        for name, model in enhancers.items():
+            sight = blind(model.features) if motion is None else model.watch(clip, motion)
+            yield System(name, method, head), sight

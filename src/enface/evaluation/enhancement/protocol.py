@@ -1,0 +1,188 @@
+"""Table 4: each model's scores at each signal-to-noise ratio, by method of frontalization."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from enface.enhancement import corpus
+from enface.enhancement.catalog import MODELS, load_enhancer
+from enface.enhancement.enhancer import clean_blocks
+from enface.enhancement.spectrum import MODEL_RATE
+from enface.errors import InputError, UsageError
+from enface.evaluation.enhancement import cogmhear
+from enface.evaluation.enhancement.metrics import scores
+from enface.evaluation.enhancement.pictures import System, sights
+from enface.evaluation.enhancement.scenes import Scene, make_scenes
+from enface.evaluation.heads import HeadMaker
+from enface.files import PathLike, existing_folder, staged_folder
+from enface.frontal.renderer import parse_method
+from enface.progress import Progress, silent
+
+SNRS = (-10, -5, 0, 5, 10)
+METHODS = ("similarity", "robust", "dynamic")
+NOISY = System("noisy input")
+
+_DECIMALS = {"SI-SDR": 1, "STOI": 3, "PESQ": 2}
+_SNR_BIN = 5
+
+Row = dict[str, Any]
+
+
+def evaluate_enhance(
+    folder: PathLike,
+    *,
+    noise: PathLike | None = None,
+    speech: PathLike | None = None,
+    split: PathLike | None = None,
+    part: str | None = None,
+    models: Sequence[PathLike] = MODELS,
+    methods: Sequence[str] = METHODS,
+    snrs: Sequence[float] | None = None,
+    ict: PathLike | None = None,
+    limit: int | None = None,
+    write_scenes: PathLike | None = None,
+    write_enhanced: PathLike | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> list[Row]:
+    """Mean scores, a row for each interferer, model, method, head and ratio.
+
+    Parameters
+    ----------
+    folder
+        Clean videos to mix with `noise`, `speech` or both; without those, a COG-MHEAR root.
+    split, part
+        A table of `clip` and `split`, and the split to use ("test"); or COG-MHEAR's ("dev").
+    ict
+        `ict_face.npz`, to test under synthetic head motion too.
+    limit
+        Use only so many clips or scenes, evenly spread.
+    write_scenes, write_enhanced
+        New folders: for the mixtures in COG-MHEAR's layout, and for each system's `<scene>.wav`.
+    """
+    methods = list(dict.fromkeys(map(parse_method, methods)))
+    enhancers = {Path(model).stem: load_enhancer(model) for model in models}
+    if len(enhancers) < len(models):
+        raise UsageError("the models' files must have different names")
+    is_mixed_here = noise is not None or speech is not None
+    if is_mixed_here:
+        interferers = {"noise": noise, "speech": speech}
+        scenes, total = _mixed(folder, interferers, split, part, snrs or SNRS, limit, seed)
+    elif split or snrs or write_scenes:
+        raise UsageError("--split, --snr and --write-scenes need --noise or --speech to mix with")
+    else:
+        scenes, total = _stored(existing_folder(folder), part or "dev", limit)
+    heads = None if ict is None else HeadMaker(ict)
+    rng = np.random.default_rng(seed)
+
+    results: dict[tuple[str, System, float], list[dict[str, float]]] = defaultdict(list)
+    with ExitStack() as stack:
+        scene_folder, enhanced = (_new_folder(stack, f) for f in (write_scenes, write_enhanced))
+        writer = cogmhear.SceneWriter(scene_folder) if scene_folder else None
+        video, seen = None, {}
+        for done, scene in enumerate(scenes, 1):
+            if scene.video != video:
+                video, seen = scene.video, sights(scene.video, enhancers, methods, heads, rng)
+            snr = scene.snr if is_mixed_here else _SNR_BIN * round(scene.snr / _SNR_BIN)
+            results[scene.kind, NOISY, snr].append(scores(scene.mixed, scene.target))
+            for system, sight in seen.items():
+                model = enhancers[system.model]
+                blocks = clean_blocks(model, [scene.mixed[None]], sight, rate=MODEL_RATE, ceiling=1)
+                (estimate,) = np.concatenate(list(blocks), axis=1)
+                results[scene.kind, system, snr].append(scores(estimate, scene.target))
+                if enhanced:
+                    name = "_".join(word for word in system if word != "-")
+                    cogmhear.write_wav(enhanced / name / f"{scene.name}.wav", estimate)
+            if writer:
+                writer.add(scene)
+            progress("scenes", done, total)
+        if writer:
+            writer.finish()
+    return [_summary(*key, found) for key, found in results.items()]
+
+
+def format_table(rows: Sequence[Row]) -> str:
+    """Markdown: a table for each kind of interferer, with each score at each ratio."""
+    tables = []
+    measures = [measure for measure in _DECIMALS if measure in rows[0]]
+    order = list(dict.fromkeys(row["model"] for row in rows))
+    for kind in dict.fromkeys(row["interferer"] for row in rows):
+        own = {
+            (System(row["model"], row["method"], row["head"]), row["snr"]): row
+            for row in rows
+            if row["interferer"] == kind
+        }
+        snrs = sorted({snr for _, snr in own})
+        ratios = " / ".join(f"{snr:g}" for snr in snrs)
+        lines = [
+            ["model", "frontalization", "head", *(f"{m} at {ratios} dB" for m in measures)],
+            ["---"] * (3 + len(measures)),
+        ]
+        for system in sorted(dict.fromkeys(s for s, _ in own), key=lambda s: order.index(s.model)):
+            cells = [[_cell(own.get((system, snr), {}), m) for snr in snrs] for m in measures]
+            lines.append([*system, *map(" / ".join, cells)])
+        body = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        tables.append(f"Interferer: {kind}\n\n{body}")
+    return "\n\n".join(tables)
+
+
+def _cell(row: Row, measure: str) -> str:
+    return "-" if row.get(measure) is None else f"{row[measure]:.{_DECIMALS[measure]}f}"
+
+
+def _summary(kind: str, system: System, snr: float, found: list[dict[str, float]]) -> Row:
+    row = {"interferer": kind, **system._asdict(), "snr": snr, "scenes": len(found)}
+    for measure in found[0]:
+        values = [scene[measure] for scene in found if np.isfinite(scene[measure])]
+        row[measure] = float(np.mean(values)) if values else None
+    return row
+
+
+def _mixed(
+    folder: PathLike,
+    interferers: dict[str, PathLike | None],
+    split: PathLike | None,
+    part: str | None,
+    snrs: Sequence[float],
+    limit: int | None,
+    seed: int,
+) -> tuple[Iterator[Scene], int]:
+    if not all(abs(snr) <= 60 for snr in snrs):
+        raise UsageError("--snr must be between -60 and 60 dB")
+    if split is not None:
+        videos = corpus.clips_of_part(folder, split, part or "test")
+    elif part is None:
+        videos = corpus.find_files(folder, corpus.VIDEO_SUFFIXES)
+    else:
+        raise UsageError("--part needs --split, the table that says which clips are in it")
+    videos = _spread(videos, limit)
+    files = {k: corpus.find_files(f, corpus.SOUND_SUFFIXES) for k, f in interferers.items() if f}
+    return make_scenes(videos, files, snrs, seed=seed), len(videos) * len(files) * len(snrs)
+
+
+def _stored(root: Path, split: str, limit: int | None) -> tuple[Iterator[Scene], int]:
+    if not (root / "metadata").is_dir():
+        raise InputError(
+            f"{root}: has no metadata/ folder of COG-MHEAR scenes; for a folder of clean videos, "
+            "give --noise or --speech"
+        )
+    entries = _spread(cogmhear.read_entries(root, split), limit)
+    return cogmhear.read_scenes(root, split, entries), len(entries)
+
+
+def _spread(items: list[Any], limit: int | None) -> list[Any]:
+    count = min(limit or len(items), len(items))
+    return [items[k * len(items) // count] for k in range(count)]
+
+
+def _new_folder(stack: ExitStack, folder: PathLike | None) -> Path | None:
+    """Results of two runs must not mingle, so nothing is ever added to a used folder."""
+    if folder is None:
+        return None
+    if Path(folder).exists() and any(existing_folder(folder).iterdir()):
+        raise InputError(f"{folder}: is not empty; choose a new folder")
+    return stack.enter_context(staged_folder(Path(folder)))
