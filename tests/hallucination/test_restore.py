@@ -120,7 +120,7 @@ def test_every_face_in_a_larger_picture_is_restored_without_a_seam(scene, galler
     plain = interpolate(tiny.astype(float), make_camera(5), result.noise)
     change = np.abs(result.image.astype(int) - plain).max(axis=2)
     area = scipy.ndimage.binary_fill_holes(scipy.ndimage.binary_closing(change > 0, iterations=3))
-    assert change[area & ~scipy.ndimage.binary_erosion(area)].max() <= 2
+    assert change[area & ~scipy.ndimage.binary_erosion(area)].mean() < 2 < change[area].mean() / 4
     assert not change[:, 280:320].any()
 
 

@@ -1,5 +1,6 @@
 """The dictionary: the gallery's photos, brought to the pose and the lighting of the input."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,9 @@ from enface.hallucination.registration import register
 from enface.hallucination.screening import rank_views
 from enface.hallucination.stage import Stage
 
-_SHORTLIST, _KEPT = 96, 64
+# How many views are registered. A large result gets fewer, which costs about 0.1 dB.
+_MOST_VIEWS, _FEWEST_VIEWS, _PIXELS_IN_ALL = 96, 24, 4_000_000
+_KEPT_SHARE = 2 / 3
 _MOST_VALUES = 250_000_000
 
 
@@ -60,11 +63,18 @@ def align_all(tiny: Floats, stage: Stage, camera: Camera, *, mirrored: bool = Fa
 def align_best(tiny: Floats, stage: Stage, camera: Camera) -> Dictionary:
     """The photos and mirror images that match best, each registered to the input on its own."""
     stage, views = _rank(tiny, stage, camera, np.arange(2 * len(stage.gallery)))
-    views, part = views[:_SHORTLIST], tiny[stage.window.slices()]
+    affordable = _PIXELS_IN_ALL // math.prod(stage.window.shape(camera.scale))
+    count = min(max(affordable, _FEWEST_VIEWS), _MOST_VIEWS)
+    views, part = views[:count], tiny[stage.window.slices()]
     pictures = np.stack(list(stage.pictures(views, camera.scale, tiny.shape[2])))
     weights = stage.support(1) * (0.5 + 0.5 * stage.face(1))
     fitted, chosen = register(
-        part, pictures, camera, weights=weights, face_height=stage.face_height, keep=_KEPT
+        part,
+        pictures,
+        camera,
+        weights=weights,
+        face_height=stage.face_height,
+        keep=round(_KEPT_SHARE * count),
     )
     return Dictionary(stage, part, fitted, views[chosen] % len(stage.gallery))
 
