@@ -37,7 +37,7 @@ def test_unusable_photos_are_listed_and_left_out(portraits, tmp_path, cli):
         assert cause in line
     built = Gallery.load(tmp_path / "g.npz")
     assert built.photos == ("Zoë B/1998/large.JPG", "loose.png")
-    assert built.people == ("Zoë B", "loose.png")
+    assert built.people == ("Zoë B", "in")
     assert built.texture(0, least_side=150).shape == (160, 160, 3)
 
 

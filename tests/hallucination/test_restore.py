@@ -8,7 +8,7 @@ import skimage.data
 
 from enface.errors import InputError, NoFaceError, UsageError
 from enface.evaluation.hallucination.contestants import psnr
-from enface.hallucination import build_gallery, hallucinate, hallucinate_files
+from enface.hallucination import build_gallery, hallucinate, hallucinate_each
 from enface.hallucination.blur import make_camera
 from enface.hallucination.consistency import interpolate
 from enface.hallucination.pictures import resize, to_bytes
@@ -191,7 +191,7 @@ def test_results_replace_nothing_unasked(aligned, tmp_path):
         ([first, second], tmp_path / "out", "both be written"),
     ]:
         with pytest.raises(InputError, match=message):
-            list(hallucinate_files(images, crops, output, scale=4))
+            list(hallucinate_each(images, crops, output, scale=4))
     assert read_image(first).shape == read_image(second).shape == (12, 10, 3)
 
 

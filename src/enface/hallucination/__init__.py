@@ -5,7 +5,7 @@ are (height, width, channels) arrays on a scale of 0 to 255. "Tiny" is the input
 "sharp" the result's.
 """
 
-from enface.hallucination.batch import hallucinate_files
+from enface.hallucination.batch import hallucinate_each
 from enface.hallucination.building import build_gallery
 from enface.hallucination.gallery import Gallery
 from enface.hallucination.restore import Restoration, RestoredFace, Source, hallucinate
@@ -17,5 +17,5 @@ __all__ = [
     "Source",
     "build_gallery",
     "hallucinate",
-    "hallucinate_files",
+    "hallucinate_each",
 ]

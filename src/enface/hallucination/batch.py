@@ -28,7 +28,7 @@ class Outcome:
     result: Restoration | InputError
 
 
-def hallucinate_files(
+def hallucinate_each(
     images: Sequence[PathLike],
     gallery: Gallery | PathLike,
     output: PathLike,

@@ -43,7 +43,7 @@ def build_gallery(
     Parameters
     ----------
     folder : path
-        A photo that lies outside any subfolder counts as a person of its own.
+        Photos outside any subfolder count as one person, named after the folder.
     output : path, optional
         Where to save the gallery.
     aligned : bool
@@ -83,11 +83,11 @@ def gallery_of_files(
     if aligned:
         crops, skipped = _read_all(folder, files, _read_crop, progress)
         stack = _stack(folder, crops)
-        return Gallery(*_names(crops), {"crops": stack}, (), skipped)
+        return Gallery(*_names(folder, crops), {"crops": stack}, (), skipped)
     heads, skipped = _read_all(folder, files, _read_head, progress)
     rows, textures = zip(*heads.values(), strict=True)
     arrays = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
-    return Gallery(*_names(heads), arrays, textures, skipped)
+    return Gallery(*_names(folder, heads), arrays, textures, skipped)
 
 
 def _read_all(
@@ -157,5 +157,6 @@ def _stack(folder: Path, crops: dict[str, Image]) -> Image:
     return np.stack([with_channels(crop, channels) for crop in crops.values()])
 
 
-def _names(parts: dict[str, Any]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    return tuple(parts), tuple(name.split("/")[0] for name in parts)
+def _names(folder: Path, parts: dict[str, Any]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    people = (name.split("/")[0] if "/" in name else folder.resolve().name for name in parts)
+    return tuple(parts), tuple(people)

@@ -14,7 +14,7 @@ from enface.hallucination.hints import Hint, pose_from_points
 from enface.hallucination.pictures import Window, enlarge, luma, to_bytes
 from enface.hallucination.pose import SMALLEST_FACE, Expectation, PoseFit, PoseFitter
 from enface.hallucination.stage import FlatStage, PosedStage, Stage
-from enface.landmarks.finder import find_faces
+from enface.landmarks.finder import TooManyFacesError, find_faces
 from enface.media.image import as_rgb
 from enface.shape.head import fit_face
 from enface.shape.model import shipped_model
@@ -31,6 +31,7 @@ _SMALLEST_SIGHTING = 8
 _LEAST_EVIDENCE, _AMPLE_EVIDENCE = 4.0, 50.0
 _POOL = 32
 _LARGEST_ASPECT_CHANGE = 1.2
+_MARK_IT = "mark a tiny face with --box X,Y,WIDTH,HEIGHT or --points"
 
 
 def locate(tiny: Floats, gallery: Gallery, camera: Camera, hint: Hint) -> list[Stage]:
@@ -77,10 +78,13 @@ def _find(tiny: Floats, fitter: PoseFitter) -> list[PoseFit]:
         best = fitter.best(Expectation(centre, size, 0.3), fits)
         if best.evidence > _LEAST_EVIDENCE or min(height, width) < _SMALLEST_TO_JUDGE:
             return [best]
-    if seen and not small:
-        _check_size(min(FACE_MM * pose.scale for pose in seen))
     if not fits:
-        raise NoFaceError("no face was found; mark one with --box X,Y,WIDTH,HEIGHT or --points")
+        which = (
+            f"only faces over {LARGEST_FACE} pixels high were"
+            if len(seen) > len(small)
+            else "no face was"
+        )
+        raise NoFaceError(f"{which} found; {_MARK_IT}")
     return fits
 
 
@@ -89,7 +93,10 @@ def _sightings(tiny: Floats) -> list[Pose]:
     if min(tiny.shape[:2]) < _SMALLEST_TO_JUDGE:
         return []
     zoom = min(max(1, 1600 // max(tiny.shape)), 4)
-    faces = find_faces(as_rgb(to_bytes(enlarge(tiny, zoom))))
+    try:
+        faces = find_faces(as_rgb(to_bytes(enlarge(tiny, zoom))))
+    except TooManyFacesError as error:
+        raise InputError(f"{error}; {_MARK_IT}") from error
     poses = [fit_face(shipped_model(), (face.points + 0.5) / zoom - 0.5).pose for face in faces]
     return [pose for pose in poses if FACE_MM * pose.scale >= _SMALLEST_SIGHTING]
 

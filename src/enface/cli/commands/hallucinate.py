@@ -78,11 +78,11 @@ def hallucinate(
       enface hallucinate tiny.png --gallery family.npz --scale 8 -o face.png
       enface hallucinate crowd.jpg --gallery family.npz --scale 4 --box 210,96,9,11 -o big.png
     """
-    from enface.hallucination import Restoration, hallucinate_files
+    from enface.hallucination import Restoration, hallucinate_each
 
     lines, failed = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n"), False
     with progress_bar() as progress:
-        for outcome in hallucinate_files(
+        for outcome in hallucinate_each(
             images, gallery, output, scale=scale, method=method, blur=blur, noise=noise, box=box,
             points=points, lam=lam, mu=mu, overwrite=overwrite, progress=progress,
         ):  # fmt: skip
