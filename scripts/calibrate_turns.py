@@ -40,7 +40,7 @@ def rotation(points):
 
 
 def yaw_error(tilt, pairs, yaw):
-    turn.TILT = (0.0, *[tilt] * (len(turn.READ_YAW) - 1))
+    turn.READ_YAW, turn.TILT = (0.0, 1.0), (0.0, tilt)
     turns = np.array([rotation(turned) @ front.T for front, turned in pairs])
     return np.median(np.abs(angles_from_rotation(turns)[:, 0])) - yaw
 

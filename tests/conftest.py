@@ -1,10 +1,15 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+# As the command line does: with small matrices, these libraries' threads only spin.
+for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+    os.environ.setdefault(variable, "1")
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -28,6 +33,29 @@ def cli():
         return subprocess.run(command, capture_output=True, text=True, env=environment, cwd=cwd)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def ffmpeg():
+    """Run the ffmpeg program, which makes test files independently of our own media layer."""
+    if not shutil.which("ffmpeg"):
+        pytest.skip("needs the ffmpeg program")
+
+    def run(*arguments):
+        command = ["ffmpeg", "-v", "error", "-y", "-nostdin", *map(str, arguments)]
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def talk(tmp_path_factory):
+    """Two seconds of a turning, talking portrait, with sound."""
+    import scenes
+
+    path = tmp_path_factory.mktemp("talk") / "talk.mp4"
+    scenes.write_clip(path, scenes.talking_frames(), scenes.sweeps(2.0))
+    return path
 
 
 def pytest_sessionfinish(session):

@@ -2,9 +2,11 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from enface.errors import InputError
 from enface.files import PathLike, existing_file
@@ -70,16 +72,25 @@ def _header(cells: list[str], choices: list[tuple[str, ...]]) -> list[str]:
     return header
 
 
+def _unquoted(cell: str) -> str:
+    quoted = re.fullmatch(r'"((?:[^"]|"")*)"', cell.strip())
+    return quoted[1].replace('""', '"') if quoted else cell
+
+
 def _rows(path: Path, lines: list[str], first: int, header: list[str], separator: str) -> list[Row]:
     if twice := next((name for name in header if name and header.count(name) > 1), None):
         raise InputError(f"{path}: two columns are named {twice}")
     body = io.StringIO("\n".join(lines[first:]))
-    reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
+    # Corpora write tab-separated text with bare quotation marks; spreadsheets quote whole cells.
+    quoting: Literal[0, 3] = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+    reader = csv.reader(
+        body, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
+    )
     rows = []
     try:
         for cells in reader:
             where = f"{path}, line {first + reader.line_num}"
-            cells = [cell.strip() for cell in cells]
+            cells = [(_unquoted(cell) if separator == "\t" else cell).strip() for cell in cells]
             if any(cells[len(header) :]):
                 raise InputError(
                     f"{where}: more cells than the header has; quote any {separator!r}"

@@ -49,7 +49,9 @@ class Job:
     face_model_digest: str
 
     def __call__(self, entry: Entry) -> Result:
-        """Prepare one clip. Only a full disk or missing weights raise, since all clips would fail."""
+        """Prepare one clip. Only what would fail all clips, such as a full disk, raises."""
+        if not (self.scratch.is_dir() and self.folder.is_dir()):
+            raise SetupError(f"a worker does not see {self.folder} and {self.scratch.parents[1]}")
         source, stage = self.folder / entry.source, Path(tempfile.mkdtemp(dir=self.scratch))
         try:
             source.open("rb").close()

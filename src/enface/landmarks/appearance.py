@@ -12,7 +12,8 @@ _SHAPE = (42, 34)
 _EYE_ROW, _MOUTH_ROW, _EYE_DISTANCE = 10.0, 30.0, 19.7
 _ROWS, _COLUMNS = np.ogrid[-1 : 1 : _SHAPE[0] * 1j, -1 : 1 : _SHAPE[1] * 1j]  # type: ignore[misc]
 _INSIDE = np.abs(_ROWS) ** 2.5 + np.abs(_COLUMNS) ** 2.5 < 1
-TEXTURE_PIXELS = int(_INSIDE.sum())
+_LEFT_HALF = _INSIDE & (_COLUMNS < 0)
+TEXTURE_PIXELS = int(_LEFT_HALF.sum())
 
 
 class FaceTexture:
@@ -38,8 +39,9 @@ class FaceTexture:
         grey = cv2.remap(cv2.pyrDown(face.grey), positions, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
         level = np.log(grey + np.float32(0.1 * cv2.mean(grey)[0] + 0.1)) * self._mask
         detail = level - _blur(level, 1.5) * self._near
-        detail = np.tanh(detail / np.sqrt(2.25 * _blur(detail**2, 4) * self._wide + 1e-3))[_INSIDE]
-        return unit(detail)
+        detail = np.tanh(detail / np.sqrt(2.25 * _blur(detail**2, 4) * self._wide + 1e-3))
+        # What a turn or a side light does to one half, it undoes in the other.
+        return unit((detail + detail[:, ::-1])[_LEFT_HALF])
 
 
 class Appearance:

@@ -50,8 +50,8 @@ class Follower:
         self._searches = 0
 
     def push(self, frame: Frame) -> list[Observation]:
-        """The faces in the next frame of a live stream."""
-        return self._advance(self._look(self._plan(frame)))
+        """The faces in the next frame of a live stream. An empty view is searched every frame."""
+        return self._advance(self._look(self._plan(frame)), patience=0)
 
     def follow(self, frames: Iterable[Frame], *, workers: int) -> Iterator[Observation]:
         """All faces in a clip, each trail's in order. `workers` does not change the result."""
@@ -80,7 +80,7 @@ class Follower:
         }
         return work
 
-    def _advance(self, work: _Work) -> list[Observation]:
+    def _advance(self, work: _Work, *, patience: float = _SEARCH_EMPTY) -> list[Observation]:
         frame, found = work.frame, []
         for trail in self._active:
             assert trail.face is not None
@@ -91,18 +91,18 @@ class Follower:
                 flow, is_smooth = measure_flow(trail.face, face)
                 is_routine = is_smooth and frame.index % _LOOK_EVERY and len(self._active) == 1
                 look = trail.last.look if is_routine else self._appearance(face)
-                found.append((trail, face, flow, Moment.of(frame, face, look)))
+                found.append((trail, face, flow, Moment.of(frame, face, look), is_smooth))
         work.seen = {}
         if len(found) > 1:  # where two trails meet on one face, its owner keeps it
             found.sort(key=lambda item: -item[0].likeness(item[3]))
 
         observations = []
-        for trail, face, flow, moment in found:
+        for trail, face, flow, moment, is_smooth in found:
             if any(face.next_crop.offset(other) < SAME_PLACE for other in work.taken):
                 continue
             work.taken.append(face.next_crop)
             if moment.look is not trail.last.look:
-                if trail.last.look @ moment.look < CONTINUOUS:
+                if not is_smooth and trail.last.look @ moment.look < CONTINUOUS:
                     trail, flow = Trail(moment), NO_FLOW
                 elif trail.is_taken_over(moment):
                     trail, flow = Trail(moment, took_over=True), NO_FLOW
@@ -113,7 +113,7 @@ class Follower:
             trail.end()
 
         waited = frame.time - self._searched
-        if ended or waited >= (_SEARCH_BUSY if self._active else _SEARCH_EMPTY):
+        if ended or waited >= (_SEARCH_BUSY if self._active else patience):
             observations += self._search(work, thorough=bool(ended) or not self._active)
         return observations
 

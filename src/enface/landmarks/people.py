@@ -8,7 +8,7 @@ from enface.landmarks.appearance import unit
 from enface.landmarks.trail import Trail
 
 # Likeness that makes two trails one person: on the whole, or across a short break in one place.
-_SAME_PERSON, _RESUMED = 0.45, 0.35
+_SAME_PERSON, _RESUMED = 0.62, 0.6
 _SHORT_BREAK_SECONDS = 1.0
 # People who first appear this close in time are numbered from the left.
 _TOGETHER_SECONDS = 0.5

@@ -13,9 +13,9 @@ from enface.media.frame import Frame
 
 # Likeness is the dot product of two looks. Consecutive frames of one shot are nearly always above
 # this; a false break costs nothing, since trails are joined into people afterwards.
-CONTINUOUS = 0.5
+CONTINUOUS = 0.68
 # A face less alike than this to its own past, at the same pose, has slowly become another's.
-_TAKEN_OVER = 0.3
+_TAKEN_OVER = 0.45
 _PAST_SECONDS, _MEMORY_STEP_SECONDS, _MEMORIES = 0.6, 0.2, 16
 _SAME_POSE = math.cos(math.radians(15))
 _STARTS, _ENDS = np.array([33, 10]), np.array([263, 152])  # across the face, and down it

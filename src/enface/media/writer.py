@@ -8,6 +8,7 @@ from types import TracebackType
 from typing import Self
 
 import av
+import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from enface.arrays import Image
@@ -108,9 +109,9 @@ class VideoWriter:
         source = stack.enter_context(open_input(video.path))
         stored = sound_stream(source)
         assert stored is not None
-        # A copy is lossless and free, but only safe if no reader must honour an offset.
+        # A copy is lossless and free, but only safe if no reader must honour an offset or a hole.
         starts_at_zero = abs(sound.start) < 0.001 and abs(video.start) < 0.001
-        if stored.codec_context.name == "aac" and "mp4" in source.format.name and starts_at_zero:
+        if starts_at_zero and "mp4" in source.format.name and _is_unbroken_aac(stored):
             copy = self._container.add_stream_from_template(stored)
             return _copied(source.demux(stored), copy)
         rate = sound.rate if sound.rate in _AAC_RATES else 48000
@@ -118,6 +119,15 @@ class VideoWriter:
         stream = self._container.add_stream("aac", rate, {"aac_coder": "fast"}, layout=layout)
         stream.bit_rate = min(96000, 4 * rate) * stream.layout.nb_channels
         return encoded_sound(stream, sound.blocks(rate=rate, layout=layout, start=video.start))
+
+
+def _is_unbroken_aac(stream: av.AudioStream) -> bool:
+    """Whether an MP4 file's index has every AAC packet right after the one before."""
+    if stream.codec_context.name != "aac" or stream.time_base is None:
+        return False
+    steps = np.diff([entry.timestamp for entry in stream.index_entries]) * float(stream.time_base)
+    drift = np.cumsum(steps - stream.codec_context.frame_size / stream.rate)
+    return bool(drift.size and np.abs(drift).max() < 0.005)
 
 
 def _copied(packets: Iterator[av.Packet], stream: av.AudioStream) -> Iterator[av.Packet]:

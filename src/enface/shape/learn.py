@@ -20,7 +20,7 @@ from enface.shape.surface import triangulate
 _FRONTAL_DEGREES = 15.0
 # Keeps the few steadiest points from deciding the pose alone, in square millimetres.
 _VARIANCE_FLOOR = 0.6
-_NUISANCE_MODES = 40
+_NUISANCE_MODES = 80
 _FLIP = np.array([-1.0, 1.0, 1.0])
 
 
