@@ -1,4 +1,4 @@
-"""Synthetic clips of two public-domain portraits that our dependencies ship, and ways to read files."""
+"""Synthetic clips of two public-domain portraits from our dependencies, and file readers."""
 
 from functools import cache
 

@@ -6,7 +6,8 @@ from enface.tables import read_table
 SAME = {
     "plain": 'clip,text,yaw\na,"café, one",1.5\nb,two,-2\n',
     "tabs": "clip\ttext\tyaw\na\tcafé, one\t1.5\nb\ttwo\t-2",
-    "spreadsheet": "\ufeffMy study;;\r\n;;\r\n File ;TEXT;Yaw;\r\n\r\na ; café, one;1,5;\r\nb;two;−2;\r\n;;;\r\n",
+    "spreadsheet": "\ufeffMy study;;\r\n;;\r\n File ;TEXT;Yaw;\r\n\r\n"
+    "a ; café, one;1,5;\r\nb;two;−2;\r\n;;;\r\n",
     "quoted": '"yaw", "text", "clip"\n"1.5", "café, one", "a"\n"-2", "two", "b"\n',
 }
 

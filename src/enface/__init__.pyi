@@ -11,6 +11,7 @@ from .frontal.api import Written as Written
 from .frontal.api import frontalize as frontalize
 from .frontal.api import frontalize_frames as frontalize_frames
 from .frontal.api import track as track
+from .frontal.clip import Clip as Clip
 from .frontal.stream import FrameStream as FrameStream
 from .frontal.stream import FrontalFrame as FrontalFrame
 from .frontal.tracks import Poses as Poses

@@ -19,5 +19,6 @@ def kernel(function: Function) -> Function:
     import numba
 
     # Reordering lets sums use SIMD. Full fastmath would also assume that NaN never occurs.
-    options = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
-    return cast(Function, numba.jit(nopython=True, cache=True, nogil=True, **options)(function))
+    reorder: Any = {"reassoc", "contract", "arcp", "nsz"}
+    compiled = numba.njit(cache=True, nogil=True, fastmath=reorder, error_model="numpy")(function)
+    return cast(Function, compiled)

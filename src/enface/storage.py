@@ -52,7 +52,7 @@ def read_npz(path: PathLike, *, expected: str) -> dict[str, NDArray[Any]]:
     """Read every array of an .npz file; `expected` names its kind in the refusal."""
     path = existing_file(path)
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             return {name: np.asarray(archive[name]) for name in archive.files}
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: is damaged, or is not {expected}") from error

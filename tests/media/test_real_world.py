@@ -13,6 +13,7 @@ import enface
 from enface.media.video import Video
 
 GOOD = "-crf 12 -preset ultrafast"
+TO_709 = "out_color_matrix=bt709:in_color_matrix=bt601:flags=accurate_rnd+full_chroma_int"
 # Each case: a file name, and ffmpeg's arguments after the clean input.
 CASES = {
     "non-square pixels": ("a.mp4", f"-vf scale=270:288,setsar=4/3 {GOOD}"),
@@ -22,7 +23,7 @@ CASES = {
     "full range": ("a.mov", "-c:v mjpeg -q:v 2 -pix_fmt yuvj420p -c:a pcm_s16le"),
     "BT.709": (
         "a.mp4",
-        f"-vf scale=out_color_matrix=bt709:in_color_matrix=bt601:flags=accurate_rnd+full_chroma_int -colorspace bt709 {GOOD}",
+        f"-vf scale={TO_709} -colorspace bt709 {GOOD}",
     ),
     "transport stream": ("a.ts", f"{GOOD} -c:a mp2 -ar 48000 -output_ts_offset 37"),
     "WebM": ("a.webm", "-c:v libvpx -b:v 2M -deadline realtime -c:a libopus"),

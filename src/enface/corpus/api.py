@@ -1,6 +1,7 @@
 """`enface.prepare`: a folder of videos to a training corpus."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -116,11 +117,7 @@ def prepare(
     sources = list_media(source, skip=target)
     if not sources:
         raise InputError(f"{folder}: holds no videos")
-    tables = (
-        [transcripts]
-        if isinstance(transcripts, str) or not isinstance(transcripts, Sequence)
-        else transcripts
-    )
+    tables = [transcripts] if isinstance(transcripts, str | os.PathLike) else transcripts
     labels = Labels(source, sources, tables)
     described = ((s, labels.split(s), labels.transcript(s)) for s in sources)
     wanted = [

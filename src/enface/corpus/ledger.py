@@ -16,7 +16,9 @@ STATE_FOLDER = ".enface"
 
 _SCHEMA = f"""
 BEGIN;
-CREATE TABLE clips (source BLOB PRIMARY KEY, name BLOB, stamp TEXT, settings INTEGER, outcome TEXT) WITHOUT ROWID;
+CREATE TABLE clips (
+    source BLOB PRIMARY KEY, name BLOB, stamp TEXT, settings INTEGER, outcome TEXT
+) WITHOUT ROWID;
 CREATE TABLE thumbnails (source BLOB PRIMARY KEY, jpeg BLOB);
 CREATE TABLE settings (number INTEGER PRIMARY KEY, json TEXT UNIQUE, is_current INTEGER);
 PRAGMA user_version = {FORMAT_VERSION};

@@ -91,7 +91,7 @@ def _start_worker(coordinator: int) -> None:
 
 
 class DaskPool:
-    """Keeps two clips a thread in flight, as workers come and go. Dask reruns a dead one's clips."""
+    """Keeps two clips a thread in flight, as workers come and go. Dask reruns what one lost."""
 
     def __init__(self, address: str) -> None:
         try:

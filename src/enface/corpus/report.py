@@ -1,6 +1,6 @@
 """report.html: what failed, how the heads are turned, and which crops to look at first.
 
-It has no scripts and loads nothing. Its lists are capped, so its size does not grow with the corpus.
+It has no scripts and loads nothing. Its lists are capped, so it stays small for any corpus.
 """
 
 import base64

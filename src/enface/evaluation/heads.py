@@ -21,7 +21,7 @@ from enface.shape.convert import landmark_vertices
 from enface.shape.dense import read_dense
 
 _IDENTITY_MODES = 40
-# Landmark errors, in millimetres, that make the priors weigh enough; errors are far from independent.
+# Landmark errors, in millimetres, large enough to stand for their being correlated.
 _IDENTITY_NOISE, _EXPRESSION_NOISE = 5.0, 2.0
 _TEETH_DEPTH_MM = 4.0
 _PIVOT_DEPTH_MM = 70.0
@@ -60,11 +60,11 @@ class TalkingHead:
         positions[~covered] = self.texture_positions[index, 0]
         background = np.empty((*shape, 3), np.uint8)
         background[:] = self.frames[0][:8, :8].mean(axis=(0, 1))
-        inside = cv2.erode(covered.astype(np.float32), None)  # type: ignore[call-overload]
+        inside = cv2.erode(covered.astype(np.float32), None)
         share = cv2.GaussianBlur(inside, (3, 3), 0)
         return cv2.blendLinear(
             sample_map(source, positions, step=1, cubic=True), background, share, 1 - share
-        )  # type: ignore[return-value]
+        )
 
     def clip(self, angles: Floats) -> list[Image]:
         """All frames, at (3,) or (t, 3) angles."""

@@ -4,6 +4,7 @@ Reading the clip twice is what lets identity, the choice of face and the smoothi
 """
 
 import logging
+import os
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -72,7 +73,7 @@ class Clip:
         self._workers, self._progress = (threads if threads > 1 else 0), progress
         self.video: Video | None = None
         self._frames: Iterable[Frame]
-        if isinstance(source, str) or not isinstance(source, Sequence):
+        if isinstance(source, str | os.PathLike):
             self.name = str(source)
             if is_image(source):
                 self._frames = [Frame(0, 0.0, read_image(source))]

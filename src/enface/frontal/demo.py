@@ -1,4 +1,4 @@
-"""`enface demo`: the main job on a clip made from NASA's public-domain portrait of Eileen Collins."""
+"""The main job, on a clip made from NASA's public-domain portrait of Eileen Collins."""
 
 from fractions import Fraction
 from pathlib import Path
@@ -31,7 +31,7 @@ def portrait() -> Image:
 def demo(
     output: PathLike = "demo", *, overwrite: bool = False, progress: Progress = silent
 ) -> list[Path]:
-    """Make a clip with synthetic head and lip motion, frontalize it, and return what was written."""
+    """Make a clip with synthetic head and lip motion, frontalize it, and list what was written."""
     output = Path(output)
     names = ["input.mp4", *file_names(_OUTPUTS, photo=False).values(), "comparison.png"]
     check_targets([output / name for name in names], overwrite=overwrite)

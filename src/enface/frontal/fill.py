@@ -1,7 +1,5 @@
 """Filling the far side of a turned face from the near side, where the camera did not see it."""
 
-from typing import cast
-
 import cv2
 import numpy as np
 
@@ -26,7 +24,8 @@ def fill_from_mirror(
     """Fill a view that is centred on the face's midline. Returns it, and each pixel's filled share.
 
     `background` has, for each cell of `seen`, the colour just beyond the far silhouette. The
-    picture blurs that edge by its pixels' size, `pixel_mm`. Light is not symmetric, so the mirrored side takes on the brightness of what is seen nearby.
+    picture blurs that edge by its pixels' size, `pixel_mm`. Light is not symmetric, so the mirrored
+    side takes on the brightness of what is seen nearby.
     """
     own = cv2.resize(cv2.blur(pixels, (2, 2)), seen.hidden.shape).astype(np.float32)
     brightness = cv2.transform(own, _SUM) + 12
@@ -44,12 +43,12 @@ def fill_from_mirror(
     outwards = slice(None, None, 1 if seen.far_side[-1] else -1)
     outside = np.maximum.accumulate(outside[:, outwards], axis=1)[:, outwards]
     unseen = np.maximum(unseen, cv2.dilate(outside, np.ones((3, 7), np.uint8)))
-    unseen = cast(Floats, cv2.GaussianBlur(unseen, (3, 3), 0))
+    unseen = cv2.GaussianBlur(unseen, (3, 3), 0)
 
     size = pixels.shape[1::-1]
     share = cv2.resize(strength * np.maximum(unseen - unseen[:, ::-1], 0), size)
-    filling = _scaled(cast(Image, cv2.flip(pixels, 1)), _gain(brightness, unseen))
-    return cast(Image, cv2.blendLinear(filling, pixels, share, 1 - share)), cast(Floats, share)
+    filling = _scaled(cv2.flip(pixels, 1), _gain(brightness, unseen))
+    return cv2.blendLinear(filling, pixels, share, 1 - share), share
 
 
 def even_light(pixels: Image, zoom: float, share: float) -> Image:
@@ -66,11 +65,11 @@ def even_light(pixels: Image, zoom: float, share: float) -> Image:
 
 def _scaled(pixels: Image, coarse_gain: Floats) -> Image:
     gain = cv2.cvtColor(cv2.resize(coarse_gain, pixels.shape[1::-1]), cv2.COLOR_GRAY2RGB)
-    return cast(Image, cv2.multiply(pixels, gain, dtype=cv2.CV_8U))
+    return cv2.multiply(pixels, gain, dtype=cv2.CV_8U)
 
 
 def _gain(brightness: Floats, unseen: Floats) -> Floats:
-    """How much brighter each cell's surroundings are than their mirror image, where both are seen."""
+    """How much brighter each cell's surroundings are than their mirror image, as far as seen."""
     both_seen = ((1 - unseen) * (1 - unseen[:, ::-1])) ** 2
     light = cv2.GaussianBlur(brightness * both_seen, (0, 0), _LIGHT_MM / CELL_MM)
     light += _LIGHT_PRIOR * cv2.mean(brightness)[0]

@@ -100,10 +100,11 @@ class Motion:
             columns = {name: shapes[name] for name in ("landmarks", "weights", "expression")}
             columns["image_landmarks"] = seen["points"]
             places, length = self._frames[found] - start, frames.stop - start
+            spread: dict[str, Any] = {n: _spread(v, places, length) for n, v in columns.items()}
             yield Track(
                 identity=self.identity,
                 **{name: values[frames] for name, values in vars(self.poses).items()},
-                **{name: _spread(values, places, length) for name, values in columns.items()},
+                **spread,
             )
 
     def states(self) -> Iterator[FaceState | None]:

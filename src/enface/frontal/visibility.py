@@ -66,11 +66,11 @@ def visibility(view: View, surface: Surface, vertices: Floats, rotation: Floats)
     turned[:, :2] = turned[:, :2] / CELL_MM + _BUFFER_CELLS / 2
     nearest, _ = rasterize(turned, surface.face_triangles, (_BUFFER_CELLS,) * 2)
     in_buffer = drawn[..., :2] / CELL_MM + _BUFFER_CELLS / 2
-    behind = z - cv2.remap(nearest, in_buffer, None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
+    behind = z - cv2.remap(nearest, in_buffer, None, cv2.INTER_NEAREST)
     hidden = np.maximum(ramp(behind, *_BEHIND), ramp(area, *_GRAZING))
 
     inside = cv2.distanceTransform(np.isfinite(nearest).view(np.uint8), cv2.DIST_L2, 3)
-    clearance = (cv2.remap(inside, in_buffer, None, cv2.INTER_LINEAR) - 0.5) * CELL_MM  # type: ignore[call-overload]
+    clearance = (cv2.remap(inside, in_buffer, None, cv2.INTER_LINEAR) - 0.5) * CELL_MM
     from_midline = (np.arange(coarse.size, dtype=np.float32) - (coarse.size - 1) / 2) / coarse.zoom
     far_side = ramp(from_midline if rotation[2, 0] > 0 else -from_midline, *_FAR_SIDE)
     return Visibility(hidden, clearance, far_side, drawn[..., :2])

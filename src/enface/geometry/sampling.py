@@ -1,7 +1,7 @@
 """Sampling a view out of a picture, touching only the region that it needs."""
 
 import math
-from typing import Protocol, cast
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -31,7 +31,7 @@ def sample_map(picture: Picture, positions: Floats, *, step: float, cubic: bool 
     region, origin, shrink = _filtered_region(picture, low, high, step)
     x, y = (x - origin[0]) / shrink, (y - origin[1]) / shrink
     kind = cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR
-    return cast(Image, cv2.remap(region, x, y, kind, borderMode=cv2.BORDER_REPLICATE))
+    return cv2.remap(region, x, y, kind, borderMode=cv2.BORDER_REPLICATE)
 
 
 def sample_affine(picture: Picture, to_picture: Floats, shape: tuple[int, int]) -> Image:
@@ -49,7 +49,7 @@ def sample_affine(picture: Picture, to_picture: Floats, shape: tuple[int, int]) 
     view = cv2.warpAffine(
         region, to_region, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE
     )
-    return cast(Image, view)
+    return view
 
 
 def _filtered_region(
@@ -65,12 +65,12 @@ def _filtered_region(
     columns, rows = (_whole_blocks(*span, shrink) for span in spans)
     region = picture[rows, columns]
     if shrink > 1:
-        size = (region.shape[1] // shrink, region.shape[0] // shrink)
-        region = cast(Image, cv2.resize(region, size, interpolation=cv2.INTER_AREA))
+        blocks = (region.shape[1] // shrink, region.shape[0] // shrink)
+        region = cv2.resize(region, blocks, interpolation=cv2.INTER_AREA)
     if step / shrink > _LARGEST_PLAIN_STEP:
         sigma = 0.4 * math.sqrt((step / shrink) ** 2 - _LARGEST_PLAIN_STEP**2)
         taps = 3 if sigma < 0.7 else 5
-        region = cast(Image, cv2.GaussianBlur(region, (taps, taps), sigma))
+        region = cv2.GaussianBlur(region, (taps, taps), sigma)
     half = (shrink - 1) / 2
     return region, (columns.start + half, rows.start + half), shrink
 

@@ -10,7 +10,7 @@ from enface.landmarks.mesh import Sighting
 
 _SHAPE = (42, 34)
 _EYE_ROW, _MOUTH_ROW, _EYE_DISTANCE = 10.0, 30.0, 19.7
-_ROWS, _COLUMNS = np.ogrid[-1 : 1 : _SHAPE[0] * 1j, -1 : 1 : _SHAPE[1] * 1j]  # type: ignore[misc]
+_ROWS, _COLUMNS = np.ogrid[-1 : 1 : _SHAPE[0] * 1j, -1 : 1 : _SHAPE[1] * 1j]
 _INSIDE = np.abs(_ROWS) ** 2.5 + np.abs(_COLUMNS) ** 2.5 < 1
 _LEFT_HALF = _INSIDE & (_COLUMNS < 0)
 TEXTURE_PIXELS = int(_LEFT_HALF.sum())
@@ -36,7 +36,7 @@ class FaceTexture:
     def __call__(self, face: Sighting) -> Floats:
         """A unit vector of `TEXTURE_PIXELS`."""
         _, positions = rasterize(self._layout, self._triangles, _SHAPE, face.view_points * 0.5)
-        grey = cv2.remap(cv2.pyrDown(face.grey), positions, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+        grey = cv2.remap(cv2.pyrDown(face.grey), positions, None, cv2.INTER_LINEAR)
         level = np.log(grey + np.float32(0.1 * cv2.mean(grey)[0] + 0.1)) * self._mask
         detail = level - _blur(level, 1.5) * self._near
         detail = np.tanh(detail / np.sqrt(2.25 * _blur(detail**2, 4) * self._wide + 1e-3))
@@ -67,4 +67,4 @@ def unit(vector: Floats) -> Floats:
 
 def _blur(image: Floats, sigma: float) -> Floats:
     taps = 2 * int(2 * sigma) + 1
-    return cv2.GaussianBlur(image, (taps, taps), sigma, borderType=cv2.BORDER_CONSTANT)  # type: ignore[return-value]
+    return cv2.GaussianBlur(image, (taps, taps), sigma, borderType=cv2.BORDER_CONSTANT)

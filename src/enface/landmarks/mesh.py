@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import cast
 
 import cv2
 import numpy as np
@@ -51,7 +50,7 @@ class MeshNetwork:
         view = sample_affine(picture, to_picture, (INPUT_SIZE, INPUT_SIZE))
         in_view, presence = self.run(view)
         points, view_points, box = _place(in_view, to_picture)
-        grey = cast(Image, cv2.cvtColor(view, cv2.COLOR_RGB2GRAY))
+        grey = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
         return Sighting(points, presence, crop, grey, view_points, Crop.around(points, box))
 
     def settle(self, picture: Picture, crop: Crop, *, passes: int = 3) -> Sighting | None:

@@ -50,7 +50,8 @@ def _cut_once() -> CutMesh:
 def _stage(model: Any, inputs: list[int], outputs: list[int]) -> bytes:
     """Pack the part of the graph between some tensors, and nothing else."""
     whole = model.subgraphs[0]
-    needed, operators = set(outputs), []
+    needed = set(outputs)
+    operators: list[Any] = []
     for operator in reversed(whole.operators):
         if (needed - set(inputs)).intersection(operator.outputs):
             operators.insert(0, copy.copy(operator))

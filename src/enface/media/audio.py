@@ -102,7 +102,9 @@ def write_sound(path: PathLike, blocks: Iterable[Floats], *, rate: int, layout: 
             container.mux(packet)
 
 
-def encoded_sound(stream: av.AudioStream, blocks: Iterable[Floats]) -> Iterator[av.Packet]:
+def encoded_sound(
+    stream: av.AudioStream, blocks: Iterable[Floats]
+) -> Iterator["av.Packet[av.AudioStream]"]:
     """Encode (channels, samples) blocks for an output stream, starting at time zero."""
     position = 0
     for block in blocks:
@@ -154,7 +156,7 @@ def _converted(frames: Iterable[av.AudioFrame], rate: int, layout: str) -> Itera
         if frame is not None:
             frame.pts = None
         for converted in resampler.resample(frame):
-            yield converted.to_ndarray().reshape(converted.samples, -1).T
+            yield np.asarray(converted.to_ndarray(), np.float32).reshape(converted.samples, -1).T
 
 
 def _silence(channels: int, length: int) -> Iterator[Floats]:

@@ -36,7 +36,8 @@ class PlanarPicture:
     def __init__(self, frame: av.VideoFrame) -> None:
         self.shape: tuple[int, ...] = (frame.height, frame.width, 3)
         self._planes = [
-            np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size) for plane in frame.planes
+            np.frombuffer(cast(bytes, plane), np.uint8).reshape(-1, plane.line_size)
+            for plane in frame.planes
         ]
         red, blue = _LUMA_SHARES.get(frame.colorspace, _BT601)
         full = frame.color_range == ColorRange.JPEG or frame.format.name == "yuvj420p"
@@ -108,7 +109,7 @@ class Display:
             rgb = cv2.transpose(rgb)
         if self._mirror_x:
             rgb = cv2.flip(rgb, 1)
-        return cast(Image, cv2.flip(rgb, 0) if self._mirror_y else rgb)
+        return cv2.flip(rgb, 0) if self._mirror_y else rgb
 
 
 def _orientation(frame: av.VideoFrame) -> tuple[bool, bool, bool]:

@@ -7,11 +7,11 @@ from pathlib import Path
 from enface.files import PathLike, existing_folder
 from enface.media.image import IMAGE_SUFFIXES
 
-VIDEO_SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffix in """3gp asf avi divx dv flv gif m2t m2ts m2v m4v mkv mov mp4 mpeg mpg mts mxf ogv
-    qt ts vob webm wmv y4m""".split()
+_CONTAINERS = (
+    ".3gp .asf .avi .divx .dv .flv .gif .m2t .m2ts .m2v .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf "
+    ".ogv .qt .ts .vob .webm .wmv .y4m"
 )
+VIDEO_SUFFIXES = frozenset(_CONTAINERS.split())
 
 
 def list_media(folder: PathLike, *, photos: bool = False, skip: Path | None = None) -> list[str]:

@@ -119,10 +119,10 @@ class Video:
 
 def exact_rate(fps: float | Fraction) -> Fraction:
     """A frame rate as a fraction. 29.97 and its kin mean the broadcast rates, n * 1000/1001."""
-    if not 0.01 <= fps <= MAX_FPS:
+    if not 0.01 <= float(fps) <= MAX_FPS:
         raise UsageError(f"the frame rate must be between 0.01 and {MAX_FPS}, not {fps}")
     broadcast = Fraction(round(fps * 1.001) * 1000, 1001)
-    if fps > 20 and abs(broadcast - fps) < 0.005:
+    if fps > 20 and abs(float(broadcast) - float(fps)) < 0.005:
         return broadcast
     return Fraction(fps).limit_denominator(1001)
 
@@ -159,7 +159,7 @@ def _deinterlaced(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
     ).configure()
     for frame in itertools.chain([first], frames, [None]):
         if frame is not None:
-            frame = frame.reformat(first.width, first.height, first.format)
+            frame = frame.reformat(first.width, first.height, first.format.name)
         graph.vpush(frame)
         while True:
             try:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from fractions import Fraction
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 import av
 import numpy as np
@@ -51,8 +51,7 @@ class VideoWriter:
             stream.codec_context.colorspace = 6  # BT.601, which readers assume for small frames
             stream.codec_context.color_range = ColorRange.MPEG
             self._stream = stream
-            has_sound = sound_from is not None and sound_from.has_sound
-            self._sound = self._add_sound(sound_from, stack) if has_sound else iter(())
+            self._sound = iter(()) if sound_from is None else self._add_sound(sound_from, stack)
             self._next_sound = next(self._sound, None)
             self._resources = stack.pop_all()
 
@@ -100,8 +99,7 @@ class VideoWriter:
             self._container.mux(packet)
             self._next_sound = next(self._sound, None)
 
-    def _add_sound(self, video: Video | None, stack: ExitStack) -> Iterator[av.Packet]:
-        assert video is not None
+    def _add_sound(self, video: Video, stack: ExitStack) -> Iterator["av.Packet[Any]"]:
         try:
             sound = Sound(video.path)
         except NoSoundError:
@@ -130,7 +128,9 @@ def _is_unbroken_aac(stream: av.AudioStream) -> bool:
     return bool(drift.size and np.abs(drift).max() < 0.005)
 
 
-def _copied(packets: Iterator[av.Packet], stream: av.AudioStream) -> Iterator[av.Packet]:
+def _copied(
+    packets: Iterator["av.Packet[Any]"], stream: av.AudioStream
+) -> Iterator["av.Packet[Any]"]:
     with suppress(av.FFmpegError):  # a truncated file's sound ends where it can be read
         for packet in packets:
             if packet.dts is not None and not packet.is_corrupt:

@@ -63,7 +63,9 @@ def _ict_folder(folder: Path) -> DenseModel:
     if (folder / "FaceXModel").is_dir():
         folder /= "FaceXModel"
     neutral = existing_file(folder / "generic_neutral_mesh.obj")
-    mean, identity, expression = _obj_vertices(neutral), [], []
+    mean = _obj_vertices(neutral)
+    identity: list[Floats] = []
+    expression: list[Floats] = []
     for path in sorted(set(folder.glob("*.obj")) - {neutral}):
         modes = identity if path.name.startswith("identity") else expression
         modes.append(_obj_vertices(path) - mean)
@@ -118,7 +120,7 @@ def _basel_h5(path: Path) -> DenseModel:
         identity, expression = (
             part["pcaBasis"][:] * np.sqrt(part["pcaVariance"][:]) for part in parts
         )
-        mean = sum(part["mean"][:] for part in parts)
+        mean = parts[0]["mean"][:] + parts[1]["mean"][:]
         return _basel(mean, identity, expression, file["shape/representer/cells"][:])
 
 

@@ -68,7 +68,8 @@ class DynamicFilter:
         )
         self._v, self._g = np.zeros_like(self._mean), np.zeros_like(self._basis)
         self._d, self._g_ahead = np.zeros_like(self._settled), np.zeros_like(self._basis)
-        self._s, self._p = np.zeros(len(basis)), np.eye(len(basis))
+        self._s: Floats = np.zeros(len(basis))
+        self._p: Floats = np.eye(len(basis))
 
     def change_mean(self, mean: Floats) -> None:
         """Carry on with another M."""
@@ -79,6 +80,7 @@ class DynamicFilter:
 
         With None, it starts afresh from the model's prior.
         """
+        information: Floats
         if seconds is None:
             memory, carry = 0.0, np.zeros_like(self._p)
             self._s, information = np.zeros_like(self._s), np.eye(len(self._s))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from enface.arrays import Floats, Ints
+from enface.arrays import Floats, Ints, Mask
 from enface.errors import InputError
 from enface.geometry.rigid import angles_from_rotation, fit_similarity, turn_degrees
 from enface.landmarks import indices
@@ -153,7 +153,7 @@ def _without_turns(motion: Floats, angles: Floats, people: Ints, shares: Floats)
 
 
 def _dynamics(
-    motion: Floats, basis: Floats, follows: Ints, shares: Floats, mirror: Ints
+    motion: Floats, basis: Floats, follows: Mask, shares: Floats, mirror: Ints
 ) -> tuple[Floats, Floats]:
     """Γ_S and Γ_V from consecutive frames, and from their mirror images."""
     flat_basis = basis.reshape(len(basis), -1)

@@ -88,9 +88,8 @@ class RobustFitter:
         observed = np.ascontiguousarray(points.T, np.float64)
         if start is None:
             pose = fit_similarity(observed.T, self._mean.T, weights=self._steadiness)
-            covariance = np.cov(pose.apply(observed.T) - self._mean.T, rowvar=False)
-            covariance = np.eye(3) * (np.trace(covariance) / 3 + self._floor)
-            start = Fit(pose, np.zeros(len(self._basis)), covariance, 1.0, np.ones(len(points)))
+            spread = np.eye(3) * (np.var(pose.apply(observed.T) - self._mean.T) + self._floor)
+            start = Fit(pose, np.zeros(len(self._basis)), spread, 1.0, np.ones(len(points)))
         rotation, translation = start.to_head.rotation.copy(), np.empty(3)
         coefficients, covariance = start.coefficients.copy(), start.covariance.copy()
         weights = start.weights.copy()

@@ -58,7 +58,8 @@ def motion_from_flow(anchors: Floats, flow: Floats, pose: Floats) -> tuple[Float
         slopes[j, 0, 4] = slopes[j, 1, 5] = 1.0
 
     # A Student-t fit again: a blink, a raised brow or a hand must not count as the head's motion.
-    change, covariance = np.zeros(6), np.zeros((6, 6))
+    change = np.zeros(6)
+    covariance: Floats = np.zeros((6, 6))
     weights, misses, variance = flow[:, 2].copy(), np.zeros(count), 1.0
     for _ in range(8):
         matrix, vector = np.zeros((6, 6)), np.zeros(6)
@@ -102,7 +103,8 @@ class PoseFilter:
     """The causal half. `smooth_poses` adds the backward half."""
 
     def __init__(self) -> None:
-        self._pose, self._covariance = np.zeros(6), np.eye(6)
+        self._pose: Floats = np.zeros(6)
+        self._covariance: Floats = np.eye(6)
 
     def step(
         self, measured: Floats, change: Floats, doubt: Floats

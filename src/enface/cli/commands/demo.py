@@ -18,6 +18,4 @@ def demo(output: options.OutputFolder = Path("demo"), overwrite: options.Overwri
     with progress_bar() as progress:
         written = run_demo(output, overwrite=overwrite, progress=progress)
     print(*written, sep="\n")
-    say(
-        f"open {output / 'preview.mp4'}. The input's motion is synthetic: it is a photo, turned in 3D"
-    )
+    say(f"open {output / 'preview.mp4'}. The motion is synthetic: a photo, turned in 3D")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats, Image
+from enface.arrays import Floats, Image, Ints
 from enface.errors import InputError, NoFaceError
 from enface.evaluation.frontal.zncc import mouth_zncc
 from enface.files import PathLike, existing_file
@@ -57,9 +57,8 @@ def read_pairs(data: PathLike) -> list[Pair]:
         if not pairs:
             raise InputError(f"{data}: lists no pairs")
         return pairs
-    files = [
-        (*name.split("/", 1), data / name) for name in list_media(data, photos=True) if "/" in name
-    ]
+    names = [name.partition("/") for name in list_media(data, photos=True) if "/" in name]
+    files = [(top, name, data / top / name) for top, _, name in names]
     frontal = {_key(name): path for top, name, path in files if top.lower() in _FRONTAL_FOLDERS}
     turned = [file for file in files if file[0].lower() not in _FRONTAL_FOLDERS]
     if not frontal or not turned:
@@ -129,7 +128,7 @@ def score_pair(
     return np.reshape(scores, (-1, len(METHODS))), yaw
 
 
-def _at(views: Iterator[tuple[Frame, Views]], wanted: Floats) -> Iterator[Image]:
+def _at(views: Iterator[tuple[Frame, Views]], wanted: Ints) -> Iterator[Image]:
     """The mouth views with the wanted rising numbers."""
     frame, view = next(views)
     for index in wanted:

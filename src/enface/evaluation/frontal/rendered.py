@@ -32,7 +32,7 @@ def score_rendered(
     face_model: FaceModel | PathLike | None = None,
     progress: Progress = silent,
 ) -> list[dict[str, float | str]]:
-    """Render the first 4 s of each frontal clip at 0° and turned; clips turn left and right by turns.
+    """Render the first 4 s of each frontal clip at 0° and turned, to the left and right by turns.
 
     A row a yaw gives each method's ZNCC, the error of the turn from the frontal render in degrees,
     how well lip opening and width correlate with the frontal render's, and the closures kept.

@@ -1,0 +1,72 @@
+"""How listing, recording, resuming and the manifest scale, with trivial tasks in place of clips.
+
+    python benchmarks/corpus_scale.py 10000 1000000
+    python benchmarks/corpus_scale.py 10000 --scheduler ADDRESS
+
+The sources are empty files, and each task answers at once, so only the coordinator is timed.
+"""
+
+import argparse
+import resource
+import tempfile
+import time
+from concurrent.futures import Future
+from contextlib import nullcontext
+from pathlib import Path
+
+from enface.corpus import api
+from enface.corpus.job import Result
+from enface.corpus.records import Outcome
+
+
+def trivial(entry):
+    return Result(Outcome(frames=75, found=1.0, confidence=0.9, angles=(0.0, 0.0, 0.0)))
+
+
+class InstantPool:
+    def capacity(self):
+        return 32
+
+    def submit(self, work, entry):
+        future = Future()
+        future.set_result(work(entry))
+        return future
+
+    def collect(self, future):
+        return future.result()
+
+
+def stage_seconds(folder, scheduler):
+    """CPU seconds of this process by stage, for one run of `prepare`."""
+    started = {}
+
+    def note(stage, done, total):
+        if stage not in started:
+            started[stage] = time.process_time()
+
+    api.prepare(folder / "videos", folder / "out", scheduler=scheduler, progress=note)
+    marks = [*started.values(), time.process_time()]
+    return {stage: marks[k + 1] - marks[k] for k, stage in enumerate(started)}
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("counts", type=int, nargs="+")
+parser.add_argument("--scheduler")
+arguments = parser.parse_args()
+api.Job = lambda *settings: trivial
+if not arguments.scheduler:
+    api.open_pool = lambda *_: nullcontext(InstantPool())
+
+print("| tasks | listing (s) | running (s) | resuming (s) | manifest, report (s) | peak MB |")
+print("| --- " * 6 + "|")
+for count in arguments.counts:
+    with tempfile.TemporaryDirectory() as scratch:
+        for number in range(count):
+            path = Path(scratch, "videos", f"speaker{number // 1000}", f"{number}.mp4")
+            if number % 1000 == 0:
+                path.parent.mkdir(parents=True)
+            path.touch()
+        first, again = (stage_seconds(Path(scratch), arguments.scheduler) for _ in range(2))
+    seconds = first["listing"], first["clips"], again["checking"], again["writing the manifest"]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    print(f"| {count:,} |", " | ".join(f"{s:.1f}" for s in seconds), f"| {peak} |", flush=True)
