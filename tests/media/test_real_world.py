@@ -97,6 +97,17 @@ def test_phone_rotation(stored, tag, ffmpeg, talk, clean, tmp_path):
     assert_as_clean(tmp_path / "a.mov", tmp_path, clean)
 
 
+@pytest.mark.parametrize("transfer", ["arib-std-b67", "smpte2084"])
+def test_hdr_gets_its_ordinary_colours_back(transfer, ffmpeg, talk, tmp_path):
+    to_hdr = f"zscale=min=470bg:pin=709:tin=709:rin=tv:m=2020_ncl:p=2020:t={transfer}:npl=203"
+    tags = (
+        f"-color_primaries bt2020 -colorspace bt2020nc -color_trc {transfer} -pix_fmt yuv420p10le"
+    )
+    ffmpeg("-i", talk, "-vf", to_hdr, *tags.split(), *GOOD.split(), "-t", 0.1, tmp_path / "a.mp4")
+    hdr, plain = (next(iter(Video(path))).pixels.astype(int) for path in (tmp_path / "a.mp4", talk))
+    assert np.abs(hdr - plain).mean() < 5
+
+
 def test_4k_with_a_small_face(ffmpeg, talk, clean, tmp_path):
     ffmpeg("-i", talk, "-vf", "pad=3840:2160:2500:1400:gray", *GOOD.split(), tmp_path / "a.mp4")
     assert_as_clean(tmp_path / "a.mp4", tmp_path, clean, offset=(2500, 1400))

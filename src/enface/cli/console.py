@@ -81,7 +81,8 @@ class _ProgressLines:
         now = time.monotonic()
         if stage != self._stage:
             self._stage, self._started, self._done_at_start = stage, now, done
-        if now - self._printed < _LOG_EVERY_SECONDS or done <= self._done_at_start:
+        is_due = now - self._printed > _LOG_EVERY_SECONDS and now - self._started > 5
+        if not is_due or done <= self._done_at_start:
             return
         self._printed = now
         speed = (done - self._done_at_start) / (now - self._started)

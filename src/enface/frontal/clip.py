@@ -68,6 +68,7 @@ class Clip:
         threads: int | None = None,
         progress: Progress = silent,
     ) -> None:
+        progress("loading (slow the first time)", 0, None)
         self.method, self.model = parse_method(method), as_model(face_model)
         threads = threads or min(usable_cores(), 4)
         self._workers, self._progress = (threads if threads > 1 else 0), progress

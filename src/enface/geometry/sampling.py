@@ -46,10 +46,9 @@ def sample_affine(picture: Picture, to_picture: Floats, shape: tuple[int, int]) 
     region, origin, shrink = _filtered_region(picture, (min(xs), min(ys)), (max(xs), max(ys)), step)
     to_region = np.array([[xx, xy, x0 - origin[0]], [yx, yy, y0 - origin[1]]]) / shrink
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    view = cv2.warpAffine(
+    return cv2.warpAffine(
         region, to_region, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE
     )
-    return view
 
 
 def _filtered_region(

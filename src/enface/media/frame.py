@@ -10,6 +10,7 @@ from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from enface.arrays import Floats, Image, kernel
 from enface.geometry.sampling import Picture
+from enface.media.hdr import NITS, ToneMappedPicture
 
 # The shares of red and blue in luma, by FFmpeg's colour space number. All else is BT.601.
 _LUMA_SHARES = {1: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
@@ -35,6 +36,7 @@ class PlanarPicture:
 
     def __init__(self, frame: av.VideoFrame) -> None:
         self.shape: tuple[int, ...] = (frame.height, frame.width, 3)
+        # FFmpeg pads its rows, so a last pixel without a partner is safe to read as a pair.
         self._planes = [
             np.frombuffer(cast(bytes, plane), np.uint8).reshape(-1, plane.line_size)
             for plane in frame.planes
@@ -76,6 +78,30 @@ def _yuv_to_rgb(
                 out[6 * pair + 3 * k + 2] = np.int32(min(max(level + blue, zero), white))
 
 
+class TurnedPicture:
+    """A stored picture, transposed and then mirrored as it is sliced."""
+
+    def __init__(self, stored: Picture, transpose: bool, mirror_x: bool, mirror_y: bool) -> None:
+        height, width = stored.shape[:2]
+        self.shape: tuple[int, ...] = (width, height, 3) if transpose else (height, width, 3)
+        self._stored, self._transpose, self._mirrors = stored, transpose, (mirror_y, mirror_x)
+
+    def __getitem__(self, region: tuple[slice, slice], /) -> Image:
+        spans = []
+        for span, size, is_mirrored in zip(region, self.shape, self._mirrors, strict=False):
+            start, stop, _ = span.indices(size)
+            spans.append(slice(size - stop, size - start) if is_mirrored else slice(start, stop))
+        rows, columns = spans
+        rgb = (
+            cv2.transpose(self._stored[columns, rows])
+            if self._transpose
+            else self._stored[rows, columns]
+        )
+        for axis in np.flatnonzero(self._mirrors):
+            rgb = cv2.flip(rgb, int(axis))
+        return rgb
+
+
 class Display:
     """Shows a stream's frames as a player would: square pixels, upright, and at one size."""
 
@@ -84,32 +110,31 @@ class Display:
         self._width = round(first.width * max(pixel_aspect, 1))
         self._height = round(first.height * max(1 / pixel_aspect, 1))
         self._reformatter = VideoReformatter()
-        self._transpose, self._mirror_x, self._mirror_y = _orientation(first)
+        self._orientation = _orientation(first)
         size = (self._height, self._width)
-        self.shape = size[::-1] if self._transpose else size
+        self.shape = size[::-1] if self._orientation[0] else size
 
     def __call__(self, frame: av.VideoFrame) -> Picture:
-        if (
-            frame.format.name in ("yuv420p", "yuvj420p")
-            and (frame.width, frame.height) == (self._width, self._height)
-            and frame.planes[0].line_size > frame.width - 1 + frame.width % 2
-            and not (self._transpose or self._mirror_x or self._mirror_y)
-        ):
-            return PlanarPicture(frame)
-        rgb = self._reformatter.reformat(
-            frame,
-            self._width,
-            self._height,
-            "rgb24",
-            interpolation=Interpolation.BICUBIC,
-            src_color_range=frame.color_range,
-            threads=1,
-        ).to_ndarray()
-        if self._transpose:
-            rgb = cv2.transpose(rgb)
-        if self._mirror_x:
-            rgb = cv2.flip(rgb, 1)
-        return cv2.flip(rgb, 0) if self._mirror_y else rgb
+        stored = self._stored(frame)
+        if frame.color_trc in NITS:
+            stored = ToneMappedPicture(stored, frame.color_trc)
+        return TurnedPicture(stored, *self._orientation) if any(self._orientation) else stored
+
+    def _stored(self, frame: av.VideoFrame) -> Picture:
+        is_planar = frame.format.name.startswith(("yuv420p", "yuvj420p"))
+        wanted = "rgb24" if not is_planar else "yuvj420p" if "j" in frame.format.name else "yuv420p"
+        if (frame.width, frame.height, frame.format.name) != (self._width, self._height, wanted):
+            frame = self._reformatter.reformat(
+                frame,
+                self._width,
+                self._height,
+                wanted,
+                interpolation=Interpolation.BICUBIC,
+                src_color_range=frame.color_range,
+                dst_color_range=frame.color_range if is_planar else ColorRange.JPEG,
+                threads=1,
+            )
+        return PlanarPicture(frame) if is_planar else np.asarray(frame.to_ndarray(), np.uint8)
 
 
 def _orientation(frame: av.VideoFrame) -> tuple[bool, bool, bool]:

@@ -10,7 +10,9 @@ from enface.arrays import Image
 from enface.errors import InputError, UsageError
 from enface.files import PathLike, existing_file, staged_file
 
-IMAGE_SUFFIXES = frozenset(
+# Counted as photos so that they are refused by name; read as video, one tile would stand for all.
+_HEIF = frozenset({".heic", ".heif"})
+IMAGE_SUFFIXES = _HEIF | frozenset(
     {".avif", ".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 )
 MAX_PHOTO_PIXELS = 80_000_000
@@ -24,6 +26,8 @@ def is_image(path: PathLike) -> bool:
 def read_image(path: PathLike, *, keep_grey: bool = False) -> Image:
     """Read a photo upright, as (height, width, 3) RGB; a grey one as 2D if `keep_grey`."""
     path = existing_file(path)
+    if path.suffix.lower() in _HEIF:
+        raise InputError(f"{path}: HEIC photos cannot be read; export it as JPEG")
     too_large = f"{path}: photos are limited to {MAX_PHOTO_PIXELS // 10**6} megapixels; shrink it"
     try:
         with PIL.Image.open(path) as stored:
@@ -44,7 +48,7 @@ def read_image(path: PathLike, *, keep_grey: bool = False) -> Image:
 
 def write_image(path: PathLike, image: Image) -> None:
     """Write a grey or RGB image in the format that its name asks for."""
-    if not is_image(path):
+    if Path(path).suffix.lower() not in IMAGE_SUFFIXES - _HEIF:
         raise UsageError(f"{path}: a picture's name must end in .png, .jpg or the like")
     with staged_file(Path(path)) as partial:
         PIL.Image.fromarray(image).save(partial, quality=95)

@@ -54,16 +54,13 @@ class Video:
                 raise NoPictureError(f"{path}: {cause}")
             if stream.codec_context is None:
                 raise InputError(f"{path}: its picture is in a format that cannot be decoded")
-            if stream.width * stream.height > MAX_FRAME_PIXELS:
-                raise InputError(
-                    f"{path}: frames of {stream.width}x{stream.height} are past the limit of "
-                    f"{MAX_FRAME_PIXELS / 1e6:.1f} megapixels (4096x3072); shrink the video first"
-                )
+            self._check_size(stream.width, stream.height)
             first = next(self._decoded(container, stream), None)
             if first is None:
                 raise InputError(f"{path}: is damaged: no frame can be decoded")
             self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
             self.shape = Display(first, self._pixel_aspect).shape
+            self._check_size(self.shape[1], self.shape[0])
             self.start = first.time or 0.0
             self._own_rate = _nominal_rate(stream, interlaced=first.interlaced_frame)
             self._claimed_seconds = _claimed_seconds(container, stream, self.start)
@@ -73,6 +70,13 @@ class Video:
     def __iter__(self) -> Iterator[Frame]:
         frames = self._frames()
         return resample(frames, self._fps, float(1 / self._own_rate)) if self._fps else frames
+
+    def _check_size(self, width: int, height: int) -> None:
+        if width * height > MAX_FRAME_PIXELS:
+            raise InputError(
+                f"{self.path}: frames of {width}x{height} are past the limit of "
+                f"{MAX_FRAME_PIXELS / 1e6:.1f} megapixels (4096x3072); shrink the video first"
+            )
 
     def _frames(self) -> Iterator[Frame]:
         self.damage = None
