@@ -47,8 +47,9 @@ class Labels:
             return ""
         try:
             text = path.read_text(encoding="utf-8-sig").strip()
-        except UnicodeDecodeError as error:
-            raise InputError(f"{path}: is not UTF-8 text") from error
+        except (UnicodeDecodeError, OSError):
+            logger.warning("%s: cannot be read as UTF-8 text, so its clip has no transcript", path)
+            return ""
         first_line = text.partition("\n")[0]
         if first_line.startswith("Disk reference:"):  # LRW's file holds no transcript
             return ""

@@ -113,7 +113,10 @@ class Follower:
             trail.end()
 
         waited = frame.time - self._searched
-        if ended or waited >= (_SEARCH_BUSY if self._active else patience):
+        # Large frames leave a short history, and a new face must not enter before it begins.
+        is_forgetting = bool(self._history) and self._history[0].frame.time > self._searched
+        is_due = waited >= (_SEARCH_BUSY if self._active and not is_forgetting else patience)
+        if ended or is_due:
             observations += self._search(work, thorough=bool(ended) or not self._active)
         return observations
 
