@@ -1,0 +1,110 @@
+"""`enface evaluate lipread`: every model on every kind of view, under every condition."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from enface.errors import InputError, UsageError
+from enface.evaluation.heads import HeadMaker
+from enface.evaluation.lipreading.cases import read_cases
+from enface.evaluation.lipreading.scores import Tally
+from enface.evaluation.lipreading.views import RECORDED, TESTED, TURNS, conditions
+from enface.files import PathLike
+from enface.frontal.renderer import parse_names
+from enface.lipreading import published
+from enface.lipreading.api import SHIPPED, load_reader
+from enface.lipreading.timings import check_within
+from enface.progress import Progress, silent
+
+logger = logging.getLogger(__name__)
+
+
+def evaluate_lipread(
+    folder: PathLike,
+    *,
+    transcripts: Sequence[PathLike] = (),
+    timings: PathLike | None = None,
+    split: str = "test",
+    models: Sequence[PathLike] = (),
+    labels: PathLike | None = None,
+    ict: PathLike | None = None,
+    turns: str | Sequence[str] | None = None,
+    grammar: bool = True,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> list[dict[str, Any]]:
+    """Score lip readers on the raw videos in a folder, and return a row for each cell of Table 3.
+
+    Parameters
+    ----------
+    transcripts : paths
+        Tables of transcripts and splits, as for `prepare`. A folder in LRW's layout needs none.
+    timings : path, optional
+        A table of clip, start_s, end_s and word, for the score on isolated words.
+    models : paths
+        By default the two shipped ones, trained on 2D crops and on frontal views.
+    ict : path, optional
+        ICT-FaceKit's `ict_face.npz`, to test under synthetic head `turns` too: any of `0`, `15`,
+        `30` and `moving`, by default all.
+    """
+    if turns is not None and ict is None:
+        raise UsageError("--turns needs --ict, the head geometry to render them with")
+    chosen = parse_names(list(TURNS) if turns is None else turns, list(TURNS), option="--turns")
+    cases = read_cases(folder, transcripts, timings, split)
+    readers = {
+        str(path) if models else Path(path).name: load_reader(
+            path, labels=labels if published.is_checkpoint(path) else None
+        )
+        for path in models or [SHIPPED[method] for method in TESTED]
+    }
+    for name, reader in readers.items():
+        if reader.sentence_head is None and not timings and any(c.words[1:] for c in cases):
+            raise InputError(f"{name}: reads isolated words only, so sentences need --timings")
+    heads = None if ict is None else HeadMaker(ict)
+
+    tallies: dict[tuple[str, str, str], Tally] = defaultdict(Tally)
+    for number, case in enumerate(cases):
+        done = []
+        for condition, views in conditions(case.path, heads, chosen, (seed, number)):
+            check_within(str(case.path), case.timed, len(views["dynamic"]))
+            done.append(condition)
+            for name, reader in readers.items():
+                for method, mouths in views.items():
+                    tallies[condition, name, method].add(reader, case, mouths, grammar=grammar)
+        if heads and done == [RECORDED]:
+            logger.warning("%s: some frames show no face, so it is not turned", case.path)
+        progress("reading", number + 1, len(cases))
+    return [
+        {
+            "condition": condition,
+            "model": name,
+            "trained_on": TESTED.get(readers[name].method, readers[name].method),
+            "tested_on": TESTED[method],
+            **tally.summary(),
+        }
+        for (condition, name, method), tally in tallies.items()
+    ]
+
+
+def format_table(rows: Sequence[dict[str, Any]]) -> str:
+    """The rows as a Markdown table."""
+
+    def rate(row: dict[str, Any], name: str) -> str:
+        return "-" if row[name] is None else f"{row[name]:.1f} ± {row[f'{name}_se']:.1f}"
+
+    names = ["condition", "model", "trained_on", "tested_on", "clips"]
+    header = [*(n.replace("_", " ") for n in names), "word errors, %", "isolated right, %"]
+    lines = [[*header, "confidence"]] + [
+        [
+            *(str(row[name]).replace("|", r"\|") for name in names),
+            rate(row, "word_error_rate"),
+            rate(row, "isolated_accuracy"),
+            "-" if row["confidence"] is None else f"{row['confidence']:.2f}",
+        ]
+        for row in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

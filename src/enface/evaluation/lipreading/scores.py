@@ -1,0 +1,56 @@
+"""One cell of the table: a model's errors on one kind of view."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from enface.arrays import Image
+from enface.evaluation.lipreading.cases import Case
+from enface.lipreading.api import lipread_mouths
+from enface.lipreading.decoding import word_errors
+from enface.lipreading.inference import word_probabilities
+from enface.lipreading.network import LipReader
+
+
+@dataclass
+class Tally:
+    """For each clip, the errors and the number of words: in the sentence, and read one by one."""
+
+    clips: int = 0
+    sentences: list[tuple[int, int]] = field(default_factory=list)
+    isolated: list[tuple[int, int]] = field(default_factory=list)
+    confidences: list[float] = field(default_factory=list)
+
+    def add(self, model: LipReader, case: Case, views: Image, *, grammar: bool) -> None:
+        self.clips += 1
+        if model.sentence_head is not None:
+            reading = lipread_mouths(views, model=model, grammar=grammar)
+            self.sentences.append((word_errors(case.words, reading.text.split()), len(case.words)))
+            self.confidences.append(reading.confidence)
+        if model.word_head is not None and (case.timed or len(case.words) == 1):
+            read = word_probabilities(model, views, case.timed).argmax(axis=1)
+            wrong = sum(model.words[k] != word for k, word in zip(read, case.words, strict=True))
+            self.isolated.append((wrong, len(case.words)))
+
+    def summary(self) -> dict[str, Any]:
+        """Rates in percent, each with its standard error; None for what was not measured."""
+        sentence_errors, sentence_doubt = error_rate(self.sentences)
+        isolated_errors, isolated_doubt = error_rate(self.isolated)
+        return {
+            "clips": self.clips,
+            "word_error_rate": sentence_errors,
+            "word_error_rate_se": sentence_doubt,
+            "isolated_accuracy": None if isolated_errors is None else 100 - isolated_errors,
+            "isolated_accuracy_se": isolated_doubt,
+            "confidence": float(np.mean(self.confidences)) if self.confidences else None,
+        }
+
+
+def error_rate(counts: list[tuple[int, int]]) -> tuple[float | None, float | None]:
+    """Errors for 100 words, and the standard error with clips, not words, as the samples."""
+    if not counts:
+        return None, None
+    errors, words = np.array(counts).T
+    rate = errors.sum() / words.sum()
+    return float(100 * rate), float(100 * np.linalg.norm(errors - rate * words) / words.sum())

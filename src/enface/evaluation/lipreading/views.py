@@ -1,0 +1,67 @@
+"""A test video's 2D crops and frontal views: as recorded, and under synthetic head turns."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from enface.arrays import Floats, Image
+from enface.errors import NoFaceError
+from enface.evaluation.heads import HeadMaker
+from enface.files import PathLike
+from enface.frontal.clip import Clip
+from enface.frontal.tracks import Track
+from enface.lipreading.api import grey_mouths
+from enface.lipreading.framing import FPS, VIEW_SIZE
+from enface.media.frame import Frame
+from enface.media.video import Video
+
+RECORDED = "as recorded"
+TESTED = {"similarity": "2D crop", "dynamic": "frontal"}
+TURNS = {
+    "0": "synthetic, still at 0°",
+    "15": "synthetic, held at 15°",
+    "30": "synthetic, held at 30°",
+    "moving": "synthetic, moving within 30°",
+}
+_SWING_DEGREES = np.array([30, 10, 5])
+_SWING_SECONDS = (2, 4)
+
+
+def head_angles(turn: str, frames: int, rng: np.random.Generator) -> Floats:
+    """Yaw, pitch and roll in each frame. A held turn is a yaw, to the left or to the right."""
+    if turn != "moving":
+        return np.tile([float(turn) * rng.choice([-1, 1]), 0, 0], (frames, 1))
+    cycles = np.arange(frames)[:, None] / FPS / rng.uniform(*_SWING_SECONDS, 3) + rng.random(3)
+    return _SWING_DEGREES * np.sin(2 * np.pi * cycles)
+
+
+def conditions(
+    video: PathLike, heads: HeadMaker | None, turns: Sequence[str], seed: Sequence[int]
+) -> Iterator[tuple[str, dict[str, Image]]]:
+    """Each condition's name, and its grey views by method.
+
+    A synthetic clip is tracked from its pixels like any other: nothing knows its true pose.
+    """
+    frames = list(Video(video, fps=FPS))
+    views, track = _mouths(frames)
+    yield RECORDED, views
+    if heads is None or track is None or not track.found.all():
+        return
+    head = heads([frame.pixels for frame in frames], track.image_landmarks)
+    for turn in turns:
+        rng = np.random.default_rng([*seed, list(TURNS).index(turn)])
+        pictures = head.clip(head_angles(turn, len(frames), rng))
+        yield TURNS[turn], _mouths([Frame(k, k / FPS, p) for k, p in enumerate(pictures)])[0]
+
+
+def _mouths(frames: list[Frame]) -> tuple[dict[str, Image], Track | None]:
+    """Both kinds of view from the same landmarks; black ones if there is no face."""
+    with Clip(frames) as clip:
+        try:
+            person = clip.choose()
+        except NoFaceError:
+            black = np.zeros((len(frames), VIEW_SIZE, VIEW_SIZE), np.uint8)
+            return dict.fromkeys(TESTED, black), None
+        motions = {method: clip.fit(person, method=method) for method in TESTED}
+        views = {method: np.array(list(grey_mouths(clip, m))) for method, m in motions.items()}
+        return views, Track.join(motions["dynamic"].blocks())

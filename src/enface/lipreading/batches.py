@@ -1,0 +1,131 @@
+"""Training batches: read from disk, paced at random, augmented and mixed in pairs (mixup)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from enface.arrays import Floats, Image, Ints
+from enface.errors import InputError
+from enface.learning.loop import epoch_indices
+from enface.lipreading.augment import augmented
+from enface.lipreading.corpus import Utterance
+from enface.lipreading.inference import take_frames
+from enface.lipreading.network import MAX_WINDOW, LipReader
+from enface.lipreading.vocabulary import BLANK
+
+IGNORED = -100
+_CACHED_FRAMES = 100_000  # 0.9 GB
+_PACES = (0.75, 1.15)
+_MIXUP = 0.2
+_ANYWHERE = 0.15  # the share of timed windows that are not put on a word, to learn silence
+
+
+@dataclass
+class _Example:
+    """`units` is for CTC; `frame_units` has a unit a frame, and `spans` a mask a word."""
+
+    clip: Floats
+    units: Sequence[int]
+    frame_units: Ints
+    spans: Floats
+    words: Sequence[int]
+
+
+def cached_reader(typical_frames: int) -> Callable[[Utterance], Image]:
+    """Reads clips, keeping the latest; a small corpus is then decoded only once."""
+    return lru_cache(_CACHED_FRAMES // typical_frames)(Utterance.views)
+
+
+class Batches:
+    """Draws a step's batch. With timings an example is one window of a clip, else all of it."""
+
+    def __init__(
+        self,
+        model: LipReader,
+        clips: Sequence[Utterance],
+        read: Callable[[Utterance], Image],
+        *,
+        size: int,
+        seed: int,
+    ) -> None:
+        self._model, self._clips, self._read, self._size, self._seed = (
+            model,
+            clips,
+            read,
+            size,
+            seed,
+        )
+        self._classes = {word: number for number, word in enumerate(model.words)}
+
+    def __call__(self, step: int, rng: np.random.Generator) -> dict[str, Any]:
+        chosen = epoch_indices(step, items=len(self._clips), batch_size=self._size, seed=self._seed)
+        examples = [self._example(self._clips[index], rng) for index in chosen]
+        clips, spans = _padded([e.clip for e in examples]), _padded([e.spans for e in examples])
+        share = np.float32(max(drawn := rng.beta(_MIXUP, _MIXUP), 1 - drawn))
+        lengths = np.array([len(e.clip) for e in examples])
+        return {
+            "clips": share * clips + (1 - share) * np.roll(clips, 1, axis=0),
+            "share": share,
+            "lengths": lengths,
+            "units": _padded([np.array(e.units, int) for e in examples]),
+            "unit_counts": np.array([len(e.units) for e in examples]),
+            "frame_units": _padded([e.frame_units for e in examples], IGNORED),
+            "spans": spans,
+            "words": _padded([np.array(e.words, int) for e in examples], IGNORED),
+        }
+
+    def _example(self, utterance: Utterance, rng: np.random.Generator) -> _Example:
+        views, pace = self._read(utterance), rng.uniform(*_PACES)
+        if len(views) > MAX_WINDOW:
+            raise InputError(
+                f"{utterance.path}: has {len(views)} frames, past the limit of {MAX_WINDOW}; "
+                "cut it into sentences"
+            )
+        if utterance.timed:
+            return self._window(utterance, views, pace, rng)
+        # A word lies in the middle of its clip, so the ends can go; a sentence needs them.
+        first, last = rng.integers(0, len(views) // 6 + 1, 2) if self._classes else (0, 0)
+        numbers = np.arange(first, len(views) - last - 0.5, pace)
+        return _Example(
+            augmented(take_frames(views, numbers), self._model.framing, rng),
+            self._model.vocabulary.encode(utterance.words),
+            np.full(len(numbers), IGNORED),
+            np.ones((1, len(numbers)), np.float32),
+            [self._classes.get(utterance.words[0], IGNORED)],
+        )
+
+    def _window(
+        self, utterance: Utterance, views: Image, pace: float, rng: np.random.Generator
+    ) -> _Example:
+        length, vocabulary = self._model.window, self._model.vocabulary
+        middle = utterance.timed[rng.integers(len(utterance.timed))].middle + rng.uniform(-3, 3)
+        if rng.random() < _ANYWHERE:
+            middle = rng.uniform(0, len(views))
+        numbers = middle + pace * (np.arange(length) - length // 2)
+        frame_units, spans, words = np.full(length, BLANK), [np.zeros(length)], [IGNORED]
+        for word in utterance.timed:
+            if len(inside := np.flatnonzero(span := word.covers(np.rint(numbers)))):
+                unit = vocabulary.numbers[word.text]
+                if inside[0] and frame_units[inside[0] - 1] == unit:
+                    frame_units[inside[0] - 1] = BLANK  # CTC needs one between repeats
+                frame_units[span] = unit
+                if not (span[0] or span[-1]):
+                    spans.append(span.astype(float))
+                    words.append(self._classes[word.text])
+        units = frame_units[np.diff(frame_units, prepend=BLANK) != 0]
+        clip = augmented(take_frames(views, numbers), self._model.framing, rng)
+        return _Example(
+            clip, units[units != BLANK], frame_units, np.array(spans, np.float32), words
+        )
+
+
+def _padded(arrays: Sequence[np.ndarray], fill: int = 0) -> np.ndarray:
+    """Stack arrays of one rank and different sizes."""
+    shape = np.max([array.shape for array in arrays], axis=0)
+    result = np.full((len(arrays), *np.maximum(shape, 1)), fill, arrays[0].dtype)
+    for row, array in zip(result, arrays, strict=True):
+        row[tuple(map(slice, array.shape))] = array
+    return result

@@ -1,0 +1,67 @@
+"""From grey mouth views to what the network sees."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from enface.arrays import Floats, Image, Mask
+from enface.errors import InputError
+
+FPS = 25
+VIEW_SIZE = 96
+# The published models' grey level and spread, out of 255.
+_LRW_MEAN, _LRW_SPREAD = 0.421 * 255, 0.165 * 255
+# A frame without a face is black, up to what compression leaves in it.
+_BLACK = 8
+
+
+def check_views(views: Image, *, name: str) -> None:
+    """Refuse anything but one or more grey mouth views."""
+    if views.dtype != np.uint8 or views.shape[1:] != (VIEW_SIZE, VIEW_SIZE) or not len(views):
+        raise InputError(
+            f"{name}: expected grey uint8 mouth views of shape (t, {VIEW_SIZE}, {VIEW_SIZE}), "
+            f"not {views.dtype} {views.shape}"
+        )
+
+
+def shows_face(views: Image | Floats) -> Mask:
+    """Which of (t, height, width) views are not the black of a frame without a face."""
+    return views.max(axis=(1, 2)) > _BLACK
+
+
+@dataclass(frozen=True)
+class Framing:
+    """The middle `height` x `width` pixels of the view, after enlarging it by `zoom`.
+
+    With `motion_only`, the window's mean picture is taken away and its contrast divided out,
+    which leaves little of the light, the skin or a beard.
+    """
+
+    height: int
+    width: int
+    zoom: float
+    motion_only: bool
+
+    def offsets(self) -> Floats:
+        """Each pixel's (x, y) from the view's centre, in the view's pixels: (height, width, 2)."""
+        x, y = (np.arange(side) - (side - 1) / 2 for side in (self.width, self.height))
+        return np.dstack(np.meshgrid(x, y)) / self.zoom
+
+    def cut(self, views: Image, offsets: Floats | None = None) -> Image:
+        """Crop (t, 96, 96) views, at `offsets` if not at the usual ones."""
+        places = (self.offsets() if offsets is None else offsets) + (VIEW_SIZE - 1) / 2
+        x, y = places.transpose(2, 0, 1).astype(np.float32, order="C")
+        linear, border = cv2.INTER_LINEAR, cv2.BORDER_REPLICATE
+        return np.array([cv2.remap(view, x, y, linear, borderMode=border) for view in views])
+
+    def normalize(self, crops: Image | Floats) -> Floats:
+        """One window of crops as float32 around zero. Frames without a face become zero."""
+        seen = shows_face(crops)
+        result = np.zeros(crops.shape, np.float32)
+        pixels = crops[seen].astype(np.float32)
+        if not self.motion_only:
+            result[seen] = (pixels - _LRW_MEAN) / _LRW_SPREAD
+        elif seen.any():
+            result[seen] = (pixels - pixels.mean(axis=0)) * (2 / (pixels.std() + 1))
+        return result

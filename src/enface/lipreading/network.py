@@ -1,0 +1,110 @@
+"""The lip reader: a 3D convolution, ResNet-18 on each frame, a multi-scale TCN, and two heads."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+from torch import Tensor, nn
+
+from enface.learning.store import StoredModel
+from enface.lipreading.framing import VIEW_SIZE, Framing
+from enface.lipreading.layers import ACTIVATIONS, ResidualBlock, Stem, TemporalBlock
+from enface.lipreading.vocabulary import Vocabulary
+
+MAX_WINDOW = 600
+DESIGNS: dict[str, dict[str, Any]] = {
+    "small": {
+        "width": 0.25,
+        "levels": 2,
+        "activation": "relu",
+        "framing": {"height": 32, "width": 48, "zoom": 0.75, "motion_only": True},
+    },
+    "full": {
+        "width": 1.0,
+        "levels": 4,
+        "activation": "swish",
+        "framing": {"height": 88, "width": 88, "zoom": 1.0, "motion_only": False},
+    },
+}
+
+
+class LipReader(StoredModel):
+    """The network of Martinez et al. (2020), with a second head for whole sentences.
+
+    Parameters
+    ----------
+    width : float
+        The share of the published network's channels.
+    levels : int
+        Of the TCN; each doubles the dilation.
+    window : int
+        How many frames it was trained to see at once.
+    words : list of str
+        The classes of the isolated-word head; none for no such head.
+    units, spelled, grammar
+        The `Vocabulary` of the sentence (CTC) head; no units for no such head.
+    method : str
+        The `--method` of the views that it expects.
+    """
+
+    architecture = "lip reader"
+
+    def __init__(
+        self,
+        *,
+        width: float,
+        levels: int,
+        activation: str,
+        framing: dict[str, Any],
+        window: int,
+        words: Sequence[str] = (),
+        units: Sequence[str] = (),
+        spelled: bool = False,
+        grammar: Sequence[Sequence[str]] = (),
+        method: str = "dynamic",
+    ) -> None:
+        super().__init__(
+            width=width, levels=levels, activation=activation, framing=framing, window=window,
+            words=list(words), units=list(units), spelled=spelled,
+            grammar=[list(slot) for slot in grammar], method=method,
+        )  # fmt: skip
+        self.framing, self.window, self.method = Framing(**framing), window, method
+        sides = (self.framing.height, self.framing.width)
+        if not (
+            0 < window <= MAX_WINDOW and levels <= 8 and 0 < min(sides) <= max(sides) <= VIEW_SIZE
+        ):
+            raise ValueError("the window, the levels or the framing is out of range")
+        self.words, self.vocabulary = list(words), Vocabulary(units, spelled, grammar)
+
+        activate, base = ACTIVATIONS[activation], round(64 * width)
+        channels = [base * factor for factor in (1, 1, 1, 2, 2, 4, 4, 8, 8)]
+        self.stem = Stem(base, activate)
+        self.trunk = nn.Sequential(*(ResidualBlock(*pair, activate) for pair in pairwise(channels)))
+        hidden = 12 * base
+        self.temporal = nn.Sequential(
+            *(
+                TemporalBlock(hidden if level else channels[-1], hidden, 2**level, activate)
+                for level in range(levels)
+            )
+        )
+        self.word_head = nn.Linear(hidden, len(words)) if words else None
+        self.sentence_head = nn.Linear(hidden, len(units) + 1) if units else None
+
+    def features(self, clips: Tensor) -> Tensor:
+        """The trunk's (batch, t, 512 * width) features of normalized (batch, t, h, w) clips."""
+        return self.trunk(self.stem(clips)).mean(dim=(2, 3)).unflatten(0, clips.shape[:2])
+
+    def forward(self, clips: Tensor) -> Tensor:
+        """The TCN's (batch, t, 768 * width) output, which both heads read."""
+        return self.temporal(self.features(clips)[:, None].movedim(-1, 1)).movedim(1, -1)[:, 0]
+
+    def word_scores(self, hidden: Tensor, spans: Tensor) -> Tensor:
+        """Logits (batch, n, words) from the mean of `hidden` over each of (batch, n, t) masks."""
+        assert self.word_head is not None
+        weights = spans / spans.sum(dim=-1, keepdim=True).clamp(min=1)
+        return self.word_head(weights.to(hidden.dtype) @ hidden).float()
+
+    def unit_scores(self, hidden: Tensor) -> Tensor:
+        """Log probabilities (batch, t, 1 + units) of the blank and of each unit."""
+        assert self.sentence_head is not None
+        return self.sentence_head(hidden).float().log_softmax(dim=-1)
