@@ -8,7 +8,6 @@ No strangers are trained on. Those named here were not used to choose anything e
 
 import argparse
 import itertools
-import time
 from collections import defaultdict
 from dataclasses import replace
 from functools import cache
@@ -121,11 +120,9 @@ def main():
         return scores(by_sound_alone(name, mixture), np.frombuffer(clean, np.float32))
 
     names = ["enface", *peers]
-    print(
-        f"| condition | n | {' | '.join(names)} | enface, worst | STOI: input / {' / '.join(names)} |"
-    )
+    header = ["condition", "n", *names, "enface, worst", " / ".join(["STOI: input", *names])]
+    print(f"| {' | '.join(header)} |")
     print("| --- " * (len(names) + 4) + "|")
-    started = time.process_time()
     for condition, cases in conditions(arguments.data, arguments.count).items():
         gains, stoi = defaultdict(list), defaultdict(list)
         for mixture, clean, its_track in cases:
@@ -141,9 +138,7 @@ def main():
         cells.append(f"{min(gains['enface']):.1f}")
         cells.append(" / ".join(f"{np.mean(stoi[n]):.3f}" for n in ["input", *names]))
         print(f"| {condition} | {len(cases)} | {' | '.join(cells)} |", flush=True)
-    print(
-        f"\nSI-SDR improvement in dB, ± its standard error. {time.process_time() - started:.0f} CPU s."
-    )
+    print("\nSI-SDR improvement in dB, ± its standard error.")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer, OutputContainer
@@ -96,10 +97,10 @@ def _add_streams(
 
 def _picture_packets(
     original: InputContainer, picture: av.VideoStream, copy: av.VideoStream
-) -> Iterator[av.Packet]:
+) -> Iterator["av.Packet[Any]"]:
     """The packets that can be read, each with the rising decoding time that formats demand."""
 
-    def readable() -> Iterator[av.Packet]:
+    def readable() -> Iterator["av.Packet[Any]"]:
         with suppress(av.FFmpegError):
             yield from (packet for packet in original.demux(picture) if packet.size)
 
@@ -118,7 +119,7 @@ def _picture_packets(
         yield packet
 
 
-def _moved(packets: Iterator[av.Packet], seconds: float) -> Iterator[av.Packet]:
+def _moved(packets: Iterator["av.Packet[Any]"], seconds: float) -> Iterator["av.Packet[Any]"]:
     for packet in packets:
         if packet.pts is not None and packet.dts is not None:
             ticks = round(seconds / packet.time_base)

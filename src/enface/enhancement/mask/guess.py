@@ -48,7 +48,7 @@ def band_levels(samples: Floats) -> Floats:
     """(frames, 32) levels in mel-like bands, relative to each band's loud moments."""
     edges = np.geomspace(4 + 28, BINS + 28, _BANDS + 2) - 28
     bands = [np.interp(np.arange(BINS), edges[k : k + 3], [0, 1, 0]) for k in range(_BANDS)]
-    power = power_of(STFT.analyse(at_unit_power(samples))[:, :BINS]) @ np.float32(bands).T
+    power = power_of(STFT.analyse(at_unit_power(samples))[:, :BINS]) @ np.array(bands, np.float32).T
     loud = (power.sum(axis=0) / (np.sqrt(power).sum(axis=0) + 1e-9)) ** 2
     # The floor hides the room's own noise, which differs from corpus to corpus.
     return np.log(power / (loud + 1e-9) + 0.002) / 3 + 1

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.ndimage
 
 from enface.arrays import Floats, kernel
+from enface.enhancement.mask.harmonics import LOW_BINS
 from enface.enhancement.mask.network import BINS, FRAME_RATE, LIP_MEASURES, STFT, WINDOW_FRAMES
 from enface.enhancement.mask.sounds import (
     Studio,
@@ -122,6 +123,7 @@ class Mixer:
             "seen": seen,
             "talking": talking * seen * (picture == "right"),
             "mismatch": np.array(picture == "wrong"),
+            "rival_root": np.sqrt(np.abs(voices[:, :LOW_BINS] - wanted[:, :LOW_BINS])),
             **_ideal_gain("voices", voices, mixture, power),
             **_ideal_gain("wanted", wanted, mixture, power),
         }
@@ -129,7 +131,7 @@ class Mixer:
     def _talker(self, rng: np.random.Generator) -> Talker:
         is_filmed = not self._unfilmed or rng.random() < _FILMED_SHARE
         pool = self._filmed if is_filmed else self._unfilmed
-        voice = pool[rng.integers(len(pool))]
+        voice = pool[int(rng.integers(len(pool)))]
         samples, frames = self._studio.voice(rng, voice)
         lag = rng.normal(0, 0.025 * FRAME_RATE) + 0.4 * wander(rng, WINDOW_FRAMES, 8)
         lips, spectrum = at_frames(voice.lips, frames + lag), _spectrum(samples)
@@ -212,7 +214,7 @@ def _fidgeting(rng: np.random.Generator, talker: Talker) -> Talker:
 
 
 def _fidgets(rng: np.random.Generator) -> Floats:
-    breaths = np.maximum(wander(rng, WINDOW_FRAMES, rng.integers(3, 10)), 0)
+    breaths = np.maximum(wander(rng, WINDOW_FRAMES, int(rng.integers(3, 10))), 0)
     breaths = (
         scipy.ndimage.gaussian_filter1d(breaths, 3)[:, None] * _OPENING * rng.uniform(-0.3, 2.5)
     )
@@ -241,8 +243,8 @@ def _another_face(rng: np.random.Generator, lips: Floats) -> Floats:
         lips = scipy.ndimage.gaussian_filter1d(lips, rng.uniform(0.5, 2), axis=0)
     filmed = lips[::2]  # at 25 frames a second
     filmed = filmed + rng.standard_normal(filmed.shape) * log_uniform(rng, 0.01, 0.25)
-    drift = rng.standard_normal((5, LIP_MEASURES))
-    drift = at_frames(drift, _FRAMES * 4 / WINDOW_FRAMES) * rng.uniform(0, 0.4)
+    knots = rng.standard_normal((5, LIP_MEASURES))
+    drift = at_frames(knots, _FRAMES * 4 / WINDOW_FRAMES) * rng.uniform(0, 0.4)
     return at_frames(filmed, _FRAMES / 2) + drift
 
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from enface.enhancement.mask.harmonics import LOW_BINS, Harmonics, salience
 from enface.enhancement.spectrum import Stft
 from enface.learning.store import StoredModel
 
@@ -27,6 +28,8 @@ class Masks(NamedTuple):
     """(batch, frames): log odds that the seen person is heard."""
     mismatch: Tensor
     """(batch,): log odds that the lips say something that is not in the sound."""
+    pitches: Tensor
+    """(batch, frames, 2, pitches): log odds of the seen voice's pitch, and of its rival's."""
 
 
 class ConvBlock(nn.Module):
@@ -112,6 +115,7 @@ class MaskNetwork(StoredModel):
         self.decode = nn.Sequential(ConvBlock(width, 2), ConvBlock(width), nn.LayerNorm(width))
         self.out = nn.Linear(width, 4 * BINS)
         nn.init.zeros_(self.out.weight)
+        self.harmonics = Harmonics(width)
 
     def forward(self, power: Tensor, lips: Tensor, seen: Tensor) -> Masks:
         """Take (batch, frames, ...) power, lip measures, and 0 or 1 for whether they are known.
@@ -122,7 +126,10 @@ class MaskNetwork(StoredModel):
         level = (relative + 1e-6).log() / 3
         mean = level.mean(1, keepdim=True)
         contrast = level - mean
-        heard = self.hear(torch.cat([contrast, relative.sqrt().sqrt() - 0.4], -1))
+        root = relative.sqrt().sqrt()
+        evidence = salience(root) / (root[..., None, :LOW_BINS].mean(-1, keepdim=True) + 0.1)
+        heard = self.hear(torch.cat([contrast, root - 0.4], -1))
+        heard = heard + self.harmonics.hear(evidence.flatten(2))
         fine = self.encode(heard + self.hear_mean(mean + 1.5))
 
         motion = self.see(_in_pairs(_lip_inputs(lips, seen)))
@@ -130,12 +137,16 @@ class MaskNetwork(StoredModel):
         coarse = self.follow[1](self.fuse[1](self.attend(coarse), motion))
         talking, mismatch = self.judge(coarse).float().unbind(-1)
 
-        decoded = self.decode(fine + self.double_up(coarse).reshape(fine.shape))
+        fine = self.decode[0](fine + self.double_up(coarse).reshape(fine.shape))
+        pitches = self.harmonics.pick(fine, evidence)
+        chances = pitches.softmax(-1)
+        decoded = self.decode[1:](fine + self.harmonics.recall(4 * chances.flatten(2)))
         offset, slope = self.out(decoded).unflatten(-1, (2, 2, BINS)).unbind(2)
         # The slope hands each bin its own level, a detail too fine for the layers between.
         logits = torch.addcmul(offset, slope, contrast[:, :, None].to(slope.dtype))
+        logits[..., :LOW_BINS] += self.harmonics.combs(decoded, chances)
         voices, share = logits.float().sigmoid().unbind(2)
-        return Masks(voices, share, talking.repeat_interleave(2, 1), mismatch.mean(1))
+        return Masks(voices, share, talking.repeat_interleave(2, 1), mismatch.mean(1), pitches)
 
 
 def _in_pairs(frames: Tensor) -> Tensor:

@@ -102,9 +102,9 @@ class Studio:
         samples = rng.standard_normal(LENGTH, np.float32)
         kind = rng.integers(4)
         if kind == 0:
-            samples *= np.exp(rng.random() * wander(rng, LENGTH, rng.integers(1, 30)))
+            samples *= np.exp(rng.random() * wander(rng, LENGTH, int(rng.integers(1, 30))))
         elif kind == 1:
-            samples *= _strikes(rng, rng.integers(2, 25), log_uniform(rng, 0.005, 0.2))
+            samples *= _strikes(rng, int(rng.integers(2, 25)), log_uniform(rng, 0.005, 0.2))
         else:
             samples = 0.02 * samples + sum(_tone(rng, held=kind == 2) for _ in range(3))
         return self.play(rng, samples, colour=rng.uniform(1, 3), echo=0.4)

@@ -63,7 +63,7 @@ def make_scenes(
         clean = read_clip_sound(video)
         for kind, files in interferers.items():
             rng = np.random.default_rng([seed, number, *kind.encode()])
-            file = files[rng.integers(len(files))]
+            file = files[int(rng.integers(len(files)))]
             sound = audible(Sound(file).read_mono(MODEL_RATE), file)
             interferer, offset = excerpt(sound, len(clean), rng)
             for snr in snrs:
