@@ -33,6 +33,8 @@ from enface.threads import map_ahead, read_ahead, usable_cores
 
 # A clip with no more pixels than this stays in memory, and is not decoded twice.
 _KEPT_PIXELS = 16_000_000
+# Larger frames are not decoded ahead, which would take 100 MB at 4K.
+_LARGE_FRAME_PIXELS = 3_000_000
 
 logger = logging.getLogger(__name__)
 
@@ -145,7 +147,10 @@ class Clip:
             return frame, renderer(frame.picture, state, centre)
 
         done = 0
-        frames = read_ahead(self._frames, ahead=3) if self._workers else self._frames
+        is_large = self.shape[0] * self.shape[1] > _LARGE_FRAME_PIXELS
+        frames = (
+            read_ahead(self._frames, ahead=3) if self._workers and not is_large else self._frames
+        )
         items = zip(frames, motion.states(), strict=False)
         for done, result in enumerate(map_ahead(render, items, workers=self._workers, ahead=2), 1):
             yield result

@@ -30,7 +30,7 @@ OBSERVATION = np.dtype(
 )
 
 # Blocks are smoothed on their own, with margins longer than the smoothers' memory.
-_SHAPE_BLOCK, _SHAPE_MARGIN = 100, 3
+_SHAPE_BLOCK, _SHAPE_MARGIN = 64, 3
 _POSE_BLOCK, _POSE_MARGIN = 2000, 150
 _IDENTITY_FRAMES = 48
 _BRIDGED_SECONDS = 0.25

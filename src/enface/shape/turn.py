@@ -12,7 +12,8 @@ from enface.arrays import Floats
 from enface.landmarks.indices import MESH_POINTS, NOSE_TIP
 
 # From scripts/calibrate_turns.py: the yaw as read, in degrees, and the tilt that makes it right.
-# Below 40 degrees the renders ask for a slight negative tilt, which real photos do not bear out.
+# Below 40 degrees it over-reads these renders by about 3 degrees. That is left alone, since it
+# reads real photos (Pointing'04, series 2) below their labels.
 READ_YAW = (0.0, 42.0, 44.7, 49.8)
 TILT = (0.0, 0.0, 0.037, 0.125)
 # Multiplied by the landmarks, this gives a line across the face, from five pairs of points.
