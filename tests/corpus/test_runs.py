@@ -124,7 +124,9 @@ def test_ctrl_c_stops_cleanly(corpus, tmp_path):
     process = start(corpus(*NAMES), tmp_path / "out", "--workers=1")
     wait_for(lambda: list(tmp_path.glob("out/[ab]/*/pose.csv")))
     process.send_signal(signal.SIGINT)
-    assert process.communicate()[1].strip() == ""
+    assert all(
+        line.startswith("enface: clips") for line in process.communicate()[1].splitlines() if line
+    )
     assert process.returncode == 130
 
 

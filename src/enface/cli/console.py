@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from enface.progress import Progress
 
 # Where stderr is a log file, a line this often stands in for the bar.
-_LOG_EVERY_SECONDS = 30
+_LOG_EVERY_SECONDS = 60
 
 
 def say(message: str) -> None:

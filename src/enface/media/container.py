@@ -19,7 +19,7 @@ def open_input(path: PathLike) -> InputContainer:
     refusal = f"{path}: is damaged, or is not a video or sound file"
     try:
         # The whitelist keeps a playlist in disguise from reaching the network.
-        options = {"protocol_whitelist": "file", "pattern_type": "none"}
+        options = {"protocol_whitelist": "file"}
         container = av.open(_url(path), container_options=options)
     except PermissionError as error:
         raise InputError(f"{path}: permission denied") from error
