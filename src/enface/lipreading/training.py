@@ -84,7 +84,8 @@ def train_lipread(
     if published.is_checkpoint(output):
         raise UsageError(f"{output}: the model is a safetensors file; name it *.safetensors")
     loop.choose_device(device)
-    check_targets([output], overwrite=overwrite)
+    inputs = [Path(path) for path in (timings, start_from, labels) if path and Path(path).exists()]
+    check_targets([output], overwrite=overwrite, sources=inputs)
     earlier = _earlier_model(start_from, labels)
     design = _design(network, width, earlier)
     training, validation = _split(read_corpus(corpus, timings), corpus)
@@ -113,6 +114,7 @@ def train_lipread(
         seed=seed,
     )
     listing = [(clip.name, clip.words, clip.timed) for clip in [*training, *validation]]
+    identity = [listing, batch_size, start_from and Path(start_from).name]
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     checks = loop.train(
         model,
@@ -122,7 +124,7 @@ def train_lipread(
         validate=partial(objective.validation_score, model, validation, read),
         make_optimizer=Muon,
         checkpoint=checkpoint,
-        data_identity=hashlib.sha256(repr([listing, batch_size]).encode()).hexdigest(),
+        data_identity=hashlib.sha256(repr(identity).encode()).hexdigest(),
         device=device,
         workers=workers,
         progress=progress,

@@ -1,0 +1,17 @@
+import pytest
+import torch
+from lipreading import toy
+
+
+@pytest.fixture(scope="package", autouse=True)
+def _one_thread():
+    """The test networks are too small to gain from more."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+@pytest.fixture(scope="session")
+def sentences(tmp_path_factory):
+    return toy.write_sentences(tmp_path_factory.mktemp("sentences"))
