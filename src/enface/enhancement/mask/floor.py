@@ -7,8 +7,8 @@ from enface.arrays import Floats, Mask
 from enface.enhancement.mask.network import FRAME_RATE
 
 # Probabilities between which a verdict goes from ignored to believed; set on validation speakers.
-_TALKING = (0.25, 0.5)
-_MISMATCH = (0.4, 0.7)
+_TALKING = (0.4, 0.7)
+_MISMATCH = (0.2, 0.5)
 
 
 def picture_authority(talking: Floats, mismatch: Floats, seen: Mask, *, only_seen: bool) -> Floats:
