@@ -91,6 +91,11 @@ def test_noise_under_a_blur_is_estimated_and_not_amplified(face, gallery):
     assert gain(result, tiny, face) > 2
 
 
+def test_noise_in_colour_is_found_even_for_a_stranger(portraits, gallery):
+    tiny = degrade(portraits["hopper"][48:192, 48:192], 6, noise=8)
+    assert hallucinate(tiny, gallery.select([0, 1]), scale=6).noise == pytest.approx(8, rel=0.3)
+
+
 def test_a_jpegs_own_error_counts_as_noise(face, gallery, tmp_path):
     tiny = degrade(face, 6)
     PIL.Image.fromarray(tiny).save(tmp_path / "tiny.jpg", quality=70)

@@ -13,6 +13,7 @@ from enface.hallucination.patches import TAPER, Match
 from enface.hallucination.pictures import luma
 
 _MOST_PATCHES = 100
+_COLOUR_DETAIL = 2.5  # grey levels; a clean picture stays below this
 _NOISES = np.geomspace(0.3, 40, 30)
 # A patch may be this many times as far from its neighbours as they are from each other.
 _STRANGENESS = np.geomspace(0.7, 30, 7)
@@ -37,12 +38,26 @@ def estimate_noise(match: Match, camera: Camera) -> float:
 
     scarce = 12 / len(set(match.dictionary.photos)) + 20 / len(whole) + (15 / len(whole)) ** 2
     evidence = misfits[0] - misfits.min()
-    needed = (0.1 + 4.5 * match.anonymity + scarce) * _sharpness(camera)
+    needed = (0.1 + (4.5 + 12 * match.anonymity) * match.anonymity + scarce) * _sharpness(
+        camera
+    ) ** 2
+    noises = _NOISES / np.linalg.norm(luma(np.eye(tiny.shape[2])))
+    in_colour = min(_colour_noise(tiny), float(noises[misfits.argmin()]))
     if evidence <= needed:
-        return 0.0
+        return in_colour
     # The least noise that fits, which nears the most likely as the evidence grows.
     fits = misfits <= misfits.min() + needed * (needed / evidence) ** 2
-    return float(_NOISES[fits.argmax()] / np.linalg.norm(luma(np.eye(tiny.shape[2]))))
+    return max(float(noises[fits.argmax()]), in_colour)
+
+
+def _colour_noise(tiny: Floats) -> float:
+    """Colour varies so smoothly that any checkerboard in it is noise, whoever the face is."""
+    if tiny.shape[2] == 1:
+        return 0.0
+    purple = tiny @ (np.array([1, -2, 1]) / np.sqrt(6))
+    checkers = np.diff(np.diff(purple, 2, axis=0), 2, axis=1) / 6
+    noise = float(np.median(np.abs(checkers)) / 0.6745)
+    return noise if noise > _COLOUR_DETAIL else 0.0
 
 
 def _misfits(patches: Floats, targets: Floats) -> Floats:

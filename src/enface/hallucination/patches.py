@@ -70,15 +70,16 @@ class Match:
     def doubt(self, shares: Floats, noise: float) -> float:
         """From 0 to 1, the risk of showing someone else's features.
 
-        It is high when the pictures' `shares` lie with few people, who match badly.
+        It is high when the pictures' `shares` lie with few people, who match badly; and when
+        no one stands out in a face so small that anyone would match.
         """
         concentration = np.sum(np.bincount(self.dictionary.people, shares) ** 2)
         contrast = np.sum(self.found.targets**2, axis=1) / TAPER.sum() ** 2
         unexplained, seen = (self._on_face @ v - 0.4 * noise**2 for v in (self._nearest, contrast))
         mismatch = unexplained / max(seen, _LEAST_DISTANCE)
-        return float(
-            concentration * np.interp(mismatch, (_OWN_MISMATCH, _FOREIGN_MISMATCH), (0, 1))
-        )
+        foreign = concentration * np.interp(mismatch, (_OWN_MISMATCH, _FOREIGN_MISMATCH), (0, 1))
+        alike = self.anonymity * np.interp(self.dictionary.stage.face_height, (6, 10), (0.6, 0))
+        return float(max(foreign, alike))
 
 
 def restrain(prior: Floats, step: XStep, mu: Floats, doubt: float) -> Floats:
