@@ -106,14 +106,14 @@ def encoded_sound(
     stream: av.AudioStream, blocks: Iterable[Floats]
 ) -> Iterator["av.Packet[av.AudioStream]"]:
     """Encode (channels, samples) blocks for an output stream, starting at time zero."""
-    position = 0
+    position, codec = 0, stream.codec_context
     for block in blocks:
         if not block.size:
             continue
         # Packed, since PyAV mishandles frames with eight planes or more.
         samples = np.ascontiguousarray(block.T, np.float32).reshape(1, -1)
-        frame = av.AudioFrame.from_ndarray(samples, format="flt", layout=stream.layout.name)
-        frame.sample_rate, frame.pts = stream.rate, position
+        frame = av.AudioFrame.from_ndarray(samples, format="flt", layout=codec.layout.name)
+        frame.sample_rate, frame.pts = codec.rate, position
         position += frame.samples
         yield from stream.encode(frame)
     yield from stream.encode(None)

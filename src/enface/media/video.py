@@ -54,7 +54,7 @@ class Video:
                 raise NoPictureError(f"{path}: {cause}")
             if stream.codec_context is None:
                 raise InputError(f"{path}: its picture is in a format that cannot be decoded")
-            self._check_size(stream.width, stream.height)
+            self._check_size(stream.codec_context.width, stream.codec_context.height)
             first = next(self._decoded(container, stream), None)
             if first is None:
                 raise InputError(f"{path}: is damaged: no frame can be decoded")

@@ -45,8 +45,8 @@ class VideoWriter:
             # Without B-frames, frames are stored in order and need no edit list to start at 0.
             options = {"crf": str(crf), "preset": "superfast", "bf": "0", "threads": "1"}
             stream = self._container.add_stream("libx264", rate=rate, options=options)
-            stream.height, stream.width = shape
-            stream.pix_fmt = "yuv420p"
+            stream.codec_context.height, stream.codec_context.width = shape
+            stream.codec_context.pix_fmt = "yuv420p"
             stream.time_base = stream.codec_context.time_base = self._time_base
             stream.codec_context.colorspace = 6  # BT.601, which readers assume for small frames
             stream.codec_context.color_range = ColorRange.MPEG
@@ -115,7 +115,7 @@ class VideoWriter:
         rate = sound.rate if sound.rate in _AAC_RATES else 48000
         layout = sound.layout if sound.layout in ("mono", "stereo", "5.1") else "stereo"
         stream = self._container.add_stream("aac", rate, {"aac_coder": "fast"}, layout=layout)
-        stream.bit_rate = min(96000, 4 * rate) * stream.layout.nb_channels
+        stream.codec_context.bit_rate = min(96000, 4 * rate) * av.AudioLayout(layout).nb_channels
         return encoded_sound(stream, sound.blocks(rate=rate, layout=layout, start=video.start))
 
 
@@ -124,7 +124,7 @@ def _is_unbroken_aac(stream: av.AudioStream) -> bool:
     if stream.codec_context.name != "aac" or stream.time_base is None:
         return False
     steps = np.diff([entry.timestamp for entry in stream.index_entries]) * float(stream.time_base)
-    drift = np.cumsum(steps - stream.codec_context.frame_size / stream.rate)
+    drift = np.cumsum(steps - stream.codec_context.frame_size / stream.codec_context.rate)
     return bool(drift.size and np.abs(drift).max() < 0.005)
 
 
