@@ -50,4 +50,4 @@ def test_shrinking_does_not_alias_or_shift(step):
     )
     error = view[..., 0] - (30 + step * np.arange(12) + 25)
     assert np.abs(error).max() < 14
-    assert abs(error.mean()) < 0.6 or step < 5
+    assert abs(error.mean()) <= 1  # two roundings of the grey level

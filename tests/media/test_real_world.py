@@ -108,6 +108,16 @@ def test_hdr_gets_its_ordinary_colours_back(transfer, ffmpeg, talk, tmp_path):
     assert np.abs(hdr - plain).mean() < 5
 
 
+def test_regions_agree_with_ffmpeg_at_full_and_half_size(ffmpeg, talk):
+    exact = ["-sws_flags", "neighbor+accurate_rnd+full_chroma_int", "-pix_fmt", "rgb24"]
+    raw = ffmpeg("-i", talk, "-frames:v", 1, *exact, "-f", "rawvideo", "-")
+    expected = np.frombuffer(raw, np.uint8).reshape(288, 360, 3).astype(float)
+    picture = next(iter(Video(talk))).picture
+    np.testing.assert_allclose(picture[7:100, 31:200], expected[7:100, 31:200], atol=1.1)
+    means = expected[8:100, 30:200].reshape(46, 2, 85, 2, 3).mean(axis=(1, 3))
+    assert np.abs(picture.halved(slice(8, 100), slice(30, 200)) - means).mean() < 0.5
+
+
 def test_4k_with_a_small_face(ffmpeg, talk, clean, tmp_path):
     ffmpeg("-i", talk, "-vf", "pad=3840:2160:2500:1400:gray", *GOOD.split(), tmp_path / "a.mp4")
     assert_as_clean(tmp_path / "a.mp4", tmp_path, clean, offset=(2500, 1400))

@@ -13,7 +13,10 @@ _LARGEST_PLAIN_STEP = 1.25
 
 
 class Picture(Protocol):
-    """An image array, or a video frame that converts only the region that is sliced from it."""
+    """An image array, or a video frame that converts only the region that is sliced from it.
+
+    A frame may also offer `halved(rows, columns)`: a region's 2x2 means, at a quarter of the cost.
+    """
 
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -55,16 +58,17 @@ def _filtered_region(
     picture: Picture, low: tuple[float, float], high: tuple[float, float], step: float
 ) -> tuple[Image, tuple[float, float], int]:
     """Cut out and low-pass a box. Returns it, where its first pixel lies, and its pixel size."""
-    shrink = max(1, int(step / _LARGEST_PLAIN_STEP))
+    shrink = max(1, 2 * int(step / 2.1))
     spans = []
     for start, stop, size in zip(low, high, picture.shape[1::-1], strict=True):
         shrink = min(shrink, size)
         spans.append((start - 3 * step - 2, stop + 3 * step + 3, size))
     # Blocks keep their place in the picture, so that a moving box adds no flicker.
     columns, rows = (_whole_blocks(*span, shrink) for span in spans)
-    region = picture[rows, columns]
-    if shrink > 1:
-        blocks = (region.shape[1] // shrink, region.shape[0] // shrink)
+    halved = getattr(picture, "halved", None) if shrink % 2 == 0 else None
+    region = halved(rows, columns) if halved else picture[rows, columns]
+    blocks = ((columns.stop - columns.start) // shrink, (rows.stop - rows.start) // shrink)
+    if region.shape[1::-1] != blocks:
         region = cv2.resize(region, blocks, interpolation=cv2.INTER_AREA)
     if step / shrink > _LARGEST_PLAIN_STEP:
         sigma = 0.4 * math.sqrt((step / shrink) ** 2 - _LARGEST_PLAIN_STEP**2)
