@@ -58,7 +58,7 @@ def _filtered_region(
     picture: Picture, low: tuple[float, float], high: tuple[float, float], step: float
 ) -> tuple[Image, tuple[float, float], int]:
     """Cut out and low-pass a box. Returns it, where its first pixel lies, and its pixel size."""
-    shrink = max(1, 2 * int(step / 2.1))
+    shrink = max(1, 2 * int(step / 1.9))
     spans = []
     for start, stop, size in zip(low, high, picture.shape[1::-1], strict=True):
         shrink = min(shrink, size)
