@@ -33,7 +33,9 @@ class Convolution(nn.Module):
         super().__init__()
         self.kernel, self.stride, self.dilation = kernel, stride, dilation
         fan_in = inputs * math.prod(kernel)
-        self.weight = nn.Parameter(torch.randn(outputs, fan_in) * (0.5 / fan_in) ** 0.5)
+        # Unlike randn, this loads no compiler when a model file is checked on the meta device.
+        bound = (1.5 / fan_in) ** 0.5
+        self.weight = nn.Parameter(torch.empty(outputs, fan_in).uniform_(-bound, bound))
 
     def forward(self, x: Tensor) -> Tensor:
         weight = self.weight.unflatten(1, (*self.kernel, -1)).permute(0, 3, 1, 2)
