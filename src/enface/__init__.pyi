@@ -2,7 +2,6 @@ from .corpus.api import Prepared as Prepared
 from .corpus.api import prepare as prepare
 from .enhancement import enhance as enhance
 from .enhancement import enhance_samples as enhance_samples
-from .enhancement.training import train_enhancer as train_enhancer
 from .errors import EnfaceError as EnfaceError
 from .errors import InputError as InputError
 from .errors import NoFaceError as NoFaceError
@@ -31,7 +30,6 @@ from .hallucination import hallucinate_each as hallucinate_each
 from .lipreading import Reading as Reading
 from .lipreading import lipread as lipread
 from .lipreading import lipread_mouths as lipread_mouths
-from .lipreading.training import train_lipread as train_lipread
 from .shape.convert import convert_face_model as convert_face_model
 from .shape.model import FaceModel as FaceModel
 from .shape.training import train_face_model as train_face_model

@@ -1,5 +1,6 @@
 """Checks on paths, and writing that never leaves half a result under its final name."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -10,6 +11,7 @@ from pathlib import Path
 from enface.errors import InputError
 
 PathLike = str | os.PathLike[str]
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 def existing_file(path: PathLike) -> Path:
@@ -62,6 +64,10 @@ def staged_folder(folder: Path) -> Iterator[Path]:
             final = folder / written.relative_to(stage)
             final.parent.mkdir(parents=True, exist_ok=True)
             written.replace(final)
+    except OSError as error:
+        if error.errno in DISK_FULL:  # name the user's folder, not our scratch file
+            raise OSError(error.errno, error.strerror, str(folder)) from error
+        raise
     finally:
         shutil.rmtree(stage, ignore_errors=True)
         if is_new and not any(folder.iterdir()):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
-from enface.corpus.job import DISK_FULL, Job
+from enface.corpus.job import Job
 from enface.corpus.layouts.auto_avsr import AutoAvsr
 from enface.corpus.layouts.av_hubert import AvHubert
 from enface.corpus.layouts.base import Layout
@@ -21,7 +21,7 @@ from enface.corpus.report import write_report
 from enface.corpus.run import MANIFEST, REPORT, Run, unique_names
 from enface.corpus.transcripts import Labels
 from enface.errors import InputError, UsageError
-from enface.files import PathLike, check_targets, existing_folder
+from enface.files import DISK_FULL, PathLike, check_targets, existing_folder
 from enface.frontal.outputs import DEFAULT_OUTPUTS, OUTPUTS
 from enface.frontal.renderer import parse_method, parse_names
 from enface.landmarks.people import FaceChoice, parse_face

@@ -1,6 +1,5 @@
 """The work on one clip, as a worker does it."""
 
-import errno
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from enface.arrays import Image
 from enface.corpus.layouts.base import Layout
 from enface.corpus.records import Entry, Outcome
 from enface.errors import InputError, SetupError
+from enface.files import DISK_FULL
 from enface.frontal.clip import Clip
 from enface.frontal.tracks import Poses
 from enface.geometry.rigid import rotation_from_angles, turn_degrees
@@ -23,7 +23,6 @@ from enface.media.frame import Frame
 from enface.shape.model import FaceModel, as_model
 
 _THUMBNAIL_SIDE, _THUMBNAIL_FRAMES = 64, 4
-DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 @dataclass(frozen=True)
