@@ -5,6 +5,7 @@ from lipreading import toy
 
 from enface import InputError, UsageError
 from enface.lipreading import lipread_mouths, load_reader
+from enface.lipreading.batches import guess_alignment
 from enface.lipreading.corpus import read_corpus
 from enface.lipreading.inference import word_probabilities
 from enface.lipreading.training import train_lipread
@@ -47,6 +48,14 @@ def test_transcripts_alone_train_ctc_on_letters(sentences, tmp_path):
     assert checks[-1].loss < 0.7 * checks[0].loss
     model = load_reader(tmp_path / "m.safetensors")
     assert (model.vocabulary.units, model.words) == ([*" gnopu"], [])
+
+
+def test_a_guessed_alignment_spreads_the_words_over_the_movement():
+    clip = np.zeros((60, 4, 4), np.float32)
+    clip[20:50:2] = 1
+    guess = guess_alignment(clip, [7, 8, 9])
+    assert guess[[10, 18, 25, 35, 45, 52]].tolist() == [0, 0, 7, 8, 9, 0]
+    assert not guess_alignment(clip[:10], [7]).any()
 
 
 def test_fine_tuning_on_a_few_clips_keeps_what_the_model_knew(trained, tmp_path):

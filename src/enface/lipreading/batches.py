@@ -40,7 +40,10 @@ def cached_reader(typical_frames: int) -> Callable[[Utterance], Image]:
 
 
 class Batches:
-    """Draws a step's batch. With timings an example is one window of a clip, else all of it."""
+    """Draws a step's batch. With timings an example is one window of a clip, else all of it.
+
+    In the first `guided_steps`, frames get guessed labels in place of timings.
+    """
 
     def __init__(
         self,
@@ -50,6 +53,7 @@ class Batches:
         *,
         size: int,
         seed: int,
+        guided_steps: int = 0,
     ) -> None:
         self._model, self._clips, self._read, self._size, self._seed = (
             model,
@@ -58,11 +62,15 @@ class Batches:
             size,
             seed,
         )
+        self._guided_steps = guided_steps
         self._classes = {word: number for number, word in enumerate(model.words)}
 
     def __call__(self, step: int, rng: np.random.Generator) -> dict[str, Any]:
         chosen = epoch_indices(step, items=len(self._clips), batch_size=self._size, seed=self._seed)
         examples = [self._example(self._clips[index], rng) for index in chosen]
+        if step < self._guided_steps:
+            for example in examples:
+                example.frame_units = guess_alignment(example.clip, example.units)
         clips, spans = _padded([e.clip for e in examples]), _padded([e.spans for e in examples])
         share = np.float32(max(drawn := rng.beta(_MIXUP, _MIXUP), 1 - drawn))
         lengths = np.array([len(e.clip) for e in examples])
@@ -120,6 +128,23 @@ class Batches:
         return _Example(
             clip, units[units != BLANK], frame_units, np.array(spans, np.float32), words
         )
+
+
+def guess_alignment(clip: Floats, units: Sequence[int]) -> Ints:
+    """A unit for each frame, spread evenly over the time in which the lips move most.
+
+    This is the flat start of speech recognizers. Without it CTC spends many epochs on the
+    language alone, before it looks at the lips.
+    """
+    change = np.square(np.diff(clip, axis=0, prepend=clip[:1])).mean(axis=(1, 2))
+    change = np.minimum(change, np.quantile(change, 0.85))  # a masked frame is no movement
+    moved = np.cumsum(np.maximum(change - np.quantile(change, 0.25), 0))
+    first, last = np.searchsorted(moved, moved[-1] * np.array([0.05, 0.95]))
+    result = np.full(len(clip), BLANK)
+    result[first:last] = np.take(
+        units, np.arange(last - first) * len(units) // max(last - first, 1)
+    )
+    return result
 
 
 def _padded(arrays: Sequence[np.ndarray], fill: int = 0) -> np.ndarray:

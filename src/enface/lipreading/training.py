@@ -31,6 +31,7 @@ from enface.progress import Progress, silent
 _RATE, _FINE_TUNING_RATE = 4e-3, 5e-4
 _VALIDATION_CLIPS = 2000
 _MEASURED_CLIPS = 50
+_GUIDED_STEPS = 300
 
 logger = logging.getLogger(__name__)
 
@@ -113,13 +114,15 @@ def train_lipread(
         bf16=bf16,
         seed=seed,
     )
+    needs_guide = model.sentence_head is not None and not (timings or earlier)
+    guided = min(steps // 2, _GUIDED_STEPS) if needs_guide else 0
     listing = [(clip.name, clip.words, clip.timed) for clip in [*training, *validation]]
     identity = [listing, batch_size, start_from and Path(start_from).name]
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     checks = loop.train(
         model,
         plan,
-        draw_batch=Batches(model, training, read, size=batch_size, seed=seed),
+        draw_batch=Batches(model, training, read, size=batch_size, seed=seed, guided_steps=guided),
         loss=partial(objective.loss, model),
         validate=partial(objective.validation_score, model, validation, read),
         make_optimizer=Muon,
