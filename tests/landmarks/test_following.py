@@ -114,6 +114,13 @@ def test_choosing_a_face():
         enface.frontalize_frames(frames, face=3)
 
 
+@pytest.mark.parametrize("fps", [None, 25])
+@pytest.mark.parametrize(("name", "count"), [("female", 1), ("male", 1), ("female-and-male", 2)])
+def test_small_real_faces_that_turn_fast_stay_one_person(name, count, fps, data):
+    with Clip(data / f"head-motion/intel-{name}.mp4", fps=fps) as clip:
+        assert [clip.fit(person).poses.found.all() for person in clip.people] == [True] * count
+
+
 def test_real_speakers_before_one_background_are_told_apart_and_known_again(data):
     names = ["s26_bgbsza", "s4_bgbu2a", "s27_bbbp8n", "s26_lbbo3n", "s5_lbax4n", "s4_sgav2s"]
     shots = [[f.pixels for f in Video(data / f"grid/others/{name}.mp4")][20:32] for name in names]

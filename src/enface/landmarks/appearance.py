@@ -1,5 +1,7 @@
 """Telling the people in one clip apart by their faces' texture. It is no face recognition."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -14,6 +16,7 @@ _ROWS, _COLUMNS = np.ogrid[-1 : 1 : _SHAPE[0] * 1j, -1 : 1 : _SHAPE[1] * 1j]
 _INSIDE = np.abs(_ROWS) ** 2.5 + np.abs(_COLUMNS) ** 2.5 < 1
 _LEFT_HALF = _INSIDE & (_COLUMNS < 0)
 TEXTURE_PIXELS = int(_LEFT_HALF.sum())
+_SAME_COLOURS, _SAME_SHOT_BONUS = 0.97, 0.2
 
 
 class FaceTexture:
@@ -44,20 +47,39 @@ class FaceTexture:
         return unit((detail + detail[:, ::-1])[_LEFT_HALF])
 
 
-class Appearance:
-    """Describes a face by a unit vector. The dot product of two says how alike they look.
+@dataclass(frozen=True)
+class Look:
+    """Unit vectors for a face's own `texture`, and for the `colours` in and around it."""
 
-    What all faces share (`mean`) is removed, and so is most of what varies within one person
-    (`nuisance`): light, expression and turn.
+    texture: Floats
+    colours: Floats
+
+    def likeness(self, other: "Look") -> float:
+        """For moments close in time: up to about 1 for the same person, and near 0 for another.
+
+        A fast turn of a small face changes its texture as much as a cut to a lookalike does, but
+        only the cut changes the colours.
+        """
+        is_same_shot = self.colours @ other.colours > _SAME_COLOURS
+        return float(self.texture @ other.texture) + _SAME_SHOT_BONUS * bool(is_same_shot)
+
+
+class Appearance:
+    """Gives a face's `Look`.
+
+    What all faces' textures share (`mean`) is removed, and so is most of what varies within one
+    person (`nuisance`): light, expression and turn.
     """
 
     def __init__(self, texture: FaceTexture, mean: Floats, nuisance: Floats) -> None:
         self._texture = texture
         self._mean, self._nuisance = mean.astype(np.float32), nuisance.astype(np.float32)
 
-    def __call__(self, face: Sighting) -> Floats:
+    def __call__(self, face: Sighting) -> Look:
         own = self._texture(face) - self._mean
-        return unit(own - (self._nuisance @ own) @ self._nuisance)
+        small = cv2.resize(face.view, (48, 48))
+        counts = cv2.calcHist([small], [0, 1, 2], None, [12] * 3, [0, 256] * 3).ravel()
+        return Look(unit(own - (self._nuisance @ own) @ self._nuisance), unit(np.sqrt(counts)))
 
 
 def unit(vector: Floats) -> Floats:

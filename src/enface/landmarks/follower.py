@@ -102,7 +102,7 @@ class Follower:
                 continue
             work.taken.append(face.next_crop)
             if moment.look is not trail.last.look:
-                if not is_smooth and trail.last.look @ moment.look < CONTINUOUS:
+                if not is_smooth and trail.last.look.likeness(moment.look) < CONTINUOUS:
                     trail, flow = Trail(moment), NO_FLOW
                 elif trail.is_taken_over(moment):
                     trail, flow = Trail(moment, took_over=True), NO_FLOW
@@ -147,11 +147,11 @@ class Follower:
         run: list[tuple[Moment, Sighting]] = []
         crop = detected.next_crop
         for past in [work, *reversed(self._history)]:
-            face = networks.mesh.settle(past.frame.picture, crop)
+            face = networks.mesh.settle(past.frame.picture, crop) or (None if run else detected)
             if face is None or any(face.next_crop.offset(c) < SAME_PLACE for c in past.taken):
                 break
             moment, crop = Moment.of(past.frame, face, self._appearance(face)), face.next_crop
-            if run and run[-1][0].look @ moment.look < CONTINUOUS:
+            if run and run[-1][0].look.likeness(moment.look) < CONTINUOUS:
                 break
             past.taken.append(crop)
             run.append((moment, face))

@@ -24,13 +24,15 @@ class Sighting:
     """What the network saw in one crop.
 
     `points` is (468, 3) in the picture's pixels, with z about zero on average. `presence` is the
-    network's probability of a face. `grey` is the crop as the network saw it, but without colour,
-    and `view_points` are the (468, 2) points in it. `next_crop` is the crop that suits the points.
+    network's probability of a face. `view` is the crop as the network saw it, `grey` is that without
+    colour, and `view_points` are the (468, 2) points in it.
+    `next_crop` is the crop that suits the points.
     """
 
     points: Floats
     presence: float
     crop: Crop
+    view: Image
     grey: Image
     view_points: Floats
     next_crop: Crop
@@ -51,7 +53,7 @@ class MeshNetwork:
         in_view, presence = self.run(view)
         points, view_points, box = _place(in_view, to_picture)
         grey = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
-        return Sighting(points, presence, crop, grey, view_points, Crop.around(points, box))
+        return Sighting(points, presence, crop, view, grey, view_points, Crop.around(points, box))
 
     def settle(self, picture: Picture, crop: Crop, *, passes: int = 3) -> Sighting | None:
         """Look, and look again while the face sits badly in its crop. None if there is none."""

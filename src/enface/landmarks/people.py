@@ -39,7 +39,7 @@ class Person:
         margin = float(look @ unit(trail.look_sum)) - _SAME_PERSON
         is_near = math.hypot(last.x - first.x, last.y - first.y) < 0.5 * last.size
         if is_near and first.time - last.time < _SHORT_BREAK_SECONDS and not trail.took_over:
-            margin = max(margin, float(last.look @ first.look) - _RESUMED)
+            margin = max(margin, last.look.likeness(first.look) - _RESUMED)
         return margin
 
     @property

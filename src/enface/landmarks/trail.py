@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from enface.arrays import Floats
-from enface.landmarks.appearance import unit
+from enface.landmarks.appearance import Look, unit
 from enface.landmarks.mesh import Sighting
 from enface.media.frame import Frame
 
-# Likeness is the dot product of two looks. Consecutive frames of one shot are nearly always above
-# this; a false break costs nothing, since trails are joined into people afterwards.
+# Consecutive frames of one shot are nearly always more alike than this. A false break costs little,
+# since trails are joined into people afterwards.
 CONTINUOUS = 0.68
 # A face less alike than this to its own past, at the same pose, has slowly become another's.
 _TAKEN_OVER = 0.45
@@ -42,11 +42,11 @@ class Moment:
     x: float
     y: float
     size: float
-    look: Floats
+    look: Look
     facing: Floats
 
     @classmethod
-    def of(cls, frame: Frame, face: Sighting, look: Floats) -> "Moment":
+    def of(cls, frame: Frame, face: Sighting, look: Look) -> "Moment":
         (ax, ay, az), (dx, dy, dz) = (face.points[_ENDS] - face.points[_STARTS]).tolist()
         facing = unit(np.array([ay * dz - az * dy, az * dx - ax * dz, ax * dy - ay * dx]))
         crop = face.next_crop
@@ -61,7 +61,7 @@ class Trail:
         self.took_over = took_over
         """Whether it began where another trail's face had slowly changed, as in a dissolve."""
         self.frames, self.x_sum, self.area = 0, 0.0, 0.0
-        self.look_sum = np.zeros_like(first.look)
+        self.look_sum = np.zeros_like(first.look.texture)
         self.face: Sighting | None = None
         """The latest sighting, until the trail ends."""
         self._memories: deque[Moment] = deque([first], _MEMORIES)
@@ -72,7 +72,7 @@ class Trail:
         self.frames += 1
         self.x_sum += moment.x
         self.area += moment.size**2
-        self.look_sum += moment.facing[2] ** 8 * moment.look  # frontal looks compare best
+        self.look_sum += moment.facing[2] ** 8 * moment.look.texture  # frontal looks compare best
         if moment.time - self._memories[-1].time >= _MEMORY_STEP_SECONDS:
             self._memories.append(moment)
         return Observation(self, moment.index, moment.time, face.points, flow, face.presence)
@@ -84,14 +84,14 @@ class Trail:
 
     def likeness(self, moment: Moment) -> float:
         """How much a face looks like this trail's on the whole."""
-        return float(unit(self.look_sum) @ moment.look)
+        return float(unit(self.look_sum) @ moment.look.texture)
 
     def is_taken_over(self, moment: Moment) -> bool:
         """Whether the face has turned into another one too slowly for any one frame to show it."""
         if self.likeness(moment) > CONTINUOUS:
             return False
         likenesses = [
-            past.look @ moment.look
+            past.look.likeness(moment.look)
             for past in self._memories
             if moment.time - past.time > _PAST_SECONDS and past.facing @ moment.facing > _SAME_POSE
         ]
