@@ -91,10 +91,10 @@ class Mixer:
         self, rng: np.random.Generator, cast: list[Talker], noise: Spectrum
     ) -> dict[str, Floats]:
         own, *others = cast
-        rival = _most_simultaneous(own, others[: rng.choice([1, 4])])
+        rival = _most_simultaneous(own, others[: rng.choice([1, 4, 4])])
         crowd = others[4:]
         has_rival = rng.random() < 0.6
-        odds = [0.87, 0.02, 0.04, 0.07] if has_rival else [0.55, 0.17, 0.28, 0]
+        odds = [0.87, 0.02, 0.04, 0.07] if has_rival else [0.62, 0.12, 0.26, 0]
         picture = rng.choice(["right", "missing", "wrong", "listening"], p=odds)
 
         voices = own.spectrum
@@ -110,7 +110,7 @@ class Mixer:
             wanted, lips = np.zeros_like(voices), self._quirk(rng) + _fidgets(rng)
             lips *= rng.random() ** 2
 
-        is_noisy = rng.random() < (0.3 if has_rival else 0.9)
+        is_noisy = rng.random() < (0.3 if has_rival else 0.65)
         snr = rng.normal(10 if has_rival else 1, 6) if is_noisy else rng.uniform(30, 60)
         mixture = voices + noise * _gain(-snr)
         band = np.arange(BINS) < (rng.integers(135, BINS) if rng.random() < 0.08 else BINS)

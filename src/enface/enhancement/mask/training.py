@@ -19,11 +19,11 @@ from enface.learning.loop import Batch, Plan, train
 from enface.learning.muon import Muon
 from enface.progress import Progress, silent
 
-PLAN = Plan(steps=3900, learning_rate=3e-3, weight_decay=0.05, warmup=0.01, check_every=100)
+PLAN = Plan(steps=4550, learning_rate=3e-3, weight_decay=0.05, warmup=0.01, check_every=100)
 BATCH_SIZE = 32
 
 # Shares of the network's steps: those on sketched lips, and those that the guesser gets.
-_SKETCHED, _GUESSER = 1 / 3, 0.15
+_SKETCHED, _GUESSER = 0.29, 0.13
 _VALIDATION_BATCHES = 6
 
 
