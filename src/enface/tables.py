@@ -1,9 +1,9 @@
-"""Tables that users supply (transcripts, pairs, labels), however a spreadsheet saved them."""
+"""Tables that users supply (transcripts, pairs, labels), however saved, and those we print."""
 
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -62,6 +62,14 @@ def read_table(path: PathLike, columns: Sequence[str | tuple[str, ...]]) -> list
                 return _rows(path, lines, skipped + 1, header, separator)
     wanted = ", ".join(names[0] for names in choices)
     raise InputError(f"{path}: no header row names the columns {wanted}")
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """An aligned table, as `evaluate` prints them."""
+    lines = [[cell.replace("|", r"\|") for cell in row] for row in (header, *rows)]
+    widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
 def _header(cells: list[str], choices: list[tuple[str, ...]]) -> list[str]:

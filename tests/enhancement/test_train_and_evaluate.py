@@ -68,7 +68,7 @@ def test_written_scenes_are_read_back_with_the_same_scores(corpus, tmp_path, cli
     assert [row["SI-SDR"] for row in rows if row["model"] == "noisy input"] == pytest.approx(
         [-5, 5], abs=0.3
     )
-    table = format_table(rows)
+    table = " ".join(format_table(rows).split())
     assert all(
         f"| mask | {name} | still |" in table for name in ("similarity", "robust", "dynamic")
     )

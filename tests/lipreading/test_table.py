@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from enface import InputError, UsageError
+from enface.evaluation.heads import head_angles
 from enface.evaluation.lipreading.cases import read_cases
 from enface.evaluation.lipreading.protocol import evaluate_lipread, format_table
 from enface.evaluation.lipreading.scores import error_rate
-from enface.evaluation.lipreading.views import head_angles
 
 
 def touch(folder, *names):

@@ -3,7 +3,7 @@
 import logging
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from enface.progress import Progress
@@ -16,17 +16,6 @@ def say(message: str) -> None:
     """Print one line on stderr. Control characters in a file's name stay visible text."""
     visible = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
     print(f"enface: {visible}", file=sys.stderr)
-
-
-def print_table(title: str, rows: Sequence[Mapping[str, object]]) -> None:
-    """Print rows with the same keys on stdout, as an aligned Markdown table."""
-    cells = [[f"{v:.3f}" if isinstance(v, float) else str(v) for v in row.values()] for row in rows]
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *cells]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    print(title, end="\n\n")
-    for line in lines:
-        print("|", " | ".join(map(str.ljust, line, widths)), "|")
-    print()
 
 
 class NoticeHandler(logging.Handler):

@@ -25,6 +25,8 @@ _IDENTITY_MODES = 40
 _IDENTITY_NOISE, _EXPRESSION_NOISE = 5.0, 2.0
 _TEETH_DEPTH_MM = 4.0
 _PIVOT_DEPTH_MM = 70.0
+_SWING_DEGREES = np.array([30, 10, 5])
+_SWING_SECONDS = (2, 4)
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,14 @@ class HeadMaker:
         return np.linalg.solve(
             design @ design.T + noise**2 * np.eye(len(basis)), design @ targets.T
         ).T
+
+
+def head_angles(turn: str, frames: int, rng: np.random.Generator) -> Floats:
+    """Yaw, pitch and roll at 25 fps. `turn` is "moving", or a yaw that is held to either side."""
+    if turn != "moving":
+        return np.tile([float(turn) * rng.choice([-1, 1]), 0, 0], (frames, 1))
+    cycles = np.arange(frames)[:, None] / 25 / rng.uniform(*_SWING_SECONDS, 3) + rng.random(3)
+    return _SWING_DEGREES * np.sin(2 * np.pi * cycles)
 
 
 def _close_holes(triangles: Ints, vertex_count: int) -> tuple[list[Ints], Ints]:

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from enface.cli import options
-from enface.cli.console import print_table, progress_bar
+from enface.cli.console import progress_bar
 
 _TITLES = {
     "pairs": "ZNCC of the mouth against the frontal camera",
@@ -48,6 +48,7 @@ def frontalize(
       enface evaluate frontalize --outliers -o results/
     """
     from enface.evaluation.frontal.protocol import evaluate_frontalize
+    from enface.tables import markdown_table
 
     with progress_bar() as progress:
         tables = evaluate_frontalize(
@@ -62,4 +63,5 @@ def frontalize(
             progress=progress,
         )
     for name, table in tables.items():
-        print_table(_TITLES[name], table)
+        rows = [[f"{v:.3f}" if isinstance(v, float) else str(v) for v in r.values()] for r in table]
+        print(_TITLES[name], markdown_table(list(table[0]), rows), sep="\n\n", end="\n\n")

@@ -9,8 +9,7 @@ import numpy as np
 
 from enface.enhancement.enhancer import Enhancer
 from enface.enhancement.sight import Sight, blind
-from enface.evaluation.heads import HeadMaker
-from enface.evaluation.lipreading.views import head_angles
+from enface.evaluation.heads import HeadMaker, head_angles
 from enface.frontal.clip import Clip
 from enface.frontal.tracks import Track
 from enface.media.frame import Frame

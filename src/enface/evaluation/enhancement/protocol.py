@@ -21,6 +21,7 @@ from enface.evaluation.heads import HeadMaker
 from enface.files import PathLike, existing_folder, staged_folder
 from enface.frontal.renderer import parse_method
 from enface.progress import Progress, silent
+from enface.tables import markdown_table
 
 SNRS = (-10, -5, 0, 5, 10)
 METHODS = ("similarity", "robust", "dynamic")
@@ -118,15 +119,12 @@ def format_table(rows: Sequence[Row]) -> str:
         }
         snrs = sorted({snr for _, snr in own})
         ratios = " / ".join(f"{snr:g}" for snr in snrs)
-        lines = [
-            ["model", "frontalization", "head", *(f"{m} at {ratios} dB" for m in measures)],
-            ["---"] * (3 + len(measures)),
-        ]
+        header = ["model", "frontalization", "head", *(f"{m} at {ratios} dB" for m in measures)]
+        lines = []
         for system in sorted(dict.fromkeys(s for s, _ in own), key=lambda s: order.index(s.model)):
             cells = [[_cell(own.get((system, snr), {}), m) for snr in snrs] for m in measures]
             lines.append([*system, *map(" / ".join, cells)])
-        body = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-        tables.append(f"Interferer: {kind}\n\n{body}")
+        tables.append(f"Interferer: {kind}\n\n{markdown_table(header, lines)}")
     return "\n\n".join(tables)
 
 

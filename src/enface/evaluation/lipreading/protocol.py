@@ -17,6 +17,7 @@ from enface.lipreading import published
 from enface.lipreading.api import SHIPPED, load_reader
 from enface.lipreading.timings import check_within
 from enface.progress import Progress, silent
+from enface.tables import markdown_table
 
 logger = logging.getLogger(__name__)
 
@@ -96,15 +97,13 @@ def format_table(rows: Sequence[dict[str, Any]]) -> str:
 
     names = ["condition", "model", "trained_on", "tested_on", "clips"]
     header = [*(n.replace("_", " ") for n in names), "word errors, %", "isolated right, %"]
-    lines = [[*header, "confidence"]] + [
+    lines = [
         [
-            *(str(row[name]).replace("|", r"\|") for name in names),
+            *(str(row[name]) for name in names),
             rate(row, "word_error_rate"),
             rate(row, "isolated_accuracy"),
             "-" if row["confidence"] is None else f"{row['confidence']:.2f}",
         ]
         for row in rows
     ]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    return markdown_table([*header, "confidence"], lines)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from enface.arrays import Floats, Image
+from enface.arrays import Image
 from enface.errors import NoFaceError
-from enface.evaluation.heads import HeadMaker
+from enface.evaluation.heads import HeadMaker, head_angles
 from enface.files import PathLike
 from enface.frontal.clip import Clip
 from enface.frontal.tracks import Track
@@ -23,16 +23,6 @@ TURNS = {
     "30": "synthetic, held at 30°",
     "moving": "synthetic, moving within 30°",
 }
-_SWING_DEGREES = np.array([30, 10, 5])
-_SWING_SECONDS = (2, 4)
-
-
-def head_angles(turn: str, frames: int, rng: np.random.Generator) -> Floats:
-    """Yaw, pitch and roll in each frame. A held turn is a yaw, to the left or to the right."""
-    if turn != "moving":
-        return np.tile([float(turn) * rng.choice([-1, 1]), 0, 0], (frames, 1))
-    cycles = np.arange(frames)[:, None] / FPS / rng.uniform(*_SWING_SECONDS, 3) + rng.random(3)
-    return _SWING_DEGREES * np.sin(2 * np.pi * cycles)
 
 
 def conditions(
