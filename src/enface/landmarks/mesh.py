@@ -24,9 +24,9 @@ class Sighting:
     """What the network saw in one crop.
 
     `points` is (468, 3) in the picture's pixels, with z about zero on average. `presence` is the
-    network's probability of a face. `view` is the crop as the network saw it, `grey` is that without
-    colour, and `view_points` are the (468, 2) points in it.
-    `next_crop` is the crop that suits the points.
+    network's probability of a face. `view` is the crop as the network saw it, `grey` is that
+    without colour, and `view_points` are the (468, 2) points in it. `next_crop` is the crop that
+    suits the points.
     """
 
     points: Floats
