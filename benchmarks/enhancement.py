@@ -19,9 +19,11 @@ import torch
 from scipy.signal import resample_poly
 
 import enface
+from enface.corpus.transcripts import Labels
 from enface.enhancement import corpus, enhance_samples
 from enface.evaluation.enhancement.metrics import scores, si_sdr
 from enface.evaluation.enhancement.scenes import excerpt, mix
+from enface.media.listing import list_media, media_paths
 
 RATE = 16000
 STRANGERS = ["s5", "s23", "s25", "s26", "s32", "s34"]
@@ -54,10 +56,11 @@ def conditions(data, count):
     """Each condition's cases: the mixture, the clean speech, and the track that is shown."""
     rng = np.random.default_rng(0)
     noises, voices = (
-        corpus.read_sounds(corpus.find_files(data / kind / "test", corpus.SOUND_SUFFIXES))
+        corpus.read_sounds(media_paths(data / kind / "test", "sounds"))
         for kind in ("noise", "speech")
     )
-    known = corpus.clips_of_part(data / "grid/s1", data / "grid/split.tsv", "test")
+    labels = Labels(data / "grid/s1", list_media(data / "grid/s1"), data / "grid/split.tsv")
+    known = [data / "grid/s1" / name for name in labels.in_split("test")]
     known = list(itertools.islice(itertools.cycle(known[::4]), count))
     clips = [sorted(data.glob(f"grid/others/{name}_*.mp4")) for name in STRANGERS]
     turns = zip(*map(itertools.cycle, clips), strict=False)  # so that speakers count equally

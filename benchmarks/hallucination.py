@@ -66,9 +66,9 @@ def measure(path: Path, probes: list[Image]) -> None:
         inputs = [resize(probe, (side, side)) for probe in probes[: 2 if scale > 8 else None]]
         each = seconds(partial(hallucinate, gallery=gallery, scale=scale), inputs)
         print(f"  {side}x{side}, x{scale}: {each:.2f} s")
-    for method in ("subspace", "paper"):
-        each = seconds(partial(hallucinate, gallery=gallery, scale=4, method=method), tiny[:3])
-        print(f"  20x20, x4, {method}: {each:.2f} s")
+    for solver in ("subspace", "paper"):
+        each = seconds(partial(hallucinate, gallery=gallery, scale=4, solver=solver), tiny[:3])
+        print(f"  20x20, x4, {solver}: {each:.2f} s")
     examples = align_all(first, stage, camera, mirrored=True)
     each = seconds(
         lambda picture: list(tlcr(picture, examples.pictures, camera, TLCR)), [examples.tiny] * 3

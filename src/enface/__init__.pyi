@@ -2,6 +2,7 @@ from .corpus.api import Prepared as Prepared
 from .corpus.api import prepare as prepare
 from .enhancement import enhance as enhance
 from .enhancement import enhance_samples as enhance_samples
+from .enhancement.training import train_enhance as train_enhance
 from .errors import EnfaceError as EnfaceError
 from .errors import InputError as InputError
 from .errors import NoFaceError as NoFaceError
@@ -9,7 +10,7 @@ from .errors import SetupError as SetupError
 from .errors import UsageError as UsageError
 from .evaluation.enhancement.protocol import evaluate_enhance as evaluate_enhance
 from .evaluation.frontal.protocol import evaluate_frontalize as evaluate_frontalize
-from .evaluation.hallucination.protocol import evaluate_hallucination as evaluate_hallucination
+from .evaluation.hallucination.protocol import evaluate_hallucinate as evaluate_hallucinate
 from .evaluation.lipreading.protocol import evaluate_lipread as evaluate_lipread
 from .frontal.api import Frontalized as Frontalized
 from .frontal.api import Written as Written
@@ -30,6 +31,7 @@ from .hallucination import hallucinate_each as hallucinate_each
 from .lipreading import Reading as Reading
 from .lipreading import lipread as lipread
 from .lipreading import lipread_mouths as lipread_mouths
+from .lipreading.training import train_lipread as train_lipread
 from .shape.convert import convert_face_model as convert_face_model
 from .shape.model import FaceModel as FaceModel
 from .shape.training import train_face_model as train_face_model

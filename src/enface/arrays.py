@@ -1,4 +1,4 @@
-"""Names for the array types in signatures, and the decorator for compiled kernels."""
+"""Names for the array types, the decorator for compiled kernels, and even sampling."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -12,6 +12,11 @@ Mask = NDArray[np.bool_]
 Image = NDArray[np.uint8]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def evenly_spread(count: int, most: int) -> Ints:
+    """Up to `most` of the numbers below `count`, from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def kernel(function: Function) -> Function:

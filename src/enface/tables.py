@@ -12,6 +12,7 @@ from enface.errors import InputError
 from enface.files import PathLike, existing_file
 
 _SEPARATORS = "\t,;|"
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", " ")
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,11 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def inert(text: str, guard: str = "'") -> str:
+    """A cell that a spreadsheet will not take for a formula."""
+    return guard + text if text.startswith(_FORMULA_STARTS) else text
 
 
 def _header(cells: list[str], choices: list[tuple[str, ...]]) -> list[str]:

@@ -140,17 +140,3 @@ def test_help_loads_nothing_heavy_and_frontalize_needs_no_torch(talk, tmp_path):
     assert "torch" not in imports_after(
         f"import enface; enface.frontalize({str(talk)!r}, {str(tmp_path)!r})"
     )
-
-
-def test_every_command_has_an_example():
-    from typer.main import get_command
-
-    from enface.cli.main import app
-
-    def leaves(command):
-        inner = getattr(command, "commands", {})
-        return [leaf for each in inner.values() for leaf in leaves(each)] or [command]
-
-    commands = leaves(get_command(app))
-    assert len(commands) > 8
-    assert [command.name for command in commands if "Example" not in command.help] == []

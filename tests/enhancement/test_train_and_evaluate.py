@@ -6,11 +6,11 @@ import pytest
 from scipy.io import wavfile
 
 import enface
-from enface.enhancement.corpus import clips_of_part
 from enface.enhancement.mask import training as masks
-from enface.enhancement.training import train_enhancer
+from enface.enhancement.training import train_enhance
 from enface.errors import InputError, UsageError
 from enface.evaluation.enhancement.protocol import evaluate_enhance, format_table
+from enface.learning.store import load_tensors
 
 
 @pytest.fixture(scope="module")
@@ -27,32 +27,43 @@ def corpus(talk, tmp_path_factory):
 def test_a_mask_model_is_trained_from_raw_files(corpus, talk, tmp_path, monkeypatch):
     monkeypatch.setattr(masks, "BATCH_SIZE", 2)
     sounds = {"noise": corpus / "noise", "speech": corpus / "noise"}
-    model = train_enhancer(corpus / "clips", tmp_path / "m.safetensors", steps=2, **sounds)
+    model = train_enhance(corpus / "clips", tmp_path / "m.safetensors", steps=2, **sounds)
     assert list(tmp_path.iterdir()) == [model]
     assert wavfile.read(enface.enhance(talk, tmp_path / "a.wav", model=model))[1].any()
 
 
 @pytest.mark.parametrize("variant", ["a-vae", "av-cvae", "res-av-cvae"])
 def test_a_vae_is_trained_from_raw_files(variant, corpus, talk, tmp_path):
-    model = train_enhancer(corpus / "clips", tmp_path / "m.safetensors", model=variant, steps=3)
+    model = train_enhance(corpus / "clips", tmp_path / "m.safetensors", model=variant, steps=3)
     assert wavfile.read(enface.enhance(talk, tmp_path / "a.wav", model=model))[1].any()
 
 
 def test_training_refuses_what_it_cannot_use(corpus, tmp_path):
     with pytest.raises(UsageError, match="needs --noise"):
-        train_enhancer(corpus / "clips", tmp_path / "m")
+        train_enhance(corpus / "clips", tmp_path / "m")
     with pytest.raises(InputError, match="holds no"):
-        train_enhancer(corpus / "noise", tmp_path / "m", model="a-vae")
+        train_enhance(corpus / "noise", tmp_path / "m", model="a-vae")
 
 
-def test_a_split_names_clips_as_people_type_them(corpus, tmp_path):
+def test_training_takes_its_splits_as_prepare_does_and_never_the_test_split(corpus, tmp_path):
+    shutil.copytree(corpus / "clips", tmp_path / "clips")
+    for name in ("c.MOV", "Test/d.mp4"):
+        (tmp_path / "clips" / name).parent.mkdir(exist_ok=True)
+        shutil.copy(corpus / "clips/a.mp4", tmp_path / "clips" / name)
     table = tmp_path / "split.csv"
-    table.write_text("My clips\nFile;Split\nA.MP4;Train\n\nb;val\n")
-    assert clips_of_part(corpus / "clips", table, "train") == [corpus / "clips/a.mp4"]
-    for text, message in [("a,val\na,train", "already in 'val'"), ("c,train", "no video named")]:
+
+    def clips_trained_on(**options):
+        options |= {"model": "a-vae", "steps": 1, "overwrite": True}
+        model = train_enhance(tmp_path / "clips", tmp_path / "m", **options)
+        return load_tensors(model, kind="model")[1]["notes"]["clips"]
+
+    assert clips_trained_on() == 2  # and one to validate on
+    table.write_text("My clips\nFile;Split\nA.MP4;Train\n\nb;dev\n")
+    assert clips_trained_on(transcripts=table) == 1
+    for text, message in [("a,val\na,train", "already given as 'val'"), ("e,train", "names none")]:
         table.write_text(f"clip,split\n{text}\n")
         with pytest.raises(InputError, match=message):
-            clips_of_part(corpus / "clips", table, "train")
+            clips_trained_on(transcripts=table)
 
 
 def test_written_scenes_are_read_back_with_the_same_scores(corpus, tmp_path, cli):
@@ -76,8 +87,10 @@ def test_written_scenes_are_read_back_with_the_same_scores(corpus, tmp_path, cli
     mixed, target, interferer = (wavfile.read(part)[1].astype(int) for part in parts)
     assert abs(mixed - target - interferer).max() <= 2
 
-    result = cli("evaluate", "enhance", root, "--model", "a-vae", "--write-enhanced", out, "--json")
+    options = ("--model", "a-vae", "--write-enhanced", out, "--json", "-o", tmp_path)
+    result = cli("evaluate", "enhance", root, *options)
     assert result.returncode == 0, result.stderr
+    assert (tmp_path / "scores.csv").read_text().count("noise,a-vae,-,-,") == 2
     expected = [row["SI-SDR"] for row in rows if row["model"] != "mask"]
     assert [row["SI-SDR"] for row in json.loads(result.stdout)] == pytest.approx(expected, abs=0.5)
     assert len(wavfile.read(out / "a-vae/S00002.wav")[1]) == len(target)
@@ -93,8 +106,8 @@ def test_a_moving_head_still_tells_two_voices_apart(data):
     rows = evaluate_enhance(
         data / "grid/s1",
         speech=data / "speech/test",
-        split=data / "grid/split.tsv",
-        part="val",
+        transcripts=data / "grid/split.tsv",
+        split="val",
         models=["mask"],
         methods=["dynamic"],
         snrs=[0],

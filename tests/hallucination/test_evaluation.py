@@ -5,8 +5,8 @@ import csv
 import numpy as np
 import pytest
 
+from enface import evaluate_hallucinate
 from enface.errors import InputError, UsageError
-from enface.evaluation.hallucination import evaluate_hallucination
 from enface.evaluation.hallucination.baselines import BASELINES
 from enface.evaluation.hallucination.conditions import sweep, trials
 from enface.evaluation.hallucination.datasets import read_dataset
@@ -47,12 +47,12 @@ def test_no_probe_is_in_its_gallery_and_tuning_never_sees_a_test_probe(crops):
 
 
 def test_the_command_writes_scores_and_sheets(cli, crops, tmp_path):
-    options = ("--noise", "0,4", "--strangers", "--methods", "patches, TLcR", "--limit", 2)
+    options = ("--noise-level", "0,4", "--strangers", "--solver", "patches, TLcR", "--limit", 2)
     result = cli("evaluate", "hallucinate", crops, *options, "-o", tmp_path)
     assert result.returncode == 0, result.stderr
     with (tmp_path / "scores.csv").open() as file:
         scores = {
-            (row["condition"], row["method"]): float(row["psnr"]) for row in csv.DictReader(file)
+            (row["condition"], row["solver"]): float(row["psnr"]) for row in csv.DictReader(file)
         }
     assert len(scores) == 9
     assert scores["x4", "patches"] > scores["x4", "tlcr"] > scores["x4", "bicubic"]
@@ -74,35 +74,31 @@ def test_a_table_of_poses_is_scored_by_pose_with_3d_alignment(photos, tmp_path):
         (tmp_path / f"{name}.png").write_bytes((photos / name / "0.png").read_bytes())
         rows.append(f"{name}.png;{name};2;0;0;160;160;150")
     (tmp_path / "labels.tsv").write_text("\n".join(rows))
-    scores = evaluate_hallucination(tmp_path, tmp_path / "out", methods=["eigen+3d", "patches+3d"])
-    assert {score.pose for score in scores} == {"all", "±30°"}
-    assert next(score for score in scores if score.method == "patches+3d").worst_gain > 2
+    scores = evaluate_hallucinate(tmp_path, tmp_path / "out", solvers=["eigen+3d", "patches+3d"])
+    assert {score["pose"] for score in scores} == {"all", "±30°"}
+    assert next(score for score in scores if score["solver"] == "patches+3d")["worst_gain"] > 2
 
 
 def test_bad_requests_are_refused(crops, tmp_path):
-    with pytest.raises(UsageError, match="no method 'gan'"):
-        evaluate_hallucination(crops, tmp_path, methods=["gan"])
+    with pytest.raises(UsageError, match=r"--solver must be one of .*, not 'gan'"):
+        evaluate_hallucinate(crops, tmp_path, solvers=["gan"])
     with pytest.raises(UsageError, match="scale"):
-        evaluate_hallucination(crops, tmp_path, scales=[4, 40])
+        evaluate_hallucinate(crops, tmp_path, scales=[4, 40])
     with pytest.raises(InputError, match="three or more photos"):
-        evaluate_hallucination(crops / "p0", tmp_path)
+        evaluate_hallucinate(crops / "p0", tmp_path)
 
 
 def test_orl_is_restored_above_its_goal_and_strangers_above_bicubic(data, tmp_path):
     folder = data / "faces" / "orl"
-    scores = evaluate_hallucination(
-        folder, tmp_path, scales=[8], strangers=True, methods=["patches"]
-    )
+    scores = evaluate_hallucinate(folder, tmp_path, scales=[8], strangers=True, solvers=["patches"])
     bicubic, known, _, strangers = scores
-    assert bicubic.psnr == pytest.approx(22.7, abs=0.1)
-    assert known.psnr > 26.5
-    assert strangers.worst_gain > 0
+    assert bicubic["psnr"] == pytest.approx(22.7, abs=0.1)
+    assert known["psnr"] > 26.5
+    assert strangers["worst_gain"] > 0
 
 
 def test_turned_faces_gain_from_3d_alignment(data, tmp_path):
-    methods = ["patches", "patches+3d"]
-    scores = evaluate_hallucination(
-        data / "faces" / "pointing04", tmp_path, methods=methods, limit=6
-    )
-    bicubic, flat, posed = (score.psnr for score in scores if score.pose == "all")
+    solvers = ["patches", "patches+3d"]
+    scores = evaluate_hallucinate(data / "faces" / "pointing04", tmp_path, solvers=solvers, limit=6)
+    bicubic, flat, posed = (score["psnr"] for score in scores if score["pose"] == "all")
     assert posed > flat + 0.2 > bicubic + 2

@@ -52,21 +52,21 @@ def test_a_known_face_is_restored_in_colour_and_shrinks_to_the_input(face, galle
     assert sum(source.share for source in restored.sources) == pytest.approx(1)
 
 
-@pytest.mark.parametrize(("method", "least"), [("patches", 6), ("subspace", 5), ("paper", 0.5)])
-def test_every_method_works_on_aligned_crops_and_on_meshes(aligned, face, gallery, method, least):
+@pytest.mark.parametrize(("solver", "least"), [("patches", 6), ("subspace", 5), ("paper", 0.5)])
+def test_every_solver_works_on_aligned_crops_and_on_meshes(aligned, face, gallery, solver, least):
     crops, truth = aligned
-    result = hallucinate(degrade(truth, 4), crops, scale=4, method=method)
+    result = hallucinate(degrade(truth, 4), crops, scale=4, solver=solver)
     assert result.image.shape == truth.shape
     assert gain(result, degrade(truth, 4), truth) > least
     assert result.faces[0].sources[0].person == "p0"
-    result = hallucinate(degrade(face, 8), gallery, scale=8, method=method)
+    result = hallucinate(degrade(face, 8), gallery, scale=8, solver=solver)
     assert gain(result, degrade(face, 8), face) > 0.5
 
 
 def test_lambda_and_mu_are_used_when_given(aligned):
     crops, truth = aligned
     few, many, loose = (
-        hallucinate(degrade(truth, 4), crops, scale=4, method="paper", lam=lam, mu=mu)
+        hallucinate(degrade(truth, 4), crops, scale=4, solver="paper", lam=lam, mu=mu)
         for lam, mu in ((1e6, 1e-8), (10, 1e-8), (1e6, 100))
     )
     assert len(few.faces[0].sources) < len(many.faces[0].sources)
@@ -103,7 +103,7 @@ def test_a_jpegs_own_error_counts_as_noise(face, gallery, tmp_path):
     result = hallucinate(tmp_path / "tiny.jpg", gallery, scale=6)
     assert result.noise == pytest.approx(np.std(stored.astype(int) - tiny), rel=0.4)
     assert psnr(result.image, face) > psnr(
-        hallucinate(stored, gallery, scale=6, noise=0).image, face
+        hallucinate(stored, gallery, scale=6, noise_level=0).image, face
     )
 
 
@@ -148,7 +148,7 @@ def test_an_aligned_gallery_takes_a_box_and_colour(aligned):
 @pytest.mark.parametrize(
     "options",
     [
-        {"scale": 1}, {"scale": 17}, {"scale": 2.5}, {"method": "magic"}, {"noise": -1},
+        {"scale": 1}, {"scale": 17}, {"scale": 2.5}, {"solver": "magic"}, {"noise_level": -1},
         {"mu": 0}, {"lam": 5}, {"box": "1,2,3"}, {"box": "1,2,0,4"}, {"points": "1,2,x,4"},
         {"points": "3,3,3,3"}, {"box": "1,2,5,5", "points": "1,2,3,4"},
     ],
@@ -176,11 +176,11 @@ def test_unusable_pictures_are_refused(portraits, gallery, aligned):
         hallucinate(flat[:8], aligned[0], scale=4)
 
 
-@pytest.mark.parametrize("method", ["patches", "subspace", "paper"])
+@pytest.mark.parametrize("solver", ["patches", "subspace", "paper"])
 @pytest.mark.parametrize("level", [0, 255])
-def test_a_blank_crop_stays_blank(gallery, method, level):
+def test_a_blank_crop_stays_blank(gallery, solver, level):
     result = hallucinate(
-        np.full((5, 4), level, np.uint8), gallery.select([0]), scale=4, method=method
+        np.full((5, 4), level, np.uint8), gallery.select([0]), scale=4, solver=solver
     )
     assert np.abs(result.image.astype(int) - level).mean() < 1
 

@@ -78,12 +78,15 @@ def test_timings_as_a_spreadsheet_saves_them(tmp_path):
     (path := tmp_path / "t.csv").write_text(
         "Timings\n\nWord;File;Start;End\nOn;x\\1.MP4;0,5;0,9\n;;;\nGO;x/1;0,1;0,5\n"
     )
-    timings = Timings(path)
+    timings = Timings(path, ["x/1", "x/2"])
     assert timings.of("x/1", ("go", "on")) == (TimedWord("go", 0.1, 0.5), TimedWord("on", 0.5, 0.9))
     with pytest.raises(InputError, match="whose transcript is 'go no'"):
         timings.of("x/1", ("go", "no"))
     with pytest.raises(InputError, match="no row for the clip x/2"):
         timings.of("x/2", ())
+    path.write_text("clip,start,end,word\n1,0.1,0.5,go")
+    with pytest.raises(InputError, match="could be x/1 or y/1"):
+        Timings(path, ["x/1", "y/1"])
 
 
 def test_timings_in_milliseconds_are_refused(tmp_path):

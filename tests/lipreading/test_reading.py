@@ -45,10 +45,8 @@ def babble(tmp_path_factory):
 def held_out(data):
     """Some of the test split's videos, with their timed words."""
     rows = [line.split("\t") for line in (data / "grid/split.tsv").read_text().splitlines()]
-    names, timings = (
-        [name for name, split in rows if split == "test"],
-        Timings(data / "grid/s1.tsv"),
-    )
+    names = [name for name, split in rows if split == "test"]
+    timings = Timings(data / "grid/s1.tsv", names)
     return [(data / f"grid/s1/{name}.mp4", timings.of(name, ())) for name in names[::17]]
 
 

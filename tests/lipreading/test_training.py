@@ -96,7 +96,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(sentences, tmp_path):
     assert not (tmp_path / "broken").exists()
     with pytest.raises(InputError, match="other data or options"):
         run("broken", seed=1)
-    torch.testing.assert_close(run("broken", progress=interrupt_once, workers=2), run("whole"))
+    torch.testing.assert_close(
+        run("broken", progress=interrupt_once, loader_threads=2), run("whole")
+    )
     assert steps[6] == 5
 
 

@@ -1,18 +1,27 @@
-"""Options that mean the same in every command."""
+"""The options that several commands take. Each means the same in all of them.
+
+A LIST is given with commas, or by repeating the option.
+"""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace results that already exist.")]
-Seed = Annotated[int, typer.Option(min=0, help="Seed of everything random.")]
-OutputFolder = Annotated[
-    Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write to.")
-]
 OutputFile = Annotated[
     Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")
 ]
+OutputFolder = Annotated[
+    Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write to.")
+]
+ScoresFolder = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="DIR", help="A folder to write the results to as well."),
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace results that already exist.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of everything random.")]
+
 Face = Annotated[
     str,
     typer.Option(
@@ -20,11 +29,15 @@ Face = Annotated[
         help="Whom to follow: largest, left, right, or a number in order of appearance.",
     ),
 ]
+_METHODS = "dynamic (3D, steadied), robust (3D, frame by frame), similarity or affine (2D)."
 Method = Annotated[
-    str,
+    str, typer.Option(metavar="NAME", help=f"How head motion is removed: {_METHODS}")
+]
+RecordedMethod = Annotated[
+    str | None,
     typer.Option(
         metavar="NAME",
-        help="dynamic (3D, steadied), robust (3D, frame by frame), similarity or affine (2D).",
+        help=f"How head motion is removed: {_METHODS} By default, as the model or corpus says.",
     ),
 ]
 FaceModelFile = Annotated[
@@ -32,9 +45,54 @@ FaceModelFile = Annotated[
     typer.Option("--face-model", metavar="FILE", help="A face model to use in place of ours."),
 ]
 Outputs = Annotated[
-    str | None,
-    typer.Option(metavar="LIST", help="Any of mouth, face, pose, track, preview, lips, openface."),
+    list[str] | None,
+    typer.Option(
+        metavar="LIST",
+        help="Any of mouth, face, pose, track, preview, lips and openface. By default, the first "
+        "four.",
+    ),
 ]
 Fps = Annotated[
     float | None, typer.Option(metavar="N", help="Resample to this frame rate, by timestamp.")
+]
+
+Transcripts = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="TABLE", help="Columns clip, and transcript, word or split. Repeatable."),
+]
+Timings = Annotated[
+    Path | None,
+    typer.Option(metavar="TABLE", help="Each word's time: columns clip, start_s, end_s and word."),
+]
+Labels = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A published LRW checkpoint's list of words.")
+]
+Grammar = Annotated[bool, typer.Option(help="Hold the words to the model's grammar.")]
+Noise = Annotated[Path | None, typer.Option(metavar="DIR", help="Noise recordings to mix in.")]
+Speech = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Recordings of other voices to mix in.")
+]
+
+StartFrom = Annotated[
+    str | None, typer.Option(metavar="FILE", help="A model to fine-tune: a file, or `shipped`.")
+]
+Device = Annotated[
+    str, typer.Option(metavar="NAME", help="Where to train: auto, cpu, cuda, cuda:1...")
+]
+Bf16 = Annotated[
+    bool, typer.Option("--bf16", help="Compute in 16 bits: faster on hardware that has them.")
+]
+
+Split = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The split to score: test, unless the data has no splits."),
+]
+Ict = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="ict_face.npz, to score the clips on synthetic turned heads."
+    ),
+]
+Limit = Annotated[
+    int | None, typer.Option(metavar="N", help="Score only so many cases, evenly spread.")
 ]

@@ -1,13 +1,13 @@
 """`enface.prepare`: a folder of videos to a training corpus."""
 
 import hashlib
-import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
+from enface.choices import parse_name, parse_names
 from enface.corpus.job import Job
 from enface.corpus.layouts.auto_avsr import AutoAvsr
 from enface.corpus.layouts.av_hubert import AvHubert
@@ -21,9 +21,9 @@ from enface.corpus.report import write_report
 from enface.corpus.run import MANIFEST, REPORT, Run, unique_names
 from enface.corpus.transcripts import Labels
 from enface.errors import InputError, UsageError
-from enface.files import DISK_FULL, PathLike, check_targets, existing_folder
+from enface.files import DISK_FULL, PathLike, Paths, check_targets, existing_folder
 from enface.frontal.outputs import DEFAULT_OUTPUTS, OUTPUTS
-from enface.frontal.renderer import parse_method, parse_names
+from enface.frontal.renderer import parse_method
 from enface.landmarks.people import FaceChoice, parse_face
 from enface.landmarks.weights import fetch_weights
 from enface.media.listing import list_media
@@ -56,7 +56,7 @@ def prepare(
     *,
     layout: str = "folders",
     outputs: str | Sequence[str] | None = None,
-    transcripts: PathLike | Sequence[PathLike] = (),
+    transcripts: Paths = (),
     tokenizer: PathLike | None = None,
     dataset: str | None = None,
     method: str = "dynamic",
@@ -91,12 +91,14 @@ def prepare(
     """
     if workers is not None and (workers < 1 or scheduler is not None):
         raise UsageError("--workers must be 1 or more, and does not go with --scheduler")
-    method, face, layout = parse_method(method), parse_face(face), layout.lower().replace("_", "-")
+    method, face = parse_method(method), parse_face(face)
+    layout = parse_name(layout, LAYOUTS, option="--layout")
     source, target = Path(folder).resolve(), Path(output).resolve()
     plan = _layout(layout, outputs, dataset or source.name, tokenizer)
     if plan.fps and fps not in (None, plan.fps):
         raise UsageError(f"--layout {layout} is always {plan.fps} fps; leave --fps out")
-    rate = plan.fps or fps
+    fps = plan.fps or fps
+    rate = None if fps is None else exact_rate(fps)
     existing_folder(folder)
     if source.is_relative_to(target):
         raise InputError(f"{output}: holds the videos themselves; choose another -o")
@@ -109,16 +111,13 @@ def prepare(
         "--dataset": plan.dataset if isinstance(plan, AutoAvsr) else "",
         "--method": method,
         "--face": face,
-        "--fps": "" if rate is None else str(exact_rate(rate)),
+        "--fps": "" if rate is None else str(rate),
         "--face-model": digest,
     }
 
     progress("listing", 0, None)
-    sources = list_media(source, skip=target)
-    if not sources:
-        raise InputError(f"{folder}: holds no videos")
-    tables = [transcripts] if isinstance(transcripts, str | os.PathLike) else transcripts
-    labels = Labels(source, sources, tables)
+    sources = list_media(folder, skip=target)
+    labels = Labels(source, sources, transcripts)
     described = ((s, labels.split(s), labels.transcript(s)) for s in sources)
     wanted = [
         Entry(s, plan.wanted_name(s, split, text), split, text) for s, split, text in described
@@ -134,8 +133,7 @@ def prepare(
         run = Run(source, target, ledger, ledger.use_settings(settings), overwrite=overwrite)
         entries = unique_names(wanted, ledger)
         todo = run.unfinished(entries, progress)
-        exact = None if rate is None else exact_rate(rate)
-        job = Job(source, run.scratch, plan, method, face, exact, model_path, digest)
+        job = Job(source, run.scratch, plan, method, face, rate, model_path, digest)
         try:
             run.work_through(todo, job, pool, progress)
             progress("writing the manifest", 0, None)
@@ -163,8 +161,6 @@ def prepare(
 def _layout(
     name: str, outputs: str | Sequence[str] | None, dataset: str, tokenizer: PathLike | None
 ) -> Layout:
-    if name not in LAYOUTS:
-        raise UsageError(f"--layout must be one of {', '.join(LAYOUTS)}, not {name!r}")
     if tokenizer is not None and name not in ("auto-avsr", "av-hubert"):
         raise UsageError("--tokenizer goes with --layout auto-avsr or av-hubert")
     wanted = [] if outputs is None else parse_names(outputs, OUTPUTS, option="--outputs")

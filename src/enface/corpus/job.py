@@ -69,11 +69,10 @@ class Job:
     def _prepare(self, source: Path, entry: Entry, stage: Path) -> Result:
         model = _face_model(self.face_model, self.face_model_digest)
         with Clip(source, method=self.method, fps=self.fps, face_model=model, threads=1) as clip:
-            person = clip.choose(self.face)
-            motion = clip.fit(person)
+            motion = clip.fit(clip.choose(self.face))
             poses, strip = motion.poses, _Strip(motion.poses)
             self.layout.write(clip, motion, entry, stage, strip.watch)
-            notices = clip.notices(person if self.face == "largest" else None)
+            notices = clip.notices(self.face)
             if self.layout.fps and clip.video and not clip.video.has_sound:
                 notices.append("has no sound; silence was written")
         files = sorted(path for path in stage.rglob("*") if path.is_file())

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from enface.corpus.records import Entry, Outcome
 from enface.files import staged_file
+from enface.tables import inert
 
 _COLUMNS = "clip,source,status,cause,split,frames,found,confidence,transcript,notice"
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", " ")
 
 
 def write_manifest(path: Path, clips: Iterable[tuple[Entry, Outcome]]) -> None:
@@ -23,17 +23,13 @@ def write_manifest(path: Path, clips: Iterable[tuple[Entry, Outcome]]) -> None:
             figures = (outcome.frames, outcome.found, outcome.confidence)
             table.writerow(
                 (
-                    _inert(entry.name, "./"),  # still the same path
-                    _inert(entry.source, "./"),
+                    inert(entry.name, "./"),  # still the same path
+                    inert(entry.source, "./"),
                     "failed" if outcome.cause else "done",
-                    _inert(outcome.cause, "'"),
+                    inert(outcome.cause),
                     entry.split,
                     *(("", "", "") if outcome.cause else figures),
-                    _inert(entry.transcript, "'"),
+                    inert(entry.transcript),
                     outcome.notice,
                 )
             )
-
-
-def _inert(text: str, guard: str) -> str:
-    return guard + text if text.startswith(_FORMULA_STARTS) else text

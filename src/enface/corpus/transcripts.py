@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from enface.corpus.names import CLIP_COLUMN, ClipNames
 from enface.errors import InputError
-from enface.files import PathLike
-from enface.media.listing import VIDEO_SUFFIXES
+from enface.files import PathLike, Paths, path_list
 from enface.tables import Row, read_table
 
-_CLIP_COLUMN = ("clip", "file", "source", "path", "id", "name")
 _TEXT_COLUMNS = ("transcript", "text", "sentence", "label")
 _SPLITS = {
     **dict.fromkeys(["train", "training", "trainval", "pretrain"], "train"),
@@ -24,18 +23,15 @@ logger = logging.getLogger(__name__)
 class Labels:
     """Transcripts and splits for the `sources` of a corpus in `folder`.
 
-    A table names a clip by its path in the corpus, with or without the suffix, or by the end of
-    that path if only one clip ends so. A `word` column gives a transcript one word a row.
+    In a table, a `word` column gives a transcript one word a row.
     """
 
-    def __init__(self, folder: Path, sources: Sequence[str], tables: Sequence[PathLike]) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, sources: Sequence[str], tables: Paths) -> None:
+        self._folder, self._sources = folder, sources
         self._transcripts: dict[str, str] = {}
         self._splits: dict[str, str] = {}
-        self._by_stem: dict[str, list[str]] = defaultdict(list)
-        for source in sources if tables else ():
-            self._by_stem[_parts(source)[-1]].append(source)
-        for table in tables:
+        self._names = ClipNames(sources if tables else ())
+        for table in path_list(tables):
             self._read(table)
 
     def transcript(self, source: str) -> str:
@@ -62,20 +58,33 @@ class Labels:
         named = (_SPLITS.get(folder) for folder in source.lower().split("/")[:-1])
         return self._splits.get(source) or next(filter(None, named), "")
 
+    def in_split(self, split: str) -> list[str]:
+        """The sources of a split. "" has those that are in none."""
+        return [source for source in self._sources if self.split(source) == split_name(split)]
+
+    def to_score(self, split: str | None) -> list[str]:
+        """The sources of a split, by default `test`; all of them if none has a split."""
+        if split is None and not any(map(self.split, self._sources)):
+            return list(self._sources)
+        if found := self.in_split(split := split or "test"):
+            return found
+        raise InputError(
+            f"{self._folder}: has no video in the {split} split; see --transcripts and --split"
+        )
+
     def _read(self, table: PathLike) -> None:
-        rows = read_table(table, [_CLIP_COLUMN])
+        rows = read_table(table, [CLIP_COLUMN])
         if not any(row[column] for row in rows for column in (*_TEXT_COLUMNS, "word", "split")):
             raise InputError(f"{table}: needs a column named transcript, word or split")
         words: dict[str, list[Row]] = defaultdict(list)
         unknown = 0
         for row in rows:
-            sources = self._sources(row)
+            sources = self._names.named_by(row)
             unknown += not sources
             text = " ".join(next((row[c] for c in _TEXT_COLUMNS if row[c]), "").split())
-            split = "".join(c if c.isalnum() else "_" for c in row["split"].lower())
             for source in sources:
                 _set_once(self._transcripts, source, text, row)
-                _set_once(self._splits, source, _SPLITS.get(split, split), row)
+                _set_once(self._splits, source, split_name(row["split"]), row)
                 if row["word"] and not text:
                     words[source].append(row)
         for source, spoken in words.items():
@@ -86,35 +95,16 @@ class Labels:
         if unknown:
             logger.warning("%s: %d of its rows name no clip in %s", table, unknown, self._folder)
 
-    def _sources(self, row: Row) -> list[str]:
-        """The clips that a row names: more than one only if they differ in their suffix alone."""
-        given = row["clip"].replace("\\", "/").removeprefix("./")
-        wanted = _parts(given)
-        candidates = {source: _parts(source) for source in self._by_stem.get(wanted[-1], ())}
-        matches = (
-            [s for s in candidates if given in (s, s.rpartition(".")[0])]
-            or [s for s, parts in candidates.items() if parts == wanted]
-            or [
-                s
-                for s, p in candidates.items()
-                if wanted == p[-len(wanted) :] or p == wanted[-len(p) :]
-            ]
-        )
-        if len({source.rpartition(".")[0] for source in matches}) > 1:
-            raise InputError(
-                f"{row.where}: {given} could be {matches[0]} or {matches[1]}; give its whole path"
-            )
-        return matches
-
 
 def sidecar(video: Path) -> Path | None:
     """The .txt file of the same name as a video, if there is one."""
     return next((path for s in (".txt", ".TXT") if (path := video.with_suffix(s)).is_file()), None)
 
 
-def _parts(path: str) -> list[str]:
-    stem, dot, suffix = path.casefold().rpartition(".")
-    return (stem if dot + suffix in VIDEO_SUFFIXES else path.casefold()).split("/")
+def split_name(text: str) -> str:
+    """A split's usual name, such as `val` for `Dev`."""
+    plain = "".join(c if c.isalnum() else "_" for c in text.lower())
+    return _SPLITS.get(plain, plain)
 
 
 def _set_once(values: dict[str, str], source: str, value: str, row: Row) -> None:

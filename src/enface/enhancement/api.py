@@ -129,9 +129,7 @@ def watch(
             clip.announce()
             logger.warning("%s: no face found; cleaning by sound alone", video)
             return blind(enhancer.features)
-        person = clip.choose(face)
-        clip.announce(person if face == "largest" else None)
-        sight = enhancer.watch(clip, clip.fit(person))
+        sight = enhancer.watch(clip, clip.follow(face))
     if (unseen := 1 - sight.seen.mean()) > 0.1:
         message = "%s: the lips cannot be followed in %.0f%% of it; there, sound alone is used"
         logger.warning(message, video, 100 * unseen)

@@ -1,4 +1,4 @@
-"""Finding and reading the clips and sounds that enhancers are trained and measured on."""
+"""Reading the clips and sounds that enhancers are trained and measured on."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -11,16 +11,11 @@ from enface.arrays import Floats
 from enface.enhancement.sight import Sight, blind
 from enface.enhancement.spectrum import MODEL_RATE
 from enface.errors import InputError
-from enface.files import PathLike, existing_folder
 from enface.frontal.clip import Clip
 from enface.frontal.motion import Motion
 from enface.media.audio import Sound
 from enface.media.video import Video
 from enface.progress import Progress, silent
-from enface.tables import read_table
-
-VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts"}
-SOUND_SUFFIXES = {".wav", ".flac", ".opus", ".ogg", ".mp3", ".m4a"}
 
 _SHORTEST = MODEL_RATE // 2
 
@@ -33,41 +28,6 @@ class Recording:
 
     samples: Floats
     sight: Sight
-
-
-def find_files(folder: PathLike, suffixes: set[str]) -> list[Path]:
-    """The files with those suffixes in a folder and below it, hidden ones aside, in order."""
-    folder = existing_folder(folder)
-    found = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
-    if not found:
-        raise InputError(f"{folder}: holds no {', '.join(sorted(suffixes))} file")
-    return found
-
-
-def clips_of_part(folder: PathLike, split: PathLike, part: str) -> list[Path]:
-    """The videos that a table with the columns `clip` and `split` puts in `part`.
-
-    A clip is named by its path in the folder, with or without the suffix.
-    """
-    videos = {}
-    for path in find_files(folder, VIDEO_SUFFIXES):
-        name = path.relative_to(folder)
-        videos[name.as_posix().lower()] = videos[name.with_suffix("").as_posix().lower()] = path
-    parts: dict[Path, str] = {}
-    for row in read_table(split, [("clip", "file"), "split"]):
-        video, its_part = videos.get(row["clip"].replace("\\", "/").lower()), row["split"].lower()
-        if video is None and its_part == part.lower():
-            raise InputError(f"{row.where}: {folder} has no video named {row['clip']!r}")
-        if video is not None and parts.setdefault(video, its_part) != its_part:
-            raise InputError(f"{row.where}: {row['clip']} is already in {parts[video]!r}")
-    if chosen := sorted(video for video, its_part in parts.items() if its_part == part.lower()):
-        return chosen
-    raise InputError(f"{split}: no clip's split is {part!r}")
 
 
 def read_sounds(paths: Sequence[Path], progress: Progress = silent) -> list[Floats]:

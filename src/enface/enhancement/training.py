@@ -8,12 +8,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from enface.choices import parse_name
+from enface.corpus.transcripts import Labels
 from enface.enhancement import corpus
 from enface.enhancement.catalog import MODELS
 from enface.errors import InputError, UsageError
-from enface.files import PathLike, check_targets
+from enface.files import PathLike, Paths, check_targets
 from enface.frontal.renderer import parse_method
 from enface.learning.extra import require_speech_extra
+from enface.media.listing import list_media, media_paths
 from enface.progress import Progress, silent
 
 Item = TypeVar("Item")
@@ -21,14 +24,14 @@ Item = TypeVar("Item")
 _HELD_OUT_EVERY = 10
 
 
-def train_enhancer(
-    videos: PathLike,
+def train_enhance(
+    folder: PathLike,
     output: PathLike,
     *,
     model: str = "mask",
     noise: PathLike | None = None,
     speech: PathLike | None = None,
-    split: PathLike | None = None,
+    transcripts: Paths = (),
     method: str = "dynamic",
     steps: int | None = None,
     bf16: bool = False,
@@ -41,18 +44,19 @@ def train_enhancer(
 
     Parameters
     ----------
-    videos
+    folder
         A folder of clips, each of one person talking, with clean sound.
     model
         `mask`, `a-vae`, `av-cvae` or `res-av-cvae`.
     noise, speech
         Folders of sound files for the mask model. It needs the noises; speech by many people
         is what lets it work on strangers.
-    split
-        A table that puts each `clip` in the `split` named `train` or `val`. Without it, every
+    transcripts
+        Tables that give each `clip` its `split`, as for `prepare`. Without a `val` split, every
         tenth clip validates, as every tenth sound file always does.
     """
-    output, model, method = Path(output), model.lower(), parse_method(method)
+    output, method = Path(output), parse_method(method)
+    model = parse_name(model, MODELS, option="--model")
     _check_options(model, noise, speech)
     require_speech_extra("training an enhancer")
     import torch
@@ -68,10 +72,7 @@ def train_enhancer(
     choose_device(device)
     plan = masks.PLAN if model == "mask" else vaes.PLAN
     plan = replace(plan, steps=plan.steps if steps is None else steps, bf16=bf16, seed=seed)
-    if split is None:
-        parts = _hold_out(corpus.find_files(videos, corpus.VIDEO_SUFFIXES), videos)
-    else:
-        parts = [corpus.clips_of_part(videos, split, part) for part in ("train", "val")]
+    parts = _parts(folder, transcripts)
     check_targets([output], overwrite=overwrite, sources=[*parts[0], *parts[1]])
     noises = _read_sounds(noise, progress) if noise else [[], []]
     voices = _read_sounds(speech, progress) if speech else [[], []]
@@ -80,7 +81,7 @@ def train_enhancer(
     watch = MaskEnhancer.watch if eyes is None else eyes.watch if eyes.features else None
     clips = [corpus.read_recordings(p, watch, method=method, progress=progress) for p in parts]
     if not all(clips):
-        raise InputError(f"{videos}: no usable clip is left to train on, or none to validate on")
+        raise InputError(f"{folder}: no usable clip is left to train on, or none to validate on")
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     everything = [*noises, *voices, *([clip.samples for clip in part] for part in clips)]
     run: dict[str, Any] = {"checkpoint": checkpoint, "device": device, "progress": progress}
@@ -100,12 +101,20 @@ def train_enhancer(
 
 
 def _check_options(model: str, noise: PathLike | None, speech: PathLike | None) -> None:
-    if model not in MODELS:
-        raise UsageError(f"--model must be one of {', '.join(MODELS)}, not {model!r}")
     if model == "mask" and noise is None:
         raise UsageError("the mask model needs --noise, a folder of noise recordings")
     if model != "mask" and (noise or speech):
         raise UsageError("a VAE learns from the videos alone; leave out --noise and --speech")
+
+
+def _parts(folder: PathLike, transcripts: Paths) -> list[list[Path]]:
+    """The videos to train and to validate on. Those of the test split are never used."""
+    labels = Labels(Path(folder), list_media(folder), transcripts)
+    train, val, rest = ([Path(folder, n) for n in labels.in_split(s)] for s in ("train", "val", ""))
+    training = train or rest
+    if not training:
+        raise InputError(f"{folder}: has no video in the train split")
+    return [training, val] if val else _hold_out(training, folder)
 
 
 def _hold_out(items: list[Item], folder: PathLike) -> list[list[Item]]:
@@ -116,7 +125,7 @@ def _hold_out(items: list[Item], folder: PathLike) -> list[list[Item]]:
 
 
 def _read_sounds(folder: PathLike, progress: Progress) -> list[list[Any]]:
-    paths = corpus.find_files(folder, corpus.SOUND_SUFFIXES)
+    paths = media_paths(folder, "sounds")
     return _hold_out(corpus.read_sounds(paths, progress), folder)
 
 

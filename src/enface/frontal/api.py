@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from enface.arrays import Floats, Image
+from enface.choices import parse_names
 from enface.errors import InputError
 from enface.files import PathLike, check_targets, existing_file, staged_folder
 from enface.frontal.clip import Clip
 from enface.frontal.outputs import DEFAULT_OUTPUTS, OUTPUTS, file_names, write_outputs
-from enface.frontal.renderer import parse_method, parse_names
+from enface.frontal.renderer import parse_method
 from enface.frontal.tracks import Poses, Track
 from enface.frontal.views import VIEWS
 from enface.landmarks.finder import MAX_FACES
@@ -89,7 +90,7 @@ def frontalize(
     check(["face-1" if face == "all" else ""])
     with Clip(source, method=method, fps=rate, face_model=face_model, progress=progress) as clip:
         chosen = {"": clip.choose("largest" if face == "all" else face)}
-        clip.announce(chosen[""] if face == "largest" else None)
+        clip.announce(face)
         if face == "all":
             chosen = {f"face-{number}": person for number, person in enumerate(clip.people, 1)}
         if len(chosen) > MAX_FACES:
@@ -123,7 +124,7 @@ def frontalize_frames(
 
     For one photo, pass `[photo]`. The other options are those of `frontalize`.
     """
-    names, face = parse_names(views, list(VIEWS), option="views"), parse_face(face)
+    names, face = parse_names(views, VIEWS, option="views"), parse_face(face)
     if isinstance(frames, np.ndarray) and frames.ndim == 3 and frames.shape[2] <= 4:
         raise InputError("frames: got one picture where a list of them is expected; pass [picture]")
     pictures = [as_rgb(pixels, name=f"frame {number}") for number, pixels in enumerate(frames)]
@@ -157,6 +158,4 @@ def track(
     """Measure a face in a video or a photo, without rendering. The track takes 13 kB a frame."""
     face = parse_face(face)
     with Clip(source, method=method, fps=fps, face_model=face_model, progress=progress) as clip:
-        person = clip.choose(face)
-        clip.announce(person if face == "largest" else None)
-        return Track.join(clip.fit(person).blocks())
+        return Track.join(clip.follow(face).blocks())

@@ -102,20 +102,26 @@ class Clip:
         """Pick `largest`, `left`, `right` or a number from 1."""
         return choose_person(self.people, face, name=self.name)
 
-    def notices(self, person: Person | None = None) -> list[str]:
-        """What a user should know: damage to the file, and that `person` is one of several."""
+    def notices(self, face: FaceChoice | None = None) -> list[str]:
+        """What a user should know: damage to the file, and whom the default `face` picks."""
         notices = [self.video.damage] if self.video and self.video.damage else []
-        if person is not None and len(self.people) > 1:
+        if face == "largest" and len(self.people) > 1:
             notices.append(
-                f"{len(self.people)} faces found ({describe(self.people)}); "
-                f"following face {self.people.index(person) + 1}; choose another with --face"
+                f"{len(self.people)} faces found ({describe(self.people)}); following face "
+                f"{self.people.index(self.choose()) + 1}; choose another with --face"
             )
         return notices
 
-    def announce(self, person: Person | None = None) -> None:
+    def announce(self, face: FaceChoice | None = None) -> None:
         """Log the notices."""
-        for notice in self.notices(person):
+        for notice in self.notices(face):
             logger.warning("%s: %s", self.name, notice)
+
+    def follow(self, face: FaceChoice = "largest") -> Motion:
+        """`choose`, `announce` and `fit`."""
+        person = self.choose(face)
+        self.announce(face)
+        return self.fit(person)
 
     def fit(self, person: Person, *, method: str | None = None) -> Motion:
         """Fit one person in every frame that shows them, by the clip's method or another."""

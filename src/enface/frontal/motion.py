@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from enface.arrays import Floats, Ints
+from enface.arrays import Floats, Ints, evenly_spread
 from enface.frontal.confidence import confidence
 from enface.frontal.renderer import FaceState
 from enface.frontal.tracks import Poses, Track
@@ -65,7 +65,7 @@ class Motion:
         self._observations, self._rows, self._times = observations, rows, times
         self.method, self._dynamic = method, method == "dynamic"
         self._model, self._frame_shape = model, frame_shape
-        spread = np.linspace(0, len(rows) - 1, min(len(rows), _IDENTITY_FRAMES)).round().astype(int)
+        spread = evenly_spread(len(rows), _IDENTITY_FRAMES)
         self.identity = estimate_identity(model, observations.read(rows[spread])["points"])
         self._shapes = Spool(
             np.dtype(

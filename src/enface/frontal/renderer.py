@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from enface.arrays import Floats, Image
-from enface.errors import UsageError
+from enface.choices import parse_name
 from enface.frontal.surface import Surface
 from enface.frontal.views import VIEWS, View
 from enface.frontal.warp import warp_2d, warp_3d
@@ -86,15 +86,4 @@ class Renderer:
 
 def parse_method(method: str) -> str:
     """Check a method's name, and give it in lower case."""
-    if method.lower() not in METHODS:
-        raise UsageError(f"--method must be one of {', '.join(METHODS)}, not {method!r}")
-    return method.lower()
-
-
-def parse_names(names: str | Sequence[str], known: Sequence[str], *, option: str) -> list[str]:
-    """Check a list of names, or a text with commas, and give them in the order of `known`."""
-    given = names.replace(",", " ").split() if isinstance(names, str) else names
-    wanted = {name.lower() for name in given}
-    if not wanted or not wanted <= set(known):
-        raise UsageError(f"{option} takes one or more of {', '.join(known)}, not {names!r}")
-    return [name for name in known if name in wanted]
+    return parse_name(method, METHODS, option="--method")

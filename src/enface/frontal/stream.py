@@ -7,11 +7,12 @@ from fractions import Fraction
 import numpy as np
 
 from enface.arrays import Floats, Image
+from enface.choices import parse_names
 from enface.errors import InputError
 from enface.files import PathLike
 from enface.frontal.confidence import confidence
 from enface.frontal.motion import readable_pose
-from enface.frontal.renderer import FaceState, Renderer, Views, parse_method, parse_names
+from enface.frontal.renderer import FaceState, Renderer, Views, parse_method
 from enface.frontal.views import VIEWS
 from enface.landmarks import indices
 from enface.landmarks.follower import Follower
@@ -67,7 +68,7 @@ class FrameStream:
         face_model: FaceModel | PathLike | None = None,
     ) -> None:
         self._period, self._face = float(1 / exact_rate(fps)), parse_face(face)
-        self._names = parse_names(views, list(VIEWS), option="views")
+        self._names = parse_names(views, VIEWS, option="views")
         self._method, self._model = parse_method(method), as_model(face_model)
         self._follower = Follower(self._model.appearance)
         self._person: Person | None = None

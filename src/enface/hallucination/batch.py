@@ -34,9 +34,9 @@ def hallucinate_each(
     output: PathLike,
     *,
     scale: int,
-    method: str = "patches",
+    solver: str = "patches",
     blur: Blur = None,
-    noise: float | None = None,
+    noise_level: float | None = None,
     box: ArrayLike | None = None,
     points: ArrayLike | None = None,
     lam: float | None = None,
@@ -49,7 +49,7 @@ def hallucinate_each(
     `output` is a picture file, or a folder that gets the inputs' names. The options are those of
     `hallucinate`.
     """
-    camera, settings = make_camera(scale, blur), make_settings(method, noise, lam, mu)
+    camera, settings = make_camera(scale, blur), make_settings(solver, noise_level, lam, mu)
     hint, sources = parse_hint(box, points), [Path(image) for image in images]
     targets = _targets(sources, Path(output))
     check_targets(targets, overwrite=overwrite, sources=filter(Path.exists, sources))
@@ -69,7 +69,7 @@ def hallucinate_each(
                         number,
                     )
             yield Outcome(source, target, restoration)
-        progress("Restoring", done, len(sources))
+        progress("restoring", done, len(sources))
 
 
 def _targets(sources: list[Path], output: Path) -> list[Path]:

@@ -29,7 +29,7 @@ def make_camera(scale: int, blur: Blur = None) -> Camera:
     """
     if not isinstance(scale, int | np.integer) or not MIN_SCALE <= scale <= MAX_SCALE:
         raise UsageError(
-            f"the scale must be a whole number from {MIN_SCALE} to {MAX_SCALE}, not {scale}"
+            f"--scale must be a whole number from {MIN_SCALE} to {MAX_SCALE}, not {scale}"
         )
     scale = int(scale)
     if isinstance(blur, np.ndarray):
@@ -55,11 +55,11 @@ def _size(text: str, blur: Blur, low: float, high: float) -> float:
         size = float(text.replace(",", "."))
     except ValueError:
         raise UsageError(
-            f"the blur must be a number, box:N, bicubic or a picture of the kernel, not {blur!r}"
+            f"--blur must be a number, box:N, bicubic or a picture of the kernel, not {blur!r}"
         ) from None
     if not low <= size <= high:
         raise UsageError(
-            f"at this scale the blur's size must be from {low:g} to {high:g}, not {text}"
+            f"at this scale the size of --blur must be from {low:g} to {high:g}, not {text}"
         )
     return size
 

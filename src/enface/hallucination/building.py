@@ -17,6 +17,7 @@ from enface.hallucination.heads import FACE_MM, make_head
 from enface.hallucination.pictures import with_channels
 from enface.landmarks.finder import TooManyFacesError, find_faces
 from enface.media.image import as_rgb, is_image, read_image
+from enface.media.listing import list_files
 from enface.progress import Progress, silent
 from enface.shape.head import fit_face
 from enface.shape.model import shipped_model
@@ -56,7 +57,7 @@ def build_gallery(
         Its `skipped` says which files were left out and why; each is also logged.
     """
     folder = existing_folder(folder)
-    files = list_files(folder)
+    files = [folder / name for name in list_files(folder)]
     if output is not None:
         check_targets([Path(output)], overwrite=overwrite, sources=filter(is_image, files))
         files = [file for file in files if file.resolve() != Path(output).resolve()]
@@ -64,16 +65,6 @@ def build_gallery(
     if output is not None:
         gallery.save(output)
     return gallery
-
-
-def list_files(folder: Path) -> list[Path]:
-    """The files under a folder and under its linked subfolders, but for hidden ones."""
-    found = [*folder.glob("*"), *folder.glob("*/**/*")]
-    return sorted(
-        path
-        for path in found
-        if path.is_file() and not any(name[0] == "." for name in path.relative_to(folder).parts)
-    )
 
 
 def gallery_of_files(
@@ -114,7 +105,7 @@ def _read_all(
             logger.warning("%s: left out: %s", path, result)
         else:
             parts[name] = result
-        progress("Reading photos", done, len(files))
+        progress("reading photos", done, len(files))
     if not parts:
         raise InputError(
             f"{folder}: none of its photos can be used; for ready crops, use --aligned"

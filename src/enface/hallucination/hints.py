@@ -37,16 +37,16 @@ class Hint:
 def parse_hint(box: ArrayLike | None, points: ArrayLike | None) -> Hint:
     """Check a box or points, given as numbers or as text."""
     if box is not None and points is not None:
-        raise UsageError("give a box or points, not both")
+        raise UsageError("give --box or --points, not both")
     if box is not None:
         numbers = _numbers(box)
         if len(numbers) != 4 or min(numbers[2:]) <= 0:
-            raise UsageError(f"a box is X,Y,WIDTH,HEIGHT, such as 40,25,12,15, not {box}")
+            raise UsageError(f"--box must be X,Y,WIDTH,HEIGHT, such as 40,25,12,15, not {box}")
         return Hint(box=numbers)
     if points is not None:
         numbers = _numbers(points)
         if len(numbers) not in (4, 6, 8, 10):
-            raise UsageError(f"points are two to five pairs X,Y, the eyes first, not {points}")
+            raise UsageError(f"--points must be two to five pairs X,Y, eyes first, not {points}")
         pairs = numbers.reshape(-1, 2)
         for first in (0, 3) if len(pairs) == 5 else (0,):  # either eye or corner may come first
             pairs[first : first + 2] = sorted(pairs[first : first + 2].tolist())

@@ -39,7 +39,7 @@ def locate(tiny: Floats, gallery: Gallery, camera: Camera, hint: Hint) -> list[S
     hint.check_inside(tiny.shape)
     if gallery.is_aligned:
         if hint.points is not None:
-            raise UsageError("points need a gallery that was built without --aligned; give a box")
+            raise UsageError("--points needs a gallery built without --aligned; give --box")
         return [_flat_stage(tiny, gallery, hint.box)]
     pool = np.unique(np.linspace(0, 2 * len(gallery) - 1, _POOL).astype(int))
     fitter = PoseFitter(luma(tiny), gallery, pool, camera)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from enface.arrays import Floats, Image
+from enface.choices import parse_name
 from enface.errors import InputError, UsageError
 from enface.files import PathLike
 from enface.hallucination.blur import Blur, make_camera
@@ -17,7 +18,7 @@ from enface.hallucination.gallery import Gallery
 from enface.hallucination.hints import Hint, parse_hint
 from enface.hallucination.jpeg import compression_error
 from enface.hallucination.locate import locate
-from enface.hallucination.methods import METHODS, Prior, Settings, make_prior
+from enface.hallucination.solvers import SOLVERS, Prior, Settings, make_prior
 from enface.hallucination.stage import PosedStage, Stage
 from enface.media.image import MAX_PHOTO_PIXELS, as_rgb, read_image
 
@@ -74,9 +75,9 @@ def hallucinate(
     gallery: Gallery | PathLike,
     *,
     scale: int,
-    method: str = "patches",
+    solver: str = "patches",
     blur: Blur = None,
-    noise: float | None = None,
+    noise_level: float | None = None,
     box: ArrayLike | None = None,
     points: ArrayLike | None = None,
     lam: float | None = None,
@@ -93,12 +94,12 @@ def hallucinate(
     gallery : Gallery, or the path of one
     scale : int
         From 2 to 16.
-    method : {"patches", "subspace", "paper"}
+    solver : {"patches", "subspace", "paper"}
         The best that we measured; the paper's prior on registered photos; the paper's Algorithm 1.
     blur : float, str or ndarray, optional
         How the input was shrunk, if not by block means: a Gaussian's standard deviation in pixels
         of the result, "box:N", "bicubic", or a kernel as an array or a picture file.
-    noise : float, optional
+    noise_level : float, optional
         The standard deviation of the input's noise, in grey levels. Estimated unless given.
     box : (x, y, width, height), optional
         Roughly where the face is, from the forehead to the chin and from cheek to cheek.
@@ -108,27 +109,25 @@ def hallucinate(
     lam, mu : float, optional
         The paper's λ (not for "patches") and μ. Chosen from the data unless given.
     """
-    camera, settings = make_camera(scale, blur), make_settings(method, noise, lam, mu)
+    camera, settings = make_camera(scale, blur), make_settings(solver, noise_level, lam, mu)
     hint = parse_hint(box, points)
     gallery = gallery if isinstance(gallery, Gallery) else Gallery.load(gallery)
     return restore(image, gallery, camera, settings, hint)
 
 
 def make_settings(
-    method: str, noise: float | None, lam: float | None, mu: float | None
+    solver: str, noise_level: float | None, lam: float | None, mu: float | None
 ) -> Settings:
     """Check the user's choices."""
-    method = method.strip().lower()
-    if method not in METHODS:
-        raise UsageError(f"the method must be one of {', '.join(METHODS)}, not {method!r}")
-    if noise is not None and not 0 <= noise <= 100:
-        raise UsageError(f"the noise must be from 0 to 100 grey levels, not {noise}")
-    for name, value in (("lambda", lam), ("mu", mu)):
+    solver = parse_name(solver, SOLVERS, option="--solver")
+    if noise_level is not None and not 0 <= noise_level <= 100:
+        raise UsageError(f"--noise-level must be from 0 to 100 grey levels, not {noise_level}")
+    for name, value in (("--lambda", lam), ("--mu", mu)):
         if value is not None and not 0 < value < math.inf:
             raise UsageError(f"{name} must be above zero, not {value}")
-    if lam is not None and method == "patches":
-        raise UsageError("lambda has no part in the method patches; choose subspace or paper")
-    return Settings(method, noise, lam, mu)
+    if lam is not None and solver == "patches":
+        raise UsageError("--lambda has no part in --solver patches; choose subspace or paper")
+    return Settings(solver, noise_level, lam, mu)
 
 
 def restore(

@@ -64,7 +64,7 @@ def choose_device(name: str = "auto") -> torch.device:
     try:
         return torch.zeros(1, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise UsageError(f"the device {name!r} is not available; try cpu") from error
+        raise UsageError(f"--device {name} is not available; try cpu") from error
 
 
 def epoch_indices(step: int, *, items: int, batch_size: int, seed: int) -> Ints:

@@ -114,9 +114,7 @@ def lipread(
     if is_image(existing_file(video)):
         raise InputError(f"{video}: is a photo, and lip reading needs a video")
     with Clip(video, method=method or reader.method, fps=FPS, progress=progress) as clip:
-        person = clip.choose(face)
-        clip.announce(person if face == "largest" else None)
-        reading = _read(reader, grey_mouths(clip, clip.fit(person)), grammar, name=str(video))
+        reading = _read(reader, grey_mouths(clip, clip.follow(face)), grammar, name=str(video))
     if not reading.words:
         logger.warning("%s: saw none of the words that the model knows", video)
     elif reading.confidence < LOW_CONFIDENCE:

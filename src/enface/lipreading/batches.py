@@ -12,8 +12,9 @@ from enface.errors import InputError
 from enface.learning.loop import epoch_indices
 from enface.lipreading.augment import augmented
 from enface.lipreading.corpus import Utterance
+from enface.lipreading.framing import MAX_WINDOW
 from enface.lipreading.inference import take_frames
-from enface.lipreading.network import MAX_WINDOW, LipReader
+from enface.lipreading.network import LipReader
 from enface.lipreading.vocabulary import BLANK
 
 IGNORED = -100

@@ -6,13 +6,40 @@ from typing import Any
 import torch
 from torch import nn
 
+from enface.choices import parse_name
 from enface.errors import UsageError
+from enface.files import PathLike
+from enface.lipreading import published
+from enface.lipreading.api import load_reader
 from enface.lipreading.corpus import Utterance
-from enface.lipreading.network import LipReader
+from enface.lipreading.network import DESIGNS, LipReader
 from enface.lipreading.vocabulary import SPACE, find_grammar
 
 # Past this, most words are too rare to be learned as wholes.
 _MOST_WORD_UNITS = 1000
+
+
+def earlier_model(start_from: PathLike | None, labels: PathLike | None) -> LipReader | None:
+    """The model to fine-tune, if there is one."""
+    if start_from is None and labels is None:
+        return None
+    if start_from is not None and labels is None and published.is_checkpoint(start_from):
+        return published.load_published(start_from)
+    return load_reader(None if start_from == "shipped" else start_from, labels=labels)
+
+
+def choose_design(
+    network: str | None, width: float | None, earlier: LipReader | None
+) -> dict[str, Any]:
+    """The settings of the body."""
+    if earlier:
+        if network or width:
+            raise UsageError("--start-from fixes the network, so leave out --network and --width")
+        return {name: earlier.settings[name] for name in DESIGNS["full"]}
+    design = DESIGNS[parse_name(network or "small", DESIGNS, option="--network")]
+    if width is not None and not 1 / 32 <= width <= 2:
+        raise UsageError(f"--width must be between 1/32 and 2, not {width}")
+    return design | {"width": width or design["width"]}
 
 
 def choose_heads(

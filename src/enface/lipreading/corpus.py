@@ -12,6 +12,7 @@ import numpy as np
 
 from enface.arrays import Image
 from enface.corpus.ledger import ledger_path, open_ledger
+from enface.corpus.transcripts import split_name
 from enface.errors import InputError
 from enface.files import PathLike, existing_file, existing_folder
 from enface.lipreading.framing import FPS, check_views
@@ -21,8 +22,6 @@ from enface.media.video import Video
 from enface.tables import read_table
 
 SPLITS = ("train", "val", "test")
-_SPLIT_NAMES = {"": "train", "pretrain": "train", "trainval": "train", "training": "train"}
-_SPLIT_NAMES |= {"valid": "val", "validation": "val", "dev": "val"}
 _LOWEST_FPS = 10
 
 logger = logging.getLogger(__name__)
@@ -57,11 +56,6 @@ class Utterance:
         return views
 
 
-def split_name(text: str) -> str:
-    """A split's usual name; a clip with none is for training."""
-    return _SPLIT_NAMES.get(text.lower(), text.lower())
-
-
 def read_corpus(folder: PathLike, timings: PathLike | None = None) -> list[Utterance]:
     """List the clips that are in the train, val or test split and have a transcript."""
     folder = existing_folder(folder)
@@ -71,7 +65,7 @@ def read_corpus(folder: PathLike, timings: PathLike | None = None) -> list[Utter
         raise InputError(f"{folder}: holds no prepared clips; make them with `enface prepare`")
     clips = [clip for clip in found if clip.split in SPLITS]
     if timings is not None:
-        table = Timings(timings)
+        table = Timings(timings, (clip.name for clip in found))
         timed = [(clip, table.of(clip.name, clip.words)) for clip in clips if clip.split != "test"]
         clips = [replace(c, words=tuple(w.text for w in t), timed=t) for c, t in timed]
     if not any(clip.words for clip in clips):
@@ -103,7 +97,8 @@ def _own(folder: Path) -> Iterator[Utterance]:
             path = existing_file(row.path("clip") / "mouth.mp4")
             words = split_words(row["transcript"])
             frames = row.number("frames") if row["frames"] else 0
-            yield Utterance(row["clip"], path, split_name(row["split"]), words, (), frames)
+            split = split_name(row["split"]) or "train"
+            yield Utterance(row["clip"], path, split, words, (), frames)
 
 
 def _lrw(folder: Path) -> Iterator[Utterance]:

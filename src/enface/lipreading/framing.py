@@ -10,6 +10,7 @@ from enface.errors import InputError
 
 FPS = 25
 VIEW_SIZE = 96
+MAX_WINDOW = 600  # the most frames that a network sees at once
 # The published models' grey level and spread, out of 255.
 _LRW_MEAN, _LRW_SPREAD = 0.421 * 255, 0.165 * 255
 # A frame without a face is black, up to what compression leaves in it.

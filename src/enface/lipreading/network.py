@@ -7,11 +7,10 @@ from typing import Any
 from torch import Tensor, nn
 
 from enface.learning.store import StoredModel
-from enface.lipreading.framing import VIEW_SIZE, Framing
+from enface.lipreading.framing import MAX_WINDOW, VIEW_SIZE, Framing
 from enface.lipreading.layers import ACTIVATIONS, ResidualBlock, Stem, TemporalBlock
 from enface.lipreading.vocabulary import Vocabulary
 
-MAX_WINDOW = 600
 DESIGNS: dict[str, dict[str, Any]] = {
     "small": {
         "width": 0.25,

@@ -1,17 +1,17 @@
 """When each word of a clip is spoken, from a table."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 import numpy as np
 
 from enface.arrays import Floats, Mask
+from enface.corpus.names import CLIP_COLUMN, ClipNames
 from enface.errors import InputError
 from enface.files import PathLike
 from enface.lipreading.framing import FPS
 from enface.lipreading.vocabulary import Words, split_words
-from enface.media.listing import VIDEO_SUFFIXES
 from enface.tables import read_table
 
 WORD_WINDOW = 29  # frames around an isolated word, as in LRW
@@ -40,33 +40,25 @@ class TimedWord:
         return np.arange(WORD_WINDOW, dtype=float) - WORD_WINDOW // 2 + round(self.middle)
 
 
-def _clip_name(text: str) -> str:
-    """A clip's name as tables are matched by: with forward slashes and no video suffix."""
-    path = PurePosixPath(text.replace("\\", "/"))
-    return str(path.with_suffix("") if path.suffix.lower() in VIDEO_SUFFIXES else path)
-
-
 class Timings:
-    """A table of clip, start_s, end_s and word. It names a clip by its path, or the end of it."""
+    """A table of clip, start_s, end_s and word, for some `clips`."""
 
-    def __init__(self, path: PathLike) -> None:
-        self._path = path
+    def __init__(self, path: PathLike, clips: Iterable[str]) -> None:
+        self._path, names = path, ClipNames(clips)
         self._clips: dict[str, list[TimedWord]] = defaultdict(list)
-        columns = [("clip", "file"), ("start_s", "start"), ("end_s", "end"), ("word",)]
+        columns = [CLIP_COLUMN, ("start_s", "start"), ("end_s", "end"), ("word",)]
         for row in read_table(path, columns):
             start, end, words = row.number("start_s"), row.number("end_s"), split_words(row["word"])
             if not 0 <= start < end:
                 raise InputError(f"{row.where}: a word must start at 0 or later, before it ends")
             if len(words) != 1:
                 raise InputError(f"{row.where}: expected one word, not {row['word']!r}")
-            self._clips[_clip_name(row["clip"]).lower()].append(TimedWord(words[0], start, end))
+            for clip in names.named_by(row):
+                self._clips[clip].append(TimedWord(words[0], start, end))
 
     def of(self, clip: str, transcript: Words) -> tuple[TimedWord, ...]:
         """A clip's words in order. They must be those of its transcript, if it has one."""
-        parts = _clip_name(clip).lower().split("/")
-        endings = ("/".join(parts[k:]) for k in range(len(parts)))
-        rows: list[TimedWord] = next(filter(None, map(self._clips.get, endings)), [])
-        timed = sorted(rows, key=lambda word: word.start)
+        timed = sorted(self._clips[clip], key=lambda word: word.start)
         if not timed:
             raise InputError(f"{self._path}: has no row for the clip {clip}")
         if transcript and (found := tuple(word.text for word in timed)) != transcript:

@@ -6,27 +6,23 @@ import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 
+from enface.choices import parse_name
 from enface.errors import InputError, UsageError
 from enface.files import PathLike, check_targets
 from enface.frontal.renderer import parse_method
-from enface.learning import loop
-from enface.learning.checkpoint import Check
-from enface.learning.muon import Muon
-from enface.learning.store import save_model
-from enface.lipreading import objective, published
-from enface.lipreading.api import load_reader
-from enface.lipreading.batches import Batches, cached_reader
-from enface.lipreading.building import choose_heads, take_over
+from enface.learning.extra import require_speech_extra
 from enface.lipreading.corpus import Utterance, prepared_method, read_corpus
-from enface.lipreading.framing import FPS
-from enface.lipreading.network import DESIGNS, MAX_WINDOW, LipReader
+from enface.lipreading.framing import FPS, MAX_WINDOW
 from enface.lipreading.timings import WORD_WINDOW
 from enface.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from enface.learning.checkpoint import Check
+    from enface.lipreading.network import LipReader
 
 _RATE, _FINE_TUNING_RATE = 4e-3, 5e-4
 _VALIDATION_CLIPS = 2000
@@ -53,11 +49,11 @@ def train_lipread(
     patience: int = 8,
     bf16: bool = False,
     device: str = "auto",
-    workers: int = 0,
+    loader_threads: int = 0,
     seed: int = 0,
     overwrite: bool = False,
     progress: Progress = silent,
-) -> list[Check]:
+) -> "list[Check]":
     """Train a lip reader on a prepared corpus, and write its best weights to `output`.
 
     The same call resumes an interrupted run from `<output>.checkpoint`. The test split is not read.
@@ -77,18 +73,27 @@ def train_lipread(
     patience : int
         Stop after this many validations without a better score.
     """
+    require_speech_extra("training a lip reader")
+    import torch
+
+    from enface.learning import loop
+    from enface.learning.muon import Muon
+    from enface.learning.store import save_model
+    from enface.lipreading import building, objective, published
+    from enface.lipreading.batches import Batches, cached_reader
+    from enface.lipreading.network import LipReader
+
     output, method = Path(output), parse_method(method or prepared_method(corpus))
-    if units not in (None, "words", "letters"):
-        raise UsageError(f"--units must be words or letters, not {units!r}")
+    units = units and parse_name(units, ("words", "letters"), option="--units")
     if min(epochs, batch_size, patience) < 1 or not (learning_rate is None or learning_rate > 0):
-        raise UsageError("epochs, batch size, patience and learning rate must be above zero")
+        raise UsageError("--epochs, --batch-size, --patience and --learning-rate must be above 0")
     if published.is_checkpoint(output):
         raise UsageError(f"{output}: the model is a safetensors file; name it *.safetensors")
     loop.choose_device(device)
     inputs = [Path(path) for path in (timings, start_from, labels) if path and Path(path).exists()]
     check_targets([output], overwrite=overwrite, sources=inputs)
-    earlier = _earlier_model(start_from, labels)
-    design = _design(network, width, earlier)
+    earlier = building.earlier_model(start_from, labels)
+    design = building.choose_design(network, width, earlier)
     training, validation = _split(read_corpus(corpus, timings), corpus)
 
     lengths = [len(clip.views()) for clip in _spread(training, _MEASURED_CLIPS)]
@@ -97,10 +102,10 @@ def train_lipread(
     window = WORD_WINDOW if timings else min(math.ceil(1.2 * max(lengths)), MAX_WINDOW)
     torch.manual_seed(seed)
     model = LipReader(
-        **design, **choose_heads(training, units, earlier), window=window, method=method
+        **design, **building.choose_heads(training, units, earlier), window=window, method=method
     )
     if earlier:
-        take_over(model, earlier)
+        building.take_over(model, earlier)
     _announce(model, training, validation)
 
     steps_an_epoch = math.ceil(len(training) / batch_size)
@@ -129,7 +134,7 @@ def train_lipread(
         checkpoint=checkpoint,
         data_identity=hashlib.sha256(repr(identity).encode()).hexdigest(),
         device=device,
-        workers=workers,
+        workers=loader_threads,
         progress=progress,
     )
     best = min(checks, key=lambda check: check.score)
@@ -137,26 +142,6 @@ def train_lipread(
     save_model(model, output)
     checkpoint.unlink()
     return checks
-
-
-def _earlier_model(start_from: PathLike | None, labels: PathLike | None) -> LipReader | None:
-    if start_from is None and labels is None:
-        return None
-    if start_from is not None and labels is None and published.is_checkpoint(start_from):
-        return published.load_published(start_from)
-    return load_reader(None if start_from == "shipped" else start_from, labels=labels)
-
-
-def _design(network: str | None, width: float | None, earlier: LipReader | None) -> dict[str, Any]:
-    if earlier:
-        if network or width:
-            raise UsageError("--start-from fixes the network, so leave out --network and --width")
-        return {name: earlier.settings[name] for name in DESIGNS["full"]}
-    if (design := DESIGNS.get(network or "small")) is None:
-        raise UsageError(f"--network must be small or full, not {network!r}")
-    if width is not None and not 1 / 32 <= width <= 2:
-        raise UsageError(f"--width must be between 1/32 and 2, not {width}")
-    return design | {"width": width or design["width"]}
 
 
 def _split(clips: list[Utterance], corpus: PathLike) -> tuple[list[Utterance], list[Utterance]]:
@@ -181,7 +166,7 @@ def _spread(clips: Sequence[Utterance], count: int) -> list[Utterance]:
     return [clips[k] for k in sorted(np.random.default_rng(0).permutation(len(clips))[:count])]
 
 
-def _announce(model: LipReader, training: list[Utterance], validation: list[Utterance]) -> None:
+def _announce(model: "LipReader", training: list[Utterance], validation: list[Utterance]) -> None:
     vocabulary = model.vocabulary
     heads = [f"{len(model.words)} isolated words"] if model.words else []
     if vocabulary.units:

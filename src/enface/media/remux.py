@@ -91,7 +91,7 @@ def _add_streams(
     fitting = (name for name in codecs if rate in (av.Codec(name, "w").audio_rates or [rate]))
     sound = container.add_stream(next(fitting, codecs[0]), rate=rate, layout=layout)
     assert isinstance(sound, av.AudioStream)
-    sound.bit_rate = min(128_000, 5 * rate) * sound.layout.nb_channels
+    sound.codec_context.bit_rate = min(128_000, 5 * rate) * av.AudioLayout(layout).nb_channels
     return picture, copy, sound
 
 

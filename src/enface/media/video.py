@@ -124,7 +124,7 @@ class Video:
 def exact_rate(fps: float | Fraction) -> Fraction:
     """A frame rate as a fraction. 29.97 and its kin mean the broadcast rates, n * 1000/1001."""
     if not 0.01 <= float(fps) <= MAX_FPS:
-        raise UsageError(f"the frame rate must be between 0.01 and {MAX_FPS}, not {fps}")
+        raise UsageError(f"--fps must be between 0.01 and {MAX_FPS}, not {fps}")
     broadcast = Fraction(round(fps * 1.001) * 1000, 1001)
     if fps > 20 and abs(float(broadcast) - float(fps)) < 0.005:
         return broadcast

@@ -34,7 +34,6 @@ class VideoWriter:
         rate: Fraction,
         *,
         sound_from: Video | None = None,
-        crf: int = 17,
     ) -> None:
         self._rate = rate
         self._time_base = Fraction(1, rate.numerator * max(1, 60000 // rate.numerator))
@@ -43,7 +42,7 @@ class VideoWriter:
         with ExitStack() as stack:
             self._container = stack.enter_context(open_output(path))
             # Without B-frames, frames are stored in order and need no edit list to start at 0.
-            options = {"crf": str(crf), "preset": "superfast", "bf": "0", "threads": "1"}
+            options = {"crf": "17", "preset": "superfast", "bf": "0", "threads": "1"}
             stream = self._container.add_stream("libx264", rate=rate, options=options)
             stream.codec_context.height, stream.codec_context.width = shape
             stream.codec_context.pix_fmt = "yuv420p"

@@ -66,7 +66,7 @@ def train_face_model(
 
 def _sources(data: Path) -> list[tuple[str, Path]]:
     if data.is_dir():
-        names = list_media(data, photos=True)
+        names = list_media(data, "videos or photos")
         sources = [(name.split("/")[0], data / name) for name in names if "/" in name]
     else:
         rows = read_table(data, ["file", ("person", "speaker")])

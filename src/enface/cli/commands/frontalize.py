@@ -10,7 +10,7 @@ from enface.cli.console import progress_bar
 def frontalize(
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A video or a photo.")],
     output: options.OutputFolder,
-    outputs: options.Outputs = "mouth,face,pose,track",
+    outputs: options.Outputs = None,
     method: options.Method = "dynamic",
     face: options.Face = "largest",
     fps: options.Fps = None,
@@ -28,12 +28,13 @@ def frontalize(
       enface frontalize debate.mp4 -o out/ --face all --outputs mouth,preview
     """
     from enface.frontal import api
+    from enface.frontal.outputs import DEFAULT_OUTPUTS
 
     with progress_bar() as progress:
         people = api.frontalize(
             source,
             output,
-            outputs=outputs or "",
+            outputs=outputs or DEFAULT_OUTPUTS,
             method=method,
             face=face,
             fps=fps,

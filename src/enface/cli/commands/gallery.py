@@ -3,18 +3,21 @@ from typing import Annotated
 
 import typer
 
+from enface.cli import options
 from enface.cli.console import progress_bar
-from enface.cli.options import OutputFile, Overwrite
 
 
 def gallery(
-    folder: Annotated[Path, typer.Argument(help="Good photos, in one subfolder for each person.")],
-    output: OutputFile,
+    folder: Annotated[
+        Path,
+        typer.Argument(metavar="FOLDER", help="Good photos, in one subfolder for each person."),
+    ],
+    output: options.OutputFile,
     aligned: Annotated[
         bool,
         typer.Option("--aligned", help="The photos are ready crops of one size: skip the 3D fit."),
     ] = False,
-    overwrite: Overwrite = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Build a gallery for `enface hallucinate`.
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from enface.cli import options
 from enface.cli.console import progress_bar, say
-from enface.cli.options import Overwrite
 
 # The photos that are listed for a face hold at least this share of its weights.
 _LISTED_SHARE = 0.8
@@ -23,7 +23,7 @@ def hallucinate(
         Path,
         typer.Option("--output", "-o", metavar="OUT", help="A picture, or for several a folder."),
     ],
-    method: Annotated[
+    solver: Annotated[
         str,
         typer.Option(
             metavar="NAME",
@@ -38,10 +38,10 @@ def hallucinate(
             "in pixels of the result, box:N, bicubic, or a picture of the kernel.",
         ),
     ] = None,
-    noise: Annotated[
+    noise_level: Annotated[
         float | None,
         typer.Option(
-            metavar="SIGMA", help="The input's noise in grey levels. [default: estimated]"
+            metavar="SIGMA", help="The input's noise in grey levels. By default, estimated."
         ),
     ] = None,
     box: Annotated[
@@ -59,14 +59,14 @@ def hallucinate(
     lam: Annotated[
         float | None,
         typer.Option(
-            "--lambda", metavar="X", help="The paper's sparsity. [default: from the data]"
+            "--lambda", metavar="X", help="The paper's sparsity. By default, from the data."
         ),
     ] = None,
     mu: Annotated[
         float | None,
-        typer.Option(metavar="X", help="The weight of the prior. [default: from the noise]"),
+        typer.Option(metavar="X", help="The weight of the prior. By default, from the noise."),
     ] = None,
-    overwrite: Overwrite = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Restore tiny faces from a gallery of good photos.
 
@@ -82,10 +82,22 @@ def hallucinate(
 
     lines, failed = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n"), False
     with progress_bar() as progress:
-        for outcome in hallucinate_each(
-            images, gallery, output, scale=scale, method=method, blur=blur, noise=noise, box=box,
-            points=points, lam=lam, mu=mu, overwrite=overwrite, progress=progress,
-        ):  # fmt: skip
+        outcomes = hallucinate_each(
+            images,
+            gallery,
+            output,
+            scale=scale,
+            solver=solver,
+            blur=blur,
+            noise_level=noise_level,
+            box=box,
+            points=points,
+            lam=lam,
+            mu=mu,
+            overwrite=overwrite,
+            progress=progress,
+        )
+        for outcome in outcomes:
             if not isinstance(outcome.result, Restoration):
                 say(str(outcome.result))
                 failed = True

@@ -11,28 +11,21 @@ from enface.errors import InputError
 
 def lipread(
     videos: Annotated[list[str], typer.Argument(metavar="VIDEO...", help="Videos of a face.")],
-    as_json: Annotated[
-        bool, typer.Option("--json", help="A JSON object a line, with times and confidences.")
-    ] = False,
+    as_json: options.Json = False,
     model: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Your own model, or a published LRW checkpoint."),
     ] = None,
-    labels: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A published checkpoint's list of words.")
-    ] = None,
+    labels: options.Labels = None,
     face: options.Face = "largest",
-    method: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="As in frontalize. By default, the model's own."),
-    ] = None,
-    grammar: Annotated[bool, typer.Option(help="Hold the words to the model's grammar.")] = True,
+    method: options.RecordedMethod = None,
+    grammar: options.Grammar = True,
 ) -> None:
     """Read the words spoken in videos, from the picture alone.
 
-    Prints a line a video: its path, a tab, and the words. The shipped model knows 51 words (the
-    GRID corpus's commands, such as "bin blue at f two now") and one speaker. For anything else,
-    train a model with `enface train lipread`.
+    Prints a line a video: its path, a tab, and the words; or with --json, times and confidences
+    too. The shipped model knows 51 words (the GRID corpus's commands, such as "bin blue at f two
+    now") and one speaker. For anything else, train a model with `enface train lipread`.
 
     \b
     Examples:

@@ -17,12 +17,7 @@ def prepare(
         str, typer.Option(metavar="NAME", help="folders, auto-avsr, av-hubert or lrw.")
     ] = "folders",
     outputs: options.Outputs = None,
-    transcripts: Annotated[
-        list[Path] | None,
-        typer.Option(
-            metavar="TABLE", help="Columns clip, and transcript, word or split. Repeatable."
-        ),
-    ] = None,
+    transcripts: options.Transcripts = None,
     tokenizer: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The recipe's SentencePiece .model file.")
     ] = None,
@@ -44,6 +39,7 @@ def prepare(
     """Frontalize a whole corpus, in parallel. Run it again to resume.
 
     Writes manifest.csv and report.html beside the clips. The exit status is 1 if any clip failed.
+    A recipe's --layout gets other --outputs only if they are asked for.
 
     \b
     Examples:
@@ -58,7 +54,7 @@ def prepare(
             folder,
             output,
             layout=layout,
-            outputs=outputs,
+            outputs=outputs or None,
             transcripts=transcripts or (),
             tokenizer=tokenizer,
             dataset=dataset,

@@ -13,45 +13,41 @@ def enhance(
         Path,
         typer.Argument(metavar="FOLDER", help="Clean videos, or the root of COG-MHEAR scenes."),
     ],
-    noise: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Noises to mix the videos with.")
-    ] = None,
-    speech: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Competing voices to mix them with.")
-    ] = None,
-    split: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A table of clip and split.")
-    ] = None,
-    part: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which split: test, or for scenes dev.")
-    ] = None,
+    output: options.ScoresFolder = None,
+    noise: options.Noise = None,
+    speech: options.Speech = None,
+    transcripts: options.Transcripts = None,
+    split: options.Split = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="A model or its file; repeat it. By default, all four."),
+        typer.Option(metavar="LIST", help="The models' names or files. By default, all four."),
     ] = None,
     method: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="similarity, robust or dynamic. By default, all."),
+        typer.Option(
+            metavar="LIST",
+            help="How head motion is removed. By default: similarity, robust and dynamic.",
+        ),
     ] = None,
     snr: Annotated[
-        list[float] | None,
-        typer.Option(metavar="DB", help="A ratio to mix at; repeat it. By default, -10 to 10."),
+        list[str] | None,
+        typer.Option(metavar="LIST", help="Ratios to mix at, in dB. By default, -10 to 10."),
     ] = None,
-    ict: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="ict_face.npz, to test under synthetic head motion too."),
-    ] = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="Use only so many clips.")] = None,
+    ict: options.Ict = None,
+    limit: options.Limit = None,
     write_scenes: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the mixtures as COG-MHEAR scenes.")
     ] = None,
     write_enhanced: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep each system's results.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
     seed: options.Seed = 0,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Score the enhancers by SI-SDR, STOI and, if installed, PESQ (Table 4).
+
+    Without --noise and --speech, FOLDER is read as COG-MHEAR scenes, and the default split is dev.
 
     \b
     Examples:
@@ -64,10 +60,11 @@ def enhance(
     with progress_bar() as progress:
         rows = evaluate_enhance(
             folder,
+            output,
             noise=noise,
             speech=speech,
+            transcripts=transcripts or (),
             split=split,
-            part=part,
             models=model or MODELS,
             methods=method or METHODS,
             snrs=snr,
@@ -76,6 +73,7 @@ def enhance(
             write_scenes=write_scenes,
             write_enhanced=write_enhanced,
             seed=seed,
+            overwrite=overwrite,
             progress=progress,
         )
     print(json.dumps(rows, indent=2) if as_json else format_table(rows))

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -5,12 +6,6 @@ import typer
 
 from enface.cli import options
 from enface.cli.console import progress_bar
-
-_TITLES = {
-    "pairs": "ZNCC of the mouth against the frontal camera",
-    "rendered": "Synthetic heads: ZNCC, pose error in degrees, and lips against the frontal render",
-    "outliers": "Simulated outliers: RMS rotation error in degrees",
-}
 
 
 def frontalize(
@@ -21,22 +16,18 @@ def frontalize(
             help="A table of turned, frontal and yaw, or a folder with frontal/ beside 30/, 45/...",
         ),
     ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="DIR", help="Also write tables and plots."),
-    ] = None,
-    ict: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Render DATA's frontal clips as turned ICT heads."),
-    ] = None,
+    output: options.ScoresFolder = None,
+    ict: options.Ict = None,
     outliers: Annotated[
         bool, typer.Option("--outliers", help="Run the outlier simulation.")
     ] = False,
     trials: Annotated[
-        int, typer.Option(min=1, max=100_000, help="Trials at each share of outliers.")
+        int, typer.Option(min=1, max=100_000, metavar="N", help="Trials at each share of outliers.")
     ] = 500,
+    limit: options.Limit = None,
     seed: options.Seed = 0,
     face_model: options.FaceModelFile = None,
+    as_json: options.Json = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score the frontal view against a frontal camera, for all four methods.
@@ -47,8 +38,7 @@ def frontalize(
       enface evaluate frontalize clips/ --ict ict_face.npz
       enface evaluate frontalize --outliers -o results/
     """
-    from enface.evaluation.frontal.protocol import evaluate_frontalize
-    from enface.tables import markdown_table
+    from enface.evaluation.frontal.protocol import evaluate_frontalize, format_table
 
     with progress_bar() as progress:
         tables = evaluate_frontalize(
@@ -57,11 +47,10 @@ def frontalize(
             ict=ict,
             outliers=outliers,
             trials=trials,
+            limit=limit,
             seed=seed,
             face_model=face_model,
             overwrite=overwrite,
             progress=progress,
         )
-    for name, table in tables.items():
-        rows = [[f"{v:.3f}" if isinstance(v, float) else str(v) for v in r.values()] for r in table]
-        print(_TITLES[name], markdown_table(list(table[0]), rows), sep="\n\n", end="\n\n")
+    print(json.dumps(tables, indent=2) if as_json else format_table(tables))

@@ -1,52 +1,59 @@
-from collections.abc import Callable
+import json
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
+from enface.cli import options
 from enface.cli.console import progress_bar
-from enface.cli.options import OutputFolder, Overwrite, Seed
-from enface.errors import UsageError
-
-Value = TypeVar("Value")
 
 
 def hallucinate(
     folder: Annotated[
         Path,
-        typer.Argument(help="A subfolder of photos for each person, or photos and a labels.tsv."),
+        typer.Argument(
+            metavar="FOLDER",
+            help="A subfolder of photos for each person, or photos and a labels.tsv.",
+        ),
     ],
-    output: OutputFolder,
-    scale: Annotated[str, typer.Option(metavar="N,...", help="Scales, from 2 to 16.")] = "4",
+    output: options.ScoresFolder = None,
+    solver: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LIST",
+            help="Any of eigen, position, tlcr, published, paper, subspace and patches; with +3d "
+            "after a name, 3D alignment. By default, all.",
+        ),
+    ] = None,
+    scale: Annotated[
+        list[str] | None, typer.Option(metavar="LIST", help="From 2 to 16. By default, 4.")
+    ] = None,
     blur: Annotated[
-        str, typer.Option(metavar="HOW,...", help="Blurs, as `enface hallucinate` takes them.")
-    ] = "0",
-    noise: Annotated[str, typer.Option(metavar="SIGMA,...", help="Noise in grey levels.")] = "0",
+        list[str] | None,
+        typer.Option(metavar="LIST", help="As `enface hallucinate` takes it. By default, 0."),
+    ] = None,
+    noise_level: Annotated[
+        list[str] | None, typer.Option(metavar="LIST", help="In grey levels. By default, 0.")
+    ] = None,
     photos: Annotated[
-        str, typer.Option(metavar="N,...", help="Photos of each person in the gallery; 0 for all.")
-    ] = "0",
+        list[str] | None,
+        typer.Option(metavar="LIST", help="Gallery photos of each person. By default 0, for all."),
+    ] = None,
     strangers: Annotated[
         bool, typer.Option("--strangers", help="Also take each probe's person out of the gallery.")
     ] = False,
-    methods: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME,...",
-            help="Of eigen, position, tlcr, published, paper, subspace and patches; with +3d after "
-            "a name, 3D alignment. [default: all]",
-        ),
-    ] = None,
     size: Annotated[
         int | None,
         typer.Option(
-            metavar="N", help="The inputs' height. [default: 20, or the crops' over the scale]"
+            metavar="N", help="The inputs' height. By default 20, or the crops' over the scale."
         ),
     ] = None,
-    limit: Annotated[int | None, typer.Option(metavar="N", help="Use only N probes.")] = None,
-    seed: Seed = 0,
-    overwrite: Overwrite = False,
+    limit: options.Limit = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
-    """Compare ways to restore tiny faces: PSNR, SSIM and contact sheets.
+    """Compare ways to restore tiny faces: PSNR, SSIM and, with -o, contact sheets.
 
     The first value of each list makes the base condition. Every other value changes it in that one
     respect. Baselines are tuned for each condition, on probes that are not scored.
@@ -54,33 +61,25 @@ def hallucinate(
     \b
     Examples:
       enface evaluate hallucinate faces/orl --scale 8 -o scores/
-      enface evaluate hallucinate faces/pointing04 --noise 0,5 --methods tlcr,patches+3d -o scores/
+      enface evaluate hallucinate faces/pointing04 --noise-level 0,5 --solver tlcr,patches+3d
     """
-    from enface.evaluation.hallucination import METHODS, evaluate_hallucination
+    from enface.evaluation.hallucination.contestants import SOLVERS
+    from enface.evaluation.hallucination.protocol import evaluate_hallucinate, format_table
 
     with progress_bar() as progress:
-        scores = evaluate_hallucination(
-            folder, output,
-            scales=_values(scale, int, "--scale"), blurs=_values(blur, str, "--blur"),
-            noises=_values(noise, float, "--noise"), photos=_values(photos, int, "--photos"),
-            strangers=strangers, methods=_values(methods, str, "--methods") if methods else METHODS,
-            size=size, limit=limit, seed=seed, overwrite=overwrite, progress=progress,
-        )  # fmt: skip
-    heading = None
-    for score in scores:
-        if heading != (heading := (score.condition, score.pose)):
-            print(f"\n{score.condition}; pose: {score.pose}; {score.probes} probes")
-            print(
-                f"{'method':14}{'PSNR':>7}{'SSIM':>8}{'worst gain':>12}{'mismatch':>10}  tuned to"
-            )
-        numbers = (
-            f"{score.psnr:7.2f}{score.ssim:8.4f}{score.worst_gain:12.2f}{score.mismatch:10.2f}"
+        rows = evaluate_hallucinate(
+            folder,
+            output,
+            solvers=solver or SOLVERS,
+            scales=scale or [4],
+            blurs=blur or [0],
+            noise_levels=noise_level or [0],
+            photos=photos or [0],
+            strangers=strangers,
+            size=size,
+            limit=limit,
+            seed=seed,
+            overwrite=overwrite,
+            progress=progress,
         )
-        print(f"{score.method:14}{numbers}  {score.setting}".rstrip())
-
-
-def _values(text: str, kind: Callable[[str], Value], option: str) -> list[Value]:
-    try:
-        return [kind(part.strip()) for part in text.split(",") if part.strip()]
-    except ValueError:
-        raise UsageError(f"{option} takes numbers with commas between them, not {text!r}") from None
+    print(json.dumps(rows, indent=2) if as_json else format_table(rows))

@@ -6,39 +6,31 @@ import typer
 
 from enface.cli import options
 from enface.cli.console import progress_bar
-from enface.learning.extra import require_speech_extra
 
 
 def lipread(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Raw videos.")],
-    transcripts: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="TABLE", help="Transcripts and splits, as in prepare; repeat it."),
-    ] = None,
-    timings: Annotated[
-        Path | None,
-        typer.Option(metavar="TABLE", help="Columns clip, start_s, end_s, word: isolated words."),
-    ] = None,
-    split: Annotated[str, typer.Option(metavar="NAME", help="The split to test on.")] = "test",
+    output: options.ScoresFolder = None,
+    transcripts: options.Transcripts = None,
+    timings: options.Timings = None,
+    split: options.Split = None,
     model: Annotated[
-        list[Path] | None,
+        list[str] | None,
+        typer.Option(metavar="LIST", help="The models' files. By default, the shipped two."),
+    ] = None,
+    labels: options.Labels = None,
+    ict: options.Ict = None,
+    turns: Annotated[
+        list[str] | None,
         typer.Option(
-            metavar="FILE", help="A model to test; repeat it. By default, the shipped two."
+            metavar="LIST", help="With --ict, any of 0, 15, 30 and moving. By default, all."
         ),
     ] = None,
-    labels: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A published checkpoint's list of words.")
-    ] = None,
-    ict: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="ict_face.npz, to test under synthetic head turns too."),
-    ] = None,
-    turns: Annotated[
-        str | None, typer.Option(metavar="LIST", help="Which: 0, 15, 30, moving. By default, all.")
-    ] = None,
-    grammar: Annotated[bool, typer.Option(help="Hold the words to the model's grammar.")] = True,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+    grammar: options.Grammar = True,
+    limit: options.Limit = None,
     seed: options.Seed = 0,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Measure what frontalization is worth to lip reading (Table 3).
 
@@ -48,21 +40,23 @@ def lipread(
     Example:
       enface evaluate lipread videos/ --transcripts transcripts.csv --ict ict_face.npz
     """
-    require_speech_extra("lip reading")
     from enface.evaluation.lipreading.protocol import evaluate_lipread, format_table
 
     with progress_bar() as progress:
         rows = evaluate_lipread(
             folder,
+            output,
             transcripts=transcripts or (),
             timings=timings,
             split=split,
             models=model or (),
             labels=labels,
             ict=ict,
-            turns=turns,
+            turns=turns or None,
             grammar=grammar,
+            limit=limit,
             seed=seed,
+            overwrite=overwrite,
             progress=progress,
         )
     print(json.dumps(rows, indent=2) if as_json else format_table(rows))

@@ -8,51 +8,45 @@ from enface.cli.console import progress_bar
 
 
 def enhance(
-    videos: Annotated[
-        Path, typer.Argument(metavar="VIDEOS", help="A folder of clips with clean speech.")
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="Videos of one person each, with clean sound.")
     ],
     output: options.OutputFile,
     model: Annotated[
         str, typer.Option(metavar="NAME", help="mask, a-vae, av-cvae or res-av-cvae.")
     ] = "mask",
-    noise: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Noise recordings, for the mask model.")
-    ] = None,
-    speech: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="More voices, without video, for it too.")
-    ] = None,
-    split: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A table of clip and split (train or val)."),
-    ] = None,
+    noise: options.Noise = None,
+    speech: options.Speech = None,
+    transcripts: options.Transcripts = None,
     method: options.Method = "dynamic",
     steps: Annotated[
-        int | None, typer.Option(min=1, help="By default, as many as the shipped model had.")
+        int | None,
+        typer.Option(min=1, metavar="N", help="By default, as many as the shipped model had."),
     ] = None,
-    bf16: Annotated[
-        bool, typer.Option("--bf16", help="Compute in bfloat16: faster on recent hardware.")
-    ] = False,
-    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, ...")] = "auto",
+    bf16: options.Bf16 = False,
+    device: options.Device = "auto",
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a speech enhancer. A run that was stopped resumes when it is repeated.
+
+    The mask model needs --noise. It does better on strangers the more people --speech has.
 
     \b
     Examples:
       enface train enhance clips/ --noise noises/ --speech voices/ -o mine.safetensors
       enface train enhance clips/ --model av-cvae -o prior.safetensors
     """
-    from enface.enhancement.training import train_enhancer
+    from enface.enhancement.training import train_enhance
 
     with progress_bar() as progress:
-        train_enhancer(
-            videos,
+        train_enhance(
+            folder,
             output,
             model=model,
             noise=noise,
             speech=speech,
-            split=split,
+            transcripts=transcripts or (),
             method=method,
             steps=steps,
             bf16=bf16,

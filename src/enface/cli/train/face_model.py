@@ -16,8 +16,12 @@ def face_model(
         ),
     ],
     output: options.OutputFile,
-    identity_modes: Annotated[int, typer.Option(min=1, max=200, help="Modes of face shape.")] = 30,
-    expression_modes: Annotated[int, typer.Option(min=1, max=100, help="Modes of motion.")] = 16,
+    identity_modes: Annotated[
+        int, typer.Option(min=1, max=200, metavar="N", help="Modes of face shape.")
+    ] = 30,
+    expression_modes: Annotated[
+        int, typer.Option(min=1, max=100, metavar="N", help="Modes of motion.")
+    ] = 16,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Learn a face model from videos and photos of people who face the camera.

@@ -8,18 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from enface.enhancement import corpus
+from enface.choices import parse_numbers, split_files, split_list
+from enface.corpus.transcripts import Labels
 from enface.enhancement.catalog import MODELS, load_enhancer
 from enface.enhancement.enhancer import clean_blocks
 from enface.enhancement.spectrum import MODEL_RATE
 from enface.errors import InputError, UsageError
+from enface.evaluation.common import Scores, check_request, limited, write_scores
 from enface.evaluation.enhancement import cogmhear
 from enface.evaluation.enhancement.metrics import scores
 from enface.evaluation.enhancement.pictures import System, sights
 from enface.evaluation.enhancement.scenes import Scene, make_scenes
 from enface.evaluation.heads import HeadMaker
-from enface.files import PathLike, existing_folder, staged_folder
+from enface.files import PathLike, Paths, existing_folder, staged_folder
 from enface.frontal.renderer import parse_method
+from enface.media.listing import list_media, media_paths
 from enface.progress import Progress, silent
 from enface.tables import markdown_table
 
@@ -35,29 +38,34 @@ Row = dict[str, Any]
 
 def evaluate_enhance(
     folder: PathLike,
+    output: PathLike | None = None,
     *,
     noise: PathLike | None = None,
     speech: PathLike | None = None,
-    split: PathLike | None = None,
-    part: str | None = None,
-    models: Sequence[PathLike] = MODELS,
-    methods: Sequence[str] = METHODS,
-    snrs: Sequence[float] | None = None,
+    transcripts: Paths = (),
+    split: str | None = None,
+    models: str | Sequence[PathLike] = MODELS,
+    methods: str | Sequence[str] = METHODS,
+    snrs: str | Sequence[float | str] | None = None,
     ict: PathLike | None = None,
     limit: int | None = None,
     write_scenes: PathLike | None = None,
     write_enhanced: PathLike | None = None,
     seed: int = 0,
+    overwrite: bool = False,
     progress: Progress = silent,
-) -> list[Row]:
+) -> Scores:
     """Mean scores, a row for each interferer, model, method, head and ratio.
 
     Parameters
     ----------
     folder
         Clean videos to mix with `noise`, `speech` or both; without those, a COG-MHEAR root.
-    split, part
-        A table of `clip` and `split`, and the split to use ("test"); or COG-MHEAR's ("dev").
+    output
+        A folder that gets the rows as scores.csv.
+    transcripts, split
+        Tables that give each `clip` its `split`, as for `prepare`, and the split to score: by
+        default `test`, all videos if none has a split, or COG-MHEAR's `dev`.
     ict
         `ict_face.npz`, to test under synthetic head motion too.
     limit
@@ -65,18 +73,21 @@ def evaluate_enhance(
     write_scenes, write_enhanced
         New folders: for the mixtures in COG-MHEAR's layout, and for each system's `<scene>.wav`.
     """
-    methods = list(dict.fromkeys(map(parse_method, methods)))
+    check_request(output, limit=limit, overwrite=overwrite)
+    methods = list(dict.fromkeys(map(parse_method, split_list(methods))))
+    models = split_files(models)
     enhancers = {Path(model).stem: load_enhancer(model) for model in models}
     if len(enhancers) < len(models):
         raise UsageError("the models' files must have different names")
     is_mixed_here = noise is not None or speech is not None
     if is_mixed_here:
-        interferers = {"noise": noise, "speech": speech}
-        scenes, total = _mixed(folder, interferers, split, part, snrs or SNRS, limit, seed)
-    elif split or snrs or write_scenes:
-        raise UsageError("--split, --snr and --write-scenes need --noise or --speech to mix with")
+        labels = Labels(Path(folder), list_media(folder), transcripts)
+        videos = [Path(folder, name) for name in limited(labels.to_score(split), limit)]
+        scenes, total = _mixed(videos, {"noise": noise, "speech": speech}, snrs or SNRS, seed)
+    elif transcripts or snrs or write_scenes:
+        raise UsageError("--transcripts, --snr and --write-scenes need --noise or --speech to mix")
     else:
-        scenes, total = _stored(existing_folder(folder), part or "dev", limit)
+        scenes, total = _stored(existing_folder(folder), split or "dev", limit)
     heads = None if ict is None else HeadMaker(ict)
     rng = np.random.default_rng(seed)
 
@@ -103,10 +114,12 @@ def evaluate_enhance(
             progress("scenes", done, total)
         if writer:
             writer.finish()
-    return [_summary(*key, found) for key, found in results.items()]
+    rows = [_summary(*key, found) for key, found in results.items()]
+    write_scores(output, rows)
+    return rows
 
 
-def format_table(rows: Sequence[Row]) -> str:
+def format_table(rows: Scores) -> str:
     """Markdown: a table for each kind of interferer, with each score at each ratio."""
     tables = []
     measures = [measure for measure in _DECIMALS if measure in rows[0]]
@@ -141,24 +154,15 @@ def _summary(kind: str, system: System, snr: float, found: list[dict[str, float]
 
 
 def _mixed(
-    folder: PathLike,
+    videos: list[Path],
     interferers: dict[str, PathLike | None],
-    split: PathLike | None,
-    part: str | None,
-    snrs: Sequence[float],
-    limit: int | None,
+    ratios: str | Sequence[float | str],
     seed: int,
 ) -> tuple[Iterator[Scene], int]:
+    snrs = parse_numbers(ratios, float, option="--snr")
     if not all(abs(snr) <= 60 for snr in snrs):
         raise UsageError("--snr must be between -60 and 60 dB")
-    if split is not None:
-        videos = corpus.clips_of_part(folder, split, part or "test")
-    elif part is None:
-        videos = corpus.find_files(folder, corpus.VIDEO_SUFFIXES)
-    else:
-        raise UsageError("--part needs --split, the table that says which clips are in it")
-    videos = _spread(videos, limit)
-    files = {k: corpus.find_files(f, corpus.SOUND_SUFFIXES) for k, f in interferers.items() if f}
+    files = {kind: media_paths(folder, "sounds") for kind, folder in interferers.items() if folder}
     return make_scenes(videos, files, snrs, seed=seed), len(videos) * len(files) * len(snrs)
 
 
@@ -168,13 +172,8 @@ def _stored(root: Path, split: str, limit: int | None) -> tuple[Iterator[Scene],
             f"{root}: has no metadata/ folder of COG-MHEAR scenes; for a folder of clean videos, "
             "give --noise or --speech"
         )
-    entries = _spread(cogmhear.read_entries(root, split), limit)
+    entries = limited(cogmhear.read_entries(root, split), limit)
     return cogmhear.read_scenes(root, split, entries), len(entries)
-
-
-def _spread(items: list[Any], limit: int | None) -> list[Any]:
-    count = min(limit or len(items), len(items))
-    return [items[k * len(items) // count] for k in range(count)]
 
 
 def _new_folder(stack: ExitStack, folder: PathLike | None) -> Path | None:

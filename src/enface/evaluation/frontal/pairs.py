@@ -57,7 +57,7 @@ def read_pairs(data: PathLike) -> list[Pair]:
         if not pairs:
             raise InputError(f"{data}: lists no pairs")
         return pairs
-    names = [name.partition("/") for name in list_media(data, photos=True) if "/" in name]
+    names = [name.partition("/") for name in list_media(data, "videos or photos") if "/" in name]
     files = [(top, name, data / top / name) for top, _, name in names]
     frontal = {_key(name): path for top, name, path in files if top.lower() in _FRONTAL_FOLDERS}
     turned = [file for file in files if file[0].lower() not in _FRONTAL_FOLDERS]

@@ -1,18 +1,23 @@
 """`enface evaluate frontalize`: which protocols to run, and their files."""
 
-import csv
 from pathlib import Path
 
-from enface.errors import InputError, UsageError
+from enface.errors import UsageError
+from enface.evaluation.common import Scores, check_request, limited, write_scores
 from enface.evaluation.frontal import outliers as simulation
 from enface.evaluation.frontal.pairs import read_pairs, score_pairs
 from enface.evaluation.frontal.rendered import score_rendered
-from enface.files import PathLike, check_targets, existing_file, staged_folder
-from enface.media.listing import list_media
+from enface.files import PathLike, existing_file, staged_folder
+from enface.media.listing import media_paths
 from enface.progress import Progress, silent
 from enface.shape.model import FaceModel, as_model
+from enface.tables import markdown_table
 
-Table = list[dict[str, float | str]]
+_TITLES = {
+    "pairs": "ZNCC of the mouth against the frontal camera",
+    "rendered": "Synthetic heads: ZNCC, pose error in degrees, and lips against the frontal render",
+    "outliers": "Simulated outliers: RMS rotation error in degrees",
+}
 
 
 def evaluate_frontalize(
@@ -22,11 +27,12 @@ def evaluate_frontalize(
     ict: PathLike | None = None,
     outliers: bool = False,
     trials: int = 500,
+    limit: int | None = None,
     seed: int = 0,
     face_model: FaceModel | PathLike | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
-) -> dict[str, Table]:
+) -> dict[str, Scores]:
     """Return tables by name, and write each as NAME.csv if there is an `output` folder.
 
     `data` holds turned and frontal pairs (table `pairs`). With `ict`, it holds frontal clips to
@@ -36,16 +42,17 @@ def evaluate_frontalize(
         raise UsageError("give the pairs or clips to score, or ask for --outliers alone")
     names = [] if data is None else ["pairs.csv" if ict is None else "rendered.csv"]
     names += ["outliers.csv", "outliers.png"] * outliers
-    if output is not None:
-        sources = [] if data is None else [Path(data)]
-        check_targets([Path(output, name) for name in names], overwrite=overwrite, sources=sources)
+    sources = [] if data is None else [Path(data)]
+    check_request(output, names, limit=limit, overwrite=overwrite, sources=sources)
     model, tables = as_model(face_model), {}
     if data is not None and ict is not None:
+        clips = media_paths(data) if Path(data).is_dir() else [existing_file(data)]
         tables["rendered"] = score_rendered(
-            _clips(Path(data)), ict, face_model=model, progress=progress
+            limited(clips, limit), ict, face_model=model, progress=progress
         )
     elif data is not None:
-        tables["pairs"] = score_pairs(read_pairs(data), face_model=model, progress=progress)
+        pairs = limited(read_pairs(data), limit)
+        tables["pairs"] = score_pairs(pairs, face_model=model, progress=progress)
     if outliers:
         errors = simulation.simulate_outliers(trials=trials, seed=seed, progress=progress)
         tables["outliers"] = [
@@ -58,15 +65,16 @@ def evaluate_frontalize(
     if output is not None:
         with staged_folder(Path(output)) as stage:
             for name, table in tables.items():
-                with (stage / f"{name}.csv").open("w", newline="") as file:
-                    csv.writer(file).writerows([table[0], *(row.values() for row in table)])
+                write_scores(stage, table, f"{name}.csv")
             if outliers:
                 simulation.plot_outliers(errors, stage / "outliers.png")
     return tables
 
 
-def _clips(data: Path) -> list[Path]:
-    clips = [data / name for name in list_media(data)] if data.is_dir() else [existing_file(data)]
-    if not clips:
-        raise InputError(f"{data}: holds no videos")
-    return clips
+def format_table(tables: dict[str, Scores]) -> str:
+    """Markdown: each table under its title."""
+    parts = []
+    for name, table in tables.items():
+        rows = [[f"{v:.3f}" if isinstance(v, float) else str(v) for v in r.values()] for r in table]
+        parts += [_TITLES[name], markdown_table(list(table[0]), rows)]
+    return "\n\n".join(parts)

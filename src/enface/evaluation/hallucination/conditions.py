@@ -32,7 +32,7 @@ class Condition:
 
     @cached_property
     def camera(self) -> Camera:
-        """The camera that shrinks the probes. Every method is told of it, but none of the noise."""
+        """The camera that shrinks the probes. Every solver is told of it, but none of the noise."""
         return make_camera(self.scale, self.blur)
 
     def __str__(self) -> str:
@@ -54,10 +54,8 @@ def sweep(
     strangers: bool,
 ) -> list[Condition]:
     """The condition of every list's first value, and then one change to it at a time."""
-    if not (scales and blurs and noises and photos):
-        raise UsageError("scales, blurs, noises and photos each need a value")
     if min(photos) < 0 or not all(0 <= noise <= 100 for noise in noises):
-        raise UsageError("photos cannot be below 0, and noise must be from 0 to 100 grey levels")
+        raise UsageError("--photos cannot be below 0, and --noise-level must be from 0 to 100")
     base = Condition(scales[0], blurs[0], noises[0], photos[0], False)
     conditions = [
         *(replace(base, scale=scale) for scale in scales),

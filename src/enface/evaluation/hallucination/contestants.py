@@ -1,4 +1,4 @@
-"""Every method by its name, run on a trial. A name that ends in +3d uses 3D alignment."""
+"""Every solver by its name, run on a trial. A name that ends in +3d uses 3D alignment."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,33 +8,25 @@ from typing import Any
 import numpy as np
 
 from enface.arrays import Image
-from enface.errors import NoFaceError, UsageError
+from enface.errors import NoFaceError
 from enface.evaluation.hallucination.baselines import BASELINES, Grid, Results
 from enface.evaluation.hallucination.conditions import Trial
 from enface.hallucination.alignment import Dictionary, align_all
 from enface.hallucination.camera import Camera
 from enface.hallucination.hints import Hint
 from enface.hallucination.locate import locate
-from enface.hallucination.methods import Settings
 from enface.hallucination.pictures import enlarge, to_bytes
 from enface.hallucination.restore import restore
+from enface.hallucination.solvers import Settings
 
 IN_3D = "+3d"
 _OURS = {
     "published": Settings("paper", 0.0, 2700.0, 1e-8),
     **{name: Settings(name, None, None, None) for name in ("paper", "subspace", "patches")},
 }
-METHODS = ("bicubic", *(name + end for end in ("", IN_3D) for name in (*BASELINES, *_OURS)))
+SOLVERS = ("bicubic", *(name + end for end in ("", IN_3D) for name in (*BASELINES, *_OURS)))
 
 Setting = dict[str, Any]
-
-
-def parse_methods(names: Sequence[str]) -> list[str]:
-    """Check some names, and put them in the usual order, after bicubic."""
-    wanted = {name.strip().lower() for name in names} | {"bicubic"}
-    if unknown := sorted(wanted - set(METHODS)):
-        raise UsageError(f"there is no method {unknown[0]!r}; choose from {', '.join(METHODS)}")
-    return [name for name in METHODS if name in wanted]
 
 
 def psnr(picture: Image, truth: Image) -> float:
@@ -44,18 +36,18 @@ def psnr(picture: Image, truth: Image) -> float:
 
 
 class Contest:
-    """Runs methods on one trial. Where no face is found, a method gives bicubic's result."""
+    """Runs solvers on one trial. Where no face is found, a solver gives bicubic's result."""
 
     def __init__(self, trial: Trial, camera: Camera) -> None:
         self.trial, self._camera, self._tiny = trial, camera, trial.tiny.astype(np.float32)
 
-    def run(self, method: str, setting: Setting) -> Image:
-        """One method's result."""
-        name = method.removesuffix(IN_3D)
+    def run(self, solver: str, setting: Setting) -> Image:
+        """One solver's result."""
+        name = solver.removesuffix(IN_3D)
         if name in BASELINES:
             grid = {key: [value] for key, value in setting.items()}
-            return to_bytes(next(self.baseline(method, grid))[1])
-        gallery = self.trial.crops if name == method else self.trial.meshes
+            return to_bytes(next(self.baseline(solver, grid))[1])
+        gallery = self.trial.crops if name == solver else self.trial.meshes
         try:
             if name in _OURS and gallery is not None:
                 return np.atleast_3d(
@@ -65,10 +57,10 @@ class Contest:
             pass
         return to_bytes(enlarge(self._tiny, self._camera.scale))
 
-    def baseline(self, method: str, grid: Grid) -> Results:
+    def baseline(self, solver: str, grid: Grid) -> Results:
         """A baseline's result for each setting. Like ours, it may use mirror images."""
-        function, scale = BASELINES[method.removesuffix(IN_3D)][0], self._camera.scale
-        if not method.endswith(IN_3D) or self._aligned is None:
+        function, scale = BASELINES[solver.removesuffix(IN_3D)][0], self._camera.scale
+        if not solver.endswith(IN_3D) or self._aligned is None:
             crops = self.trial.crops.arrays["crops"]
             yield from function(
                 self._tiny, np.concatenate([crops, crops[:, :, ::-1]]), self._camera, grid
@@ -94,19 +86,19 @@ class Contest:
         return align_all(self._tiny, stage, self._camera, mirrored=True)
 
 
-def tune(methods: Sequence[str], contests: Iterable[Contest]) -> dict[str, Setting]:
-    """The setting of each baseline that has the best mean PSNR. Our methods have none."""
-    tuned = [method for method in methods if method.removesuffix(IN_3D) in BASELINES]
+def tune(solvers: Sequence[str], contests: Iterable[Contest]) -> dict[str, Setting]:
+    """The setting of each baseline that has the best mean PSNR. Our solvers have none."""
+    tuned = [solver for solver in solvers if solver.removesuffix(IN_3D) in BASELINES]
     totals: dict[str, dict[tuple[Any, ...], float]] = {
-        method: defaultdict(float) for method in tuned
+        solver: defaultdict(float) for solver in tuned
     }
     for contest in contests if tuned else ():
-        for method in tuned:
+        for solver in tuned:
             for setting, picture in contest.baseline(
-                method, BASELINES[method.removesuffix(IN_3D)][1]
+                solver, BASELINES[solver.removesuffix(IN_3D)][1]
             ):
-                totals[method][tuple(setting.items())] += psnr(
+                totals[solver][tuple(setting.items())] += psnr(
                     to_bytes(picture), contest.trial.truth
                 )
-    best = {method: dict(max(scores, key=scores.__getitem__)) for method, scores in totals.items()}
-    return {method: best.get(method, {}) for method in methods}
+    best = {solver: dict(max(scores, key=scores.__getitem__)) for solver, scores in totals.items()}
+    return {solver: best.get(solver, {}) for solver in solvers}

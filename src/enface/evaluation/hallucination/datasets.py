@@ -11,10 +11,10 @@ import numpy as np
 from enface.arrays import Image
 from enface.errors import InputError
 from enface.geometry.sampling import sample_affine
-from enface.hallucination.building import list_files
 from enface.hallucination.pictures import resize, with_channels
 from enface.landmarks.finder import find_faces
-from enface.media.image import as_rgb, is_image, read_image
+from enface.media.image import as_rgb, read_image
+from enface.media.listing import list_media
 from enface.tables import read_table
 
 logger = logging.getLogger(__name__)
@@ -86,12 +86,13 @@ def _read_posed(folder: Path) -> Dataset:
             part = "tuning" if tilt else "test"
         else:
             continue
-        picture = read_image(folder / row["file"])
+        picture = read_image(row.path("file"))
         if not 8 <= height <= 2 * len(picture):
             raise InputError(
                 f"{row.where}: face_h must be the face's height in pixels, not {height:g}"
             )
-        photo = Photo(row["file"], row["person"], f"±{abs(pan):g}°", _square(picture, x, y, height))
+        name = Path(row["file"].replace("\\", "/")).as_posix()
+        photo = Photo(name, row["person"], f"±{abs(pan):g}°", _square(picture, x, y, height))
         parts[part].append((turn, photo))
     if empty := [name for name, photos in parts.items() if not photos]:
         raise InputError(f"{folder / TABLE}: no row has the series and pose of a {empty[0]} photo")
@@ -102,7 +103,7 @@ def _read_posed(folder: Path) -> Dataset:
 
 def _read_people(folder: Path) -> Dataset:
     """ORL: each person's last photo is the probe, and the middle one is the probe for tuning."""
-    names = [path.relative_to(folder) for path in list_files(folder) if is_image(path)]
+    names = map(Path, list_media(folder, "photos"))
     photos = [
         Photo(
             name.as_posix(),

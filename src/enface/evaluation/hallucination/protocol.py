@@ -1,78 +1,61 @@
-"""Tune the baselines, restore every probe with every method, and score the results."""
+"""Tune the baselines, restore every probe with every solver, and score the results."""
 
-import csv
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from skimage.metrics import structural_similarity
 
-from enface.arrays import Image
+from enface.arrays import Image, evenly_spread
+from enface.choices import parse_names, parse_numbers, split_files, split_list
 from enface.errors import UsageError
+from enface.evaluation.common import SCORES_FILE, Scores, check_request, limited, write_scores
 from enface.evaluation.hallucination.conditions import Condition, sweep, trials
 from enface.evaluation.hallucination.contestants import (
     IN_3D,
-    METHODS,
+    SOLVERS,
     Contest,
     Setting,
-    parse_methods,
     psnr,
     tune,
 )
 from enface.evaluation.hallucination.datasets import Split, read_dataset
 from enface.evaluation.hallucination.sheet import COLUMNS, contact_sheet
-from enface.files import PathLike, check_targets, existing_folder, staged_folder
+from enface.files import PathLike, existing_folder, staged_folder
 from enface.hallucination.building import gallery_of_files
 from enface.media.image import write_image
 from enface.progress import Progress, silent
+from enface.tables import markdown_table
 
 _TUNING_PROBES = 15
 
 
-@dataclass(frozen=True)
-class Score:
-    """One method's means over the probes of one condition, at one pose or at "all".
-
-    `worst_gain` is the least that any probe gained over bicubic, in dB. `mismatch` is the root mean
-    square difference between the input and the result shrunk again. `setting` is what tuning chose.
-    """
-
-    condition: str
-    pose: str
-    method: str
-    probes: int
-    psnr: float
-    ssim: float
-    worst_gain: float
-    mismatch: float
-    setting: str
-
-
-def evaluate_hallucination(
+def evaluate_hallucinate(
     folder: PathLike,
-    output: PathLike,
+    output: PathLike | None = None,
     *,
-    scales: Sequence[int] = (4,),
-    blurs: Sequence[str] = ("0",),
-    noises: Sequence[float] = (0.0,),
-    photos: Sequence[int] = (0,),
+    solvers: str | Sequence[str] = SOLVERS,
+    scales: str | Sequence[int | str] = (4,),
+    blurs: str | Sequence[float | str] = (0,),
+    noise_levels: str | Sequence[float | str] = (0,),
+    photos: str | Sequence[int | str] = (0,),
     strangers: bool = False,
-    methods: Sequence[str] = METHODS,
     size: int | None = None,
     limit: int | None = None,
     seed: int = 0,
     overwrite: bool = False,
     progress: Progress = silent,
-) -> list[Score]:
-    """Score methods on a data set; write scores.csv, and a contact sheet for each condition.
+) -> Scores:
+    """Score solvers on a data set. `output` gets scores.csv, and a contact sheet a condition.
 
     Parameters
     ----------
     folder : path
         A subfolder of photos for each person, like ORL; or photos and labels.tsv, like Pointing'04.
-    scales, blurs, noises, photos : sequences
+    scales, blurs, noise_levels, photos : lists
         Their first values make the base condition, and each other value changes it in one respect.
         A blur is as `hallucinate` takes it. `photos` limits each person's gallery, or is 0 for all.
     strangers : bool
@@ -81,51 +64,68 @@ def evaluate_hallucination(
         The inputs' height in pixels. By default 20, or for ready crops their height over the scale.
     limit : int, optional
         Use only this many probes, evenly spread.
+
+    Returns
+    -------
+    list of dict
+        A solver's means over the probes of a condition, at one pose or at "all". `worst_gain` is
+        the least that any probe gained over bicubic, in dB. `mismatch` is the root mean square
+        difference between the input and the result shrunk again. `setting` is what tuning chose.
     """
-    conditions, methods = sweep(scales, blurs, noises, photos, strangers), parse_methods(methods)
-    if (size is not None and not 3 <= size <= 64) or (limit is not None and limit < 1):
-        raise UsageError("the size must be from 3 to 64 pixels, and the limit at least 1")
-    folder, output = existing_folder(folder), Path(output)
-    sheets = [f"sheet-{number}.png" for number in range(1, len(conditions) + 1)]
-    check_targets([output / name for name in ("scores.csv", *sheets)], overwrite=overwrite)
+    conditions = sweep(
+        parse_numbers(scales, int, option="--scale"),
+        split_files(blurs) or ["0"],
+        parse_numbers(noise_levels, float, option="--noise-level"),
+        parse_numbers(photos, int, option="--photos"),
+        strangers,
+    )
+    solvers = parse_names(["bicubic", *split_list(solvers)], SOLVERS, option="--solver")
+    if size is not None and not 3 <= size <= 64:
+        raise UsageError(f"--size must be from 3 to 64 pixels, not {size}")
+    folder = existing_folder(folder)
+    names = [f"sheet-{number}.png" for number in range(1, len(conditions) + 1)]
+    check_request(output, [SCORES_FILE, *names], limit=limit, overwrite=overwrite)
     dataset, meshes = read_dataset(folder), None
-    if any(method.endswith(IN_3D) for method in methods):
+    if any(solver.endswith(IN_3D) for solver in solvers):
         files = [folder / photo.name for photo in dataset.test.gallery]
         meshes = gallery_of_files(folder, files, aligned=False, progress=progress)
 
     def contests(
         split: Split, most: int | None, condition: Condition, stage: str
     ) -> Iterator[Contest]:
-        split = replace(split, probes=[split.probes[k] for k in _spread(len(split.probes), most)])
+        split = replace(split, probes=limited(split.probes, most))
         for done, trial in enumerate(trials(dataset, split, condition, meshes, size, seed), 1):
             yield Contest(trial, condition.camera)
             progress(f"{stage} ({condition})", done, len(split.probes))
 
-    scores: list[Score] = []
-    with staged_folder(output) as stage:
-        for condition, sheet in zip(conditions, sheets, strict=True):
-            few = min(_TUNING_PROBES, limit or _TUNING_PROBES)
-            settings = tune(methods, contests(dataset.tuning, few, condition, "Tuning"))
-            shown = _spread(
-                min(len(dataset.test.probes), limit or len(dataset.test.probes)), COLUMNS
-            )
-            own, rows = _score(
-                contests(dataset.test, limit, condition, "Restoring"), condition, settings, shown
-            )
-            scores += own
-            write_image(stage / sheet, contact_sheet(rows))
-        with (stage / "scores.csv").open("w", newline="", encoding="utf-8") as file:
-            lines = [
-                [round(v, 4) if isinstance(v, float) else v for v in astuple(s)] for s in scores
-            ]
-            csv.writer(file).writerows([[field.name for field in fields(Score)], *lines])
+    scores: Scores = []
+    sheets = []
+    shown = evenly_spread(len(limited(dataset.test.probes, limit)), COLUMNS).tolist()
+    for condition in conditions:
+        few = min(_TUNING_PROBES, limit or _TUNING_PROBES)
+        settings = tune(solvers, contests(dataset.tuning, few, condition, "tuning"))
+        scored = contests(dataset.test, limit, condition, "restoring")
+        own, pictures = _score(scored, condition, settings, shown)
+        scores += own
+        sheets.append(contact_sheet(pictures))
+    if output is not None:
+        with staged_folder(Path(output)) as stage:
+            write_scores(stage, scores)
+            for name, sheet in zip(names, sheets, strict=True):
+                write_image(stage / name, sheet)
     return scores
 
 
-def _spread(count: int, most: int | None) -> list[int]:
-    return sorted(
-        set(np.linspace(0, count - 1, min(count, most or count)).round().astype(int).tolist())
-    )
+def format_table(rows: Scores) -> str:
+    """Markdown: a table for each condition and pose."""
+    tables = []
+    header = ["solver", "PSNR", "SSIM", "worst gain", "mismatch", "tuned to"]
+    cells = "{solver}|{psnr:.2f}|{ssim:.4f}|{worst_gain:.2f}|{mismatch:.2f}|{setting}"
+    title = "{condition}; pose: {pose}; {probes} probes"
+    for heading, own in itertools.groupby(rows, title.format_map):
+        lines = [cells.format_map(row).split("|") for row in own]
+        tables.append(f"{heading}\n\n{markdown_table(header, lines)}")
+    return "\n\n".join(tables)
 
 
 def _score(
@@ -133,19 +133,19 @@ def _score(
     condition: Condition,
     settings: dict[str, Setting],
     shown: list[int],
-) -> tuple[list[Score], dict[str, list[Image]]]:
+) -> tuple[Scores, dict[str, list[Image]]]:
     """One condition's scores, and the rows of its contact sheet."""
     measures: dict[tuple[str, str], list[tuple[float, ...]]] = defaultdict(list)
     rows: dict[str, list[Image]] = defaultdict(list)
     for number, contest in enumerate(contests):
         truth, tiny = contest.trial.truth, contest.trial.tiny
-        results = {method: contest.run(method, setting) for method, setting in settings.items()}
-        for method, result in results.items():
+        results = {solver: contest.run(solver, setting) for solver, setting in settings.items()}
+        for solver, result in results.items():
             result = np.broadcast_to(result, truth.shape)
             decibels, miss = psnr(result, truth), condition.camera.shrink(result.copy()) - tiny
             gain = decibels - psnr(results["bicubic"], truth)
             for pose in {"all", contest.trial.probe.pose or "all"}:
-                measures[pose, method].append(
+                measures[pose, solver].append(
                     (decibels, _ssim(result, truth), gain, np.sqrt(np.mean(miss**2)))
                 )
         if number in shown:
@@ -153,14 +153,20 @@ def _score(
                 rows[label].append(picture)
 
     scores = []
-    for (pose, method), values in sorted(measures.items(), key=lambda item: item[0][0]):
+    for (pose, solver), values in sorted(measures.items(), key=lambda item: item[0][0]):
         decibels, ssim, _, mismatch = np.mean(values, axis=0).tolist()
-        setting = " ".join(f"{key}={value}" for key, value in settings[method].items())
-        worst = min(value[2] for value in values)
         scores.append(
-            Score(
-                str(condition), pose, method, len(values), decibels, ssim, worst, mismatch, setting
-            )
+            {
+                "condition": str(condition),
+                "pose": pose,
+                "solver": solver,
+                "probes": len(values),
+                "psnr": decibels,
+                "ssim": ssim,
+                "worst_gain": min(value[2] for value in values),
+                "mismatch": mismatch,
+                "setting": " ".join(f"{key}={value}" for key, value in settings[solver].items()),
+            }
         )
     return scores, rows
 

@@ -1,4 +1,4 @@
-"""The contact sheet: a row for each method, and a column for each of a few probes."""
+"""The contact sheet: a row for each solver, and a column for each of a few probes."""
 
 from collections.abc import Mapping, Sequence
 

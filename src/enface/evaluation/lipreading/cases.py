@@ -1,14 +1,13 @@
 """The videos to test on, and what is said in them."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from enface.corpus.transcripts import Labels
+from enface.corpus.transcripts import Labels, split_name
 from enface.errors import InputError
-from enface.files import PathLike
-from enface.lipreading.corpus import SPLITS, split_name
+from enface.files import PathLike, Paths
+from enface.lipreading.corpus import SPLITS
 from enface.lipreading.timings import TimedWord, Timings
 from enface.lipreading.vocabulary import Words, split_words
 from enface.media.listing import list_media
@@ -26,18 +25,17 @@ class Case:
 
 
 def read_cases(
-    folder: PathLike, transcripts: Sequence[PathLike], timings: PathLike | None, split: str
+    folder: PathLike, transcripts: Paths, timings: PathLike | None, split: str | None
 ) -> list[Case]:
-    """The videos of one split, or all of them if none has a split.
+    """The videos of a split: by default `test`, or all of them if none has a split.
 
     Transcripts and splits are found as `enface prepare` finds them, or else in `timings`. A video
     with none, in LRW's WORD/split/ folders, says its folder's word.
     """
     sources = list_media(folder)
     labels = Labels(Path(folder), sources, transcripts)
-    if any(map(labels.split, sources)):
-        sources = [name for name in sources if split_name(split) == labels.split(name)]
-    table = None if timings is None else Timings(timings)
+    table = None if timings is None else Timings(timings, sources)
+    sources = labels.to_score(split)
     cases = []
     for name in sources:
         words, parts = split_words(labels.transcript(name)), name.split("/")
@@ -49,8 +47,7 @@ def read_cases(
             cases.append(Case(Path(folder, name), words, timed))
     if not cases:
         raise InputError(
-            f"{folder}: has no video with a transcript in the {split} split; "
-            "see --transcripts and --split"
+            f"{folder}: none of the videos to score has a transcript; see --transcripts"
         )
     if unsaid := len(sources) - len(cases):
         logger.warning("%s: leaving out %d videos that have no transcript", folder, unsaid)

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from enface.choices import parse_names, split_files
 from enface.errors import InputError, UsageError
+from enface.evaluation.common import Scores, check_request, limited, write_scores
 from enface.evaluation.heads import HeadMaker
 from enface.evaluation.lipreading.cases import read_cases
-from enface.evaluation.lipreading.scores import Tally
 from enface.evaluation.lipreading.views import RECORDED, TESTED, TURNS, conditions
-from enface.files import PathLike
-from enface.frontal.renderer import parse_names
-from enface.lipreading import published
+from enface.files import PathLike, Paths
+from enface.learning.extra import require_speech_extra
 from enface.lipreading.api import SHIPPED, load_reader
 from enface.lipreading.timings import check_within
 from enface.progress import Progress, silent
@@ -24,41 +24,53 @@ logger = logging.getLogger(__name__)
 
 def evaluate_lipread(
     folder: PathLike,
+    output: PathLike | None = None,
     *,
-    transcripts: Sequence[PathLike] = (),
+    transcripts: Paths = (),
     timings: PathLike | None = None,
-    split: str = "test",
-    models: Sequence[PathLike] = (),
+    split: str | None = None,
+    models: str | Sequence[PathLike] = (),
     labels: PathLike | None = None,
     ict: PathLike | None = None,
     turns: str | Sequence[str] | None = None,
     grammar: bool = True,
+    limit: int | None = None,
     seed: int = 0,
+    overwrite: bool = False,
     progress: Progress = silent,
-) -> list[dict[str, Any]]:
+) -> Scores:
     """Score lip readers on the raw videos in a folder, and return a row for each cell of Table 3.
 
     Parameters
     ----------
+    output : path, optional
+        A folder that gets the rows as scores.csv.
     transcripts : paths
         Tables of transcripts and splits, as for `prepare`. A folder in LRW's layout needs none.
     timings : path, optional
         A table of clip, start_s, end_s and word, for the score on isolated words.
+    split : str, optional
+        By default `test`, or all videos if none has a split.
     models : paths
         By default the two shipped ones, trained on 2D crops and on frontal views.
     ict : path, optional
         ICT-FaceKit's `ict_face.npz`, to test under synthetic head `turns` too: any of `0`, `15`,
         `30` and `moving`, by default all.
     """
+    require_speech_extra("lip reading")
+    from enface.evaluation.lipreading.scores import Tally
+    from enface.lipreading import published
+
+    check_request(output, limit=limit, overwrite=overwrite)
     if turns is not None and ict is None:
         raise UsageError("--turns needs --ict, the head geometry to render them with")
-    chosen = parse_names(list(TURNS) if turns is None else turns, list(TURNS), option="--turns")
-    cases = read_cases(folder, transcripts, timings, split)
+    chosen = parse_names(list(TURNS) if turns is None else turns, TURNS, option="--turns")
+    cases = limited(read_cases(folder, transcripts, timings, split), limit)
     readers = {
-        str(path) if models else Path(path).name: load_reader(
+        path if models else Path(path).name: load_reader(
             path, labels=labels if published.is_checkpoint(path) else None
         )
-        for path in models or [SHIPPED[method] for method in TESTED]
+        for path in split_files(models) or [str(SHIPPED[method]) for method in TESTED]
     }
     for name, reader in readers.items():
         if reader.sentence_head is None and not timings and any(c.words[1:] for c in cases):
@@ -77,7 +89,7 @@ def evaluate_lipread(
         if heads and done == [RECORDED]:
             logger.warning("%s: some frames show no face, so it is not turned", case.path)
         progress("reading", number + 1, len(cases))
-    return [
+    rows = [
         {
             "condition": condition,
             "model": name,
@@ -87,9 +99,11 @@ def evaluate_lipread(
         }
         for (condition, name, method), tally in tallies.items()
     ]
+    write_scores(output, rows)
+    return rows
 
 
-def format_table(rows: Sequence[dict[str, Any]]) -> str:
+def format_table(rows: Scores) -> str:
     """The rows as a Markdown table."""
 
     def rate(row: dict[str, Any], name: str) -> str:

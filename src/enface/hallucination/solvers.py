@@ -1,4 +1,4 @@
-"""The three methods. Each turns a face on its stage into a prior for the final x step."""
+"""The three solvers. Each turns a face on its stage into a prior for the final x step."""
 
 from dataclasses import dataclass
 
@@ -14,14 +14,14 @@ from enface.hallucination.pictures import luma
 from enface.hallucination.stage import Stage
 from enface.hallucination.subspace import Subspace
 
-METHODS = ("patches", "subspace", "paper")
+SOLVERS = ("patches", "subspace", "paper")
 
 
 @dataclass(frozen=True)
 class Settings:
     """What the user chose. Whatever is None is taken from the data."""
 
-    method: str
+    solver: str
     noise: float | None
     lam: float | None
     mu: float | None
@@ -29,7 +29,7 @@ class Settings:
     @property
     def is_smooth(self) -> bool:
         """Whether the x step has the spectrum of natural pictures, not the paper's white one."""
-        return self.method != "paper"
+        return self.solver != "paper"
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def make_prior(
     tiny: Floats, stage: Stage, camera: Camera, settings: Settings, least_noise: float
 ) -> Prior:
     """Draw on the gallery for one face of the input, which is known to have `least_noise`."""
-    if settings.method == "paper":
+    if settings.solver == "paper":
         return _paper_prior(tiny, stage, camera, settings, least_noise)
     dictionary = align_best(tiny, stage, camera)
     stage, match = dictionary.stage, Match(dictionary, camera)
@@ -60,7 +60,7 @@ def make_prior(
     if noise is None:
         noise = max(estimate_noise(match, camera), least_noise)
     step = XStep(camera, dictionary.tiny.shape)
-    if settings.method == "patches":
+    if settings.solver == "patches":
         picture, shares, weight = match.blend(noise), match.shares, stage.support(camera.scale)
     else:
         picture, shares = _sparse_picture(dictionary, step, settings, noise)
@@ -92,5 +92,5 @@ def _sparse_picture(
     mu = settings.mu or float(step.choose_mu(residual, noise)[0])
     subspace = Subspace(dictionary, step, mu)
     lam = settings.lam or subspace.choose_lambda(noise)
-    alpha = subspace.alternate(lam) if settings.method == "paper" else subspace.solve(lam)
+    alpha = subspace.alternate(lam) if settings.solver == "paper" else subspace.solve(lam)
     return subspace.picture(alpha), np.abs(alpha) / max(np.abs(alpha).sum(), 1e-12)
