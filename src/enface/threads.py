@@ -13,8 +13,10 @@ Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
-    """The cores that this process may run on: on a cluster, fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use: in a container or a job, fewer than the machine has."""
+    import loky
+
+    return loky.cpu_count()
 
 
 def map_ahead(

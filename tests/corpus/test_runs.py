@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import enface
-from enface.corpus import api
+from enface.corpus import api, pools
 from enface.corpus.job import Job
 from enface.corpus.layouts.base import Layout
 from enface.corpus.ledger import open_ledger
@@ -207,6 +207,36 @@ def test_a_clip_that_crashes_its_worker_is_listed_and_the_rest_go_on(corpus, tmp
     )
     assert (result.done, list(result.failures)) == (2, ["b.mp4"])
     assert "crashed" in result.failures["b.mp4"]
+
+
+class SharedFate:
+    """As Dask does, it blames a worker's death on every clip in flight with the culprit."""
+
+    def __init__(self, workers):
+        self.flying, self.blamed = {}, set()
+
+    def capacity(self):
+        return 2
+
+    def submit(self, work, entry):
+        self.flying[future := Future()] = entry.name
+        future.set_result(work(entry))
+        if "b" in self.flying.values():
+            self.blamed |= set(self.flying)
+        return future
+
+    def collect(self, future):
+        del self.flying[future]
+        return None if future in self.blamed else future.result()
+
+    def close(self):
+        pass
+
+
+def test_a_clip_is_not_blamed_for_its_neighbours_crash(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(pools, "LocalPool", SharedFate)
+    result = enface.prepare(corpus("a.mp4", "b.mp4"), tmp_path / "out", outputs="pose")
+    assert (result.done, list(result.failures)) == (1, ["b.mp4"])
 
 
 def test_dask_survives_a_killed_worker(corpus, tmp_path):

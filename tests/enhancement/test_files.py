@@ -73,6 +73,17 @@ def test_late_sound_stays_where_it_was(source, result, faceless, ffmpeg, tmp_pat
     assert picture(output) == picture(late)
 
 
+def test_h264_from_avi_goes_only_where_it_keeps_its_times(faceless, ffmpeg, tmp_path):
+    source = tmp_path / "in.avi"
+    tags = ("-metadata", "title=caf\udce9")
+    ffmpeg("-i", faceless, "-c:v", "libx264", "-bf", 3, "-c:a", "pcm_s16le", *tags, source)
+    with pytest.raises(InputError, match=r"write \.avi or \.wav"):
+        enface.enhance(source, tmp_path / "out.mp4")
+    copy, original = Video(enface.enhance(source, tmp_path / "out.avi")), Video(source)
+    assert [frame.time for frame in copy] == pytest.approx([frame.time for frame in original])
+    assert Sound(copy.path).start - copy.start == pytest.approx(-original.start, abs=0.01)
+
+
 def test_a_phone_video_stays_upright_and_as_long(faceless, ffmpeg, tmp_path, caplog):
     with av.open(str(faceless)) as source, av.open(str(tmp_path / "phone.mov"), "w") as phone:
         copies = [phone.add_stream_from_template(stream) for stream in source.streams]

@@ -29,6 +29,8 @@ CASES = {
     "WebM": ("a.webm", "-c:v libvpx -b:v 2M -deadline realtime -c:a libopus"),
     "5.1 sound": ("a.mp4", "-c:v copy -ac 6 -ar 48000 -c:a ac3"),
     "7.1 sound at 96 kHz": ("a.mkv", "-c:v copy -ac 8 -ar 96000 -c:a pcm_s24le"),
+    "tags in Latin-1": ("a.mp4", "-c copy -metadata:s:v handler_name=vid\udce9o"),
+    "a tag that is no duration": ("a.nut", "-c:v ffv1 -c:a pcm_s16le -metadata:s:v DURATION=n/a"),
     "both streams late": ("a.mkv", "-c:v copy -c:a flac -output_ts_offset 5"),
 }
 
@@ -131,6 +133,11 @@ def test_interlaced_broadcast_has_no_combs(ffmpeg, talk, clean, tmp_path):
     encode = "-c:v mpeg2video -q:v 2 -flags +ilme+ildct -top 1 -c:a mp2 -ar 48000"
     ffmpeg("-i", talk, "-vf", fields, *encode.split(), tmp_path / "a.ts")
     assert_as_clean(tmp_path / "a.ts", tmp_path, clean)
+
+
+def test_h264_in_avi_has_even_times_though_it_stores_none(ffmpeg, talk, clean, tmp_path):
+    ffmpeg("-i", talk, "-c:v", "libx264", "-crf", 12, "-bf", 3, "-an", tmp_path / "a.avi")
+    assert_as_clean(tmp_path / "a.avi", tmp_path, clean, lag=None)
 
 
 def test_variable_rate_keeps_every_frame_at_its_time(ffmpeg, talk, clean, tmp_path):

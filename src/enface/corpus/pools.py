@@ -23,18 +23,14 @@ _CONNECT_SECONDS, _RECOUNT_SECONDS = 10, 5
 logger = logging.getLogger(__name__)
 
 
-class WorkerCrashError(Exception):
-    """The process that had a clip died."""
-
-
 class Pool(Protocol):
     def capacity(self) -> int:
         """How many clips may be in flight now."""
 
     def submit(self, work: Work, entry: Entry) -> Future[Result]: ...
 
-    def collect(self, future: Future[Result]) -> Result:
-        """The result of a finished future. Raises `WorkerCrashError` if its worker died."""
+    def collect(self, future: Future[Result]) -> Result | None:
+        """The result of a finished future. None if its worker died."""
 
 
 class LocalPool:
@@ -63,11 +59,11 @@ class LocalPool:
             self._busy[future] = executor
             return future
 
-    def collect(self, future: Future[Result]) -> Result:
+    def collect(self, future: Future[Result]) -> Result | None:
         executor = self._busy.pop(future)
         if isinstance(future.exception(), BrokenExecutor):
             executor.shutdown(kill_workers=True)
-            raise WorkerCrashError
+            return None
         self._idle.append(executor)
         return future.result()
 
@@ -121,13 +117,13 @@ class DaskPool:
         self._check()
         return self._executor.submit(work, entry)
 
-    def collect(self, future: Future[Result]) -> Result:
+    def collect(self, future: Future[Result]) -> Result | None:
         from distributed import KilledWorker
 
         try:
             return future.result()
-        except KilledWorker as error:
-            raise WorkerCrashError from error
+        except KilledWorker:
+            return None
         except CancelledError as error:
             raise self._lost() from error
 

@@ -15,12 +15,12 @@ from pathlib import Path
 
 from enface.corpus.job import Result
 from enface.corpus.ledger import STATE_FOLDER, Ledger
-from enface.corpus.pools import Pool, Work, WorkerCrashError
+from enface.corpus.pools import Pool, Work
 from enface.corpus.records import Entry, Outcome
 from enface.progress import Progress
 
 MANIFEST, REPORT = "manifest.csv", "report.html"
-_CRASHED = "its worker crashed twice; it may have run out of memory"
+_CRASHED = "its worker crashed, on a second try too; it may have run out of memory"
 
 logger = logging.getLogger(__name__)
 
@@ -70,32 +70,23 @@ class Run:
     def work_through(
         self, todo: Sequence[Entry], work: Work, pool: Pool, progress: Progress
     ) -> None:
-        """Do and record the entries, with no more in flight than the pool asks for."""
+        """Do and record the entries, with no more in flight than the pool asks for.
+
+        Those whose worker died are tried again at the end, one at a time: Dask blames a death on
+        every clip that the worker had queued, and a clip that ran out of memory gets all of it.
+        """
         shutil.rmtree(self.scratch, ignore_errors=True)
         self.scratch.mkdir(exist_ok=True)
-        waiting, crashed, done = deque(todo), set(), 0
-        flying: dict[Future[Result], tuple[Entry, str]] = {}
-        progress("clips", 0, len(todo))
-        while waiting or flying:
-            capacity = pool.capacity()
-            while waiting and len(flying) < capacity:
-                entry = waiting.popleft()
-                stamp = self._stamp(entry)  # before the work, so that a change during it is seen
-                flying[pool.submit(work, entry)] = entry, stamp
-            finished = wait(flying, timeout=1, return_when=FIRST_COMPLETED).done
-            # What succeeded is recorded before an error, such as a full disk, can end the run.
-            for future in sorted(finished, key=lambda f: f.cancelled() or bool(f.exception())):
-                entry, stamp = flying.pop(future)
-                try:
-                    result = pool.collect(future)
-                except WorkerCrashError:
-                    if entry.source not in crashed:
-                        logger.warning("%s: its worker crashed; trying once more", entry.source)
-                        crashed.add(entry.source)
-                        waiting.appendleft(entry)
-                        continue
-                    result = Result(Outcome(_CRASHED, is_final=False))
-                self._publish(entry, stamp, result)
+        suspects: list[Entry] = []
+        done = 0
+        progress("clips", done, len(todo))
+        for entries, most in ((todo, len(todo)), (suspects, 1)):
+            for entry, stamp, result in self._results(entries, work, pool, most):
+                if result is None and entries is todo:
+                    logger.warning("%s: its worker crashed; it will be tried again", entry.source)
+                    suspects.append(entry)
+                    continue
+                self._publish(entry, stamp, result or Result(Outcome(_CRASHED, is_final=False)))
                 done += 1
                 progress("clips", done, len(todo))
 
@@ -105,6 +96,23 @@ class Run:
             record = self._ledger.get(entry.source)
             assert record is not None
             yield entry, record.outcome
+
+    def _results(
+        self, entries: Iterable[Entry], work: Work, pool: Pool, most: int
+    ) -> Iterator[tuple[Entry, str, Result | None]]:
+        """Each entry as it finishes, with its source's stamp, and None if its worker died."""
+        waiting = deque(entries)
+        flying: dict[Future[Result], tuple[Entry, str]] = {}
+        while waiting or flying:
+            room = min(pool.capacity(), most) - len(flying)
+            for _ in range(min(room, len(waiting))):
+                entry = waiting.popleft()
+                stamp = self._stamp(entry)  # before the work, so that a change during it is seen
+                flying[pool.submit(work, entry)] = entry, stamp
+            finished = wait(flying, timeout=1, return_when=FIRST_COMPLETED).done
+            # What succeeded is recorded before an error, such as a full disk, can end the run.
+            for future in sorted(finished, key=lambda f: f.cancelled() or bool(f.exception())):
+                yield *flying.pop(future), pool.collect(future)
 
     def _publish(self, entry: Entry, stamp: str, result: Result) -> None:
         outcome, record = result.outcome, self._ledger.get(entry.source)

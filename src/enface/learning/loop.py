@@ -1,7 +1,8 @@
 """The training loop of every torch model in enface.
 
 A step's batch and its random numbers depend only on the seed and the step's number, so a run
-that resumes from its checkpoint gives the weights that it would have given without the break.
+that resumes from its checkpoint gives the weights that it would have given without the break,
+as far as torch's own kernels are deterministic.
 """
 
 import logging

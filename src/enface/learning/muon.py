@@ -1,4 +1,7 @@
-"""Muon (Jordan et al., 2024), which needs fewer steps than Adam on networks of dense layers."""
+"""Muon (Jordan et al., 2024), which needs fewer steps than Adam on networks of dense layers.
+
+`torch.optim.Muon` came after the oldest torch that we support, and takes matrices only.
+"""
 
 from typing import Any
 

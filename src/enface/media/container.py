@@ -1,6 +1,7 @@
 """Opening a media file with PyAV, and finding the streams that matter in it."""
 
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer, OutputContainer
@@ -11,6 +12,8 @@ from enface.files import PathLike, existing_file
 
 # FFmpeg draws text files as pictures of a terminal.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
+# Old files have tags in any encoding. PyAV 18 fails on them unless told not to; 19 has no switch.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
 
 
 def open_input(path: PathLike) -> InputContainer:
@@ -20,7 +23,7 @@ def open_input(path: PathLike) -> InputContainer:
     try:
         # The whitelist keeps a playlist in disguise from reaching the network.
         options = {"protocol_whitelist": "file"}
-        container = av.open(_url(path), container_options=options)
+        container = av.open(_url(path), container_options=options, **_ANY_TAGS)
     except PermissionError as error:
         raise InputError(f"{path}: permission denied") from error
     except av.FFmpegError as error:
@@ -46,6 +49,16 @@ def sound_stream(container: InputContainer) -> av.AudioStream | None:
     """The main sound stream that can be decoded."""
     known = [s for s in container.streams.audio if s.codec_context is not None]
     return max(known, key=lambda s: bool(s.disposition & Disposition.default), default=None)
+
+
+def lacks_show_times(container: InputContainer, stream: av.VideoStream) -> bool:
+    """Whether frames are stored out of order in a format that times their decoding only.
+
+    The presentation times that PyAV then gives are FFmpeg's guesses, and wrong for H.264.
+    """
+    codec = stream.codec_context
+    is_reordered = codec.name in ("h264", "hevc") and codec.reorder_depth > 0
+    return is_reordered and container.format.name in ("avi", "asf")
 
 
 def _url(path: Path) -> str:

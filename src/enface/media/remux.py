@@ -16,7 +16,13 @@ from enface.arrays import Floats
 from enface.errors import InputError
 from enface.files import staged_file
 from enface.media.audio import Sound, encoded_sound
-from enface.media.container import open_input, open_output, picture_stream, sound_stream
+from enface.media.container import (
+    lacks_show_times,
+    open_input,
+    open_output,
+    picture_stream,
+    sound_stream,
+)
 from enface.media.video import Video
 
 # Each format's name in FFmpeg, and its sound codecs: the first that takes the rate is used.
@@ -37,11 +43,17 @@ def check_remux(source: Path, target: Path, *, rate: int, layout: str) -> None:
     try:
         with open_input(source) as original, av.open(io.BytesIO(), "w", format=name) as trial:
             picture, copy, _ = _add_streams(original, trial, target, rate, layout)
+            if name != "avi" and lacks_show_times(original, picture):
+                raise InputError(
+                    f"{source}: does not say when its frames are shown, which a {target.suffix} "
+                    "file must know; write .avi or .wav"
+                )
             trial.mux(list(itertools.islice(_picture_packets(original, picture, copy), 1)))
     except (ValueError, av.FFmpegError) as error:
+        others = ".avi, .mov" if name == "matroska" else ".mkv"
         raise InputError(
             f"{target}: a {target.suffix} file cannot hold the picture of {source} unchanged with "
-            f"{layout} sound at {rate} Hz; write .mkv or .wav"
+            f"{layout} sound at {rate} Hz; write {others} or .wav"
         ) from error
 
 

@@ -1,6 +1,7 @@
 """Reading a video's frames in order, with their timestamps."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -12,7 +13,7 @@ from av.container import InputContainer
 
 from enface.errors import InputError, UsageError
 from enface.files import PathLike
-from enface.media.container import open_input, picture_stream, sound_stream
+from enface.media.container import lacks_show_times, open_input, picture_stream, sound_stream
 from enface.media.frame import Display, Frame
 
 MAX_FRAME_PIXELS = 4096 * 3072
@@ -94,7 +95,13 @@ class Video:
                 in_order = stamp is not None and stamp - offset > time
                 time = stamp - offset if in_order and stamp is not None else time + period
                 shown_for = max(period, float(frame.duration * (frame.time_base or 0)))
-                yield Frame(index, time, display(frame))
+                try:
+                    picture = display(frame)
+                except av.FFmpegError as error:
+                    raise InputError(
+                        f"{self.path}: its colour space cannot be turned into RGB"
+                    ) from error
+                yield Frame(index, time, picture)
         if time + shown_for < self._claimed_seconds - _MISSING_SECONDS:
             self.damage = (
                 f"the file is truncated: {time + period:.1f} s of "
@@ -107,6 +114,7 @@ class Video:
         # Callers overlap decoding with other work, and FFmpeg's own threads swallow errors.
         stream.codec_context.thread_count = 1
         damage = "the file is damaged or truncated: some frames could not be read"
+        is_untimed = lacks_show_times(container, stream)
         try:
             for packet in container.demux(stream):
                 try:
@@ -115,6 +123,8 @@ class Video:
                     frames, self.damage = [], damage
                 if packet.is_corrupt or any(frame.is_corrupt for frame in frames):
                     self.damage = damage
+                for frame in frames if is_untimed else ():
+                    frame.pts = frame.dts
                 yield from frames
         except av.FFmpegError:
             self.damage = damage
@@ -185,7 +195,7 @@ def _claimed_seconds(container: InputContainer, stream: av.VideoStream, start: f
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
     # Matroska keeps each stream's end in a tag; the container's may be that of the sound.
-    if end := stream.metadata.get("DURATION"):
-        hours, minutes, seconds = map(float, end.split(":"))
+    if end := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
+        hours, minutes, seconds = map(float, end.groups())
         return hours * 3600 + minutes * 60 + seconds - start
     return 0.0
