@@ -27,7 +27,7 @@ class Mouths(Dataset):
 
     def __getitem__(self, index):
         with enface.Clip(self.videos[index], fps=25, threads=1) as clip:
-            motion = clip.fit(clip.choose("largest"))
+            motion = clip.follow("largest")
             mouths = [views.pixels["mouth"] for _, views in clip.views(motion, ["mouth"])]
         grey = np.array([cv2.cvtColor(mouth, cv2.COLOR_RGB2GRAY) for mouth in mouths])
         return (torch.from_numpy(grey[:, 4:92, 4:92]) / 255 - 0.421) / 0.165

@@ -44,17 +44,19 @@ def existing_folder(path: PathLike) -> Path:
 def check_targets(
     targets: Iterable[Path], *, overwrite: bool, sources: Iterable[Path] = ()
 ) -> None:
-    """Refuse, before any work, results that would replace an input or an earlier result."""
+    """Refuse, before any work, results that cannot be written or would replace another file."""
     sources = list(sources)
     for target in targets:
+        nearest = next(filter(Path.exists, target.absolute().parents), target)
+        if not os.access(existing_folder(nearest), os.W_OK):
+            raise InputError(f"{target}: may not be written; choose another -o")
         if not target.exists():
-            nearest = next(folder for folder in target.absolute().parents if folder.exists())
-            existing_folder(nearest)
-        elif target.is_dir():
+            continue
+        if target.is_dir():
             raise InputError(f"{target}: is a folder, but the result is a file")
-        elif any(target.samefile(source) for source in sources):
+        if any(target.samefile(source) for source in sources):
             raise InputError(f"{target}: the result would replace the input; choose another -o")
-        elif not overwrite:
+        if not overwrite:
             raise InputError(f"{target}: already exists; use --overwrite to replace it")
 
 

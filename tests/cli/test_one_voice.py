@@ -1,5 +1,6 @@
 """What holds for every command."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -73,3 +74,16 @@ def test_names_and_lists_are_read_as_people_type_them(tmp_path):
             parse_names(nothing, ["a", "b"], option="--x")
         with pytest.raises(enface.UsageError, match="--x takes whole numbers"):
             parse_numbers(nothing, int, option="--x")
+
+
+def test_any_name_is_printed_in_any_locale(talk, tmp_path):
+    folder = tmp_path / "顔 \udce9"
+    command = [sys.executable, "-m", "enface", "frontalize", talk, "-o", folder, "--outputs=pose"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert printed.strip() == os.fsencode(folder / "pose.csv")
+
+
+def test_a_folder_that_may_not_be_written_is_refused_before_any_work(talk, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, mode: path != tmp_path)  # as if not root
+    with pytest.raises(enface.InputError, match="may not be written"):
+        enface.frontalize(talk, tmp_path / "new/out", progress=lambda *_: pytest.fail("it began"))

@@ -137,3 +137,9 @@ def test_tables_name_clips_loosely_and_may_give_a_word_a_row(tmp_path):
 def test_ambiguous_transcripts_are_refused(text, cause, tmp_path):
     with pytest.raises(enface.InputError, match=cause):
         labels(tmp_path, text)
+
+
+def test_accents_match_however_they_are_composed(tmp_path):
+    (tmp_path / "said.csv").write_text("clip,transcript\nRen\u00e9,cafe\u0301\n", "utf-8")
+    source = "Rene\u0301.mp4"
+    assert Labels(tmp_path, [source], tmp_path / "said.csv").transcript(source) == "caf\u00e9"

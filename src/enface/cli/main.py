@@ -6,6 +6,7 @@ Command files import the library inside their functions, so that `--help` answer
 import atexit
 import gc
 import importlib
+import io
 import logging
 import os
 import pkgutil
@@ -33,7 +34,8 @@ def _group(package: ModuleType) -> typer.Typer:
     )
     for found in pkgutil.iter_modules(package.__path__):
         module = importlib.import_module(f"{package.__name__}.{found.name}")
-        group.command()(getattr(module, found.name))
+        function = getattr(module, found.name)
+        group.command(short_help=function.__doc__.partition("\n")[0])(function)
     return group
 
 
@@ -72,6 +74,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # tidy up first
+    if isinstance(sys.stdout, io.TextIOWrapper):  # any file name can be printed, in any locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     logger = logging.getLogger("enface")
     logger.addHandler(NoticeHandler())
     logger.setLevel(logging.INFO)

@@ -20,7 +20,9 @@ ScoresFolder = Annotated[
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace results that already exist.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of everything random.")]
+Seed = Annotated[
+    int, typer.Option(min=0, max=2**32, metavar="N", help="Seed of everything random.")
+]
 
 Face = Annotated[
     str,

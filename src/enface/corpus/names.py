@@ -1,5 +1,6 @@
 """Which clips the rows of a user's table name."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -44,7 +45,8 @@ def _without_suffix(path: str) -> str:
 
 
 def _parts(path: str) -> list[str]:
-    return _without_suffix(path).casefold().split("/")
+    # macOS stores an accent apart from its letter, and a keyboard types them as one.
+    return unicodedata.normalize("NFC", _without_suffix(path)).casefold().split("/")
 
 
 def _end_alike(first: list[str], second: list[str]) -> bool:

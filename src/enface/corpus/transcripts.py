@@ -1,6 +1,7 @@
 """What is said in each clip and which split it is in, from tables, sidecar files or its path."""
 
 import logging
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -49,9 +50,7 @@ class Labels:
         first_line = text.partition("\n")[0]
         if first_line.startswith("Disk reference:"):  # LRW's file holds no transcript
             return ""
-        return " ".join(
-            (first_line[5:] if first_line.lower().startswith("text:") else text).split()
-        )
+        return _tidy(first_line[5:] if first_line.lower().startswith("text:") else text)
 
     def split(self, source: str) -> str:
         """The tables' split, or else the one that a folder on the clip's path is named for."""
@@ -81,7 +80,7 @@ class Labels:
         for row in rows:
             sources = self._names.named_by(row)
             unknown += not sources
-            text = " ".join(next((row[c] for c in _TEXT_COLUMNS if row[c]), "").split())
+            text = _tidy(next((row[c] for c in _TEXT_COLUMNS if row[c]), ""))
             for source in sources:
                 _set_once(self._transcripts, source, text, row)
                 _set_once(self._splits, source, split_name(row["split"]), row)
@@ -89,7 +88,8 @@ class Labels:
                     words[source].append(row)
         for source, spoken in words.items():
             spoken.sort(key=lambda row: row.number("start_s") if row["start_s"] else 0)
-            _set_once(self._transcripts, source, " ".join(row["word"] for row in spoken), spoken[0])
+            text = _tidy(" ".join(row["word"] for row in spoken))
+            _set_once(self._transcripts, source, text, spoken[0])
         if unknown == len(rows):
             raise InputError(f"{table}: names none of the clips in {self._folder}")
         if unknown:
@@ -105,6 +105,10 @@ def split_name(text: str) -> str:
     """A split's usual name, such as `val` for `Dev`."""
     plain = "".join(c if c.isalnum() else "_" for c in text.lower())
     return _SPLITS.get(plain, plain)
+
+
+def _tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _set_once(values: dict[str, str], source: str, value: str, row: Row) -> None:

@@ -63,9 +63,11 @@ def choose_device(name: str = "auto") -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
-        return torch.zeros(1, device=name).device
+        trial = torch.zeros(1, device=name)
+        trial.item()
     except (RuntimeError, AssertionError, ImportError) as error:
         raise UsageError(f"--device {name} is not available; try cpu") from error
+    return trial.device
 
 
 def epoch_indices(step: int, *, items: int, batch_size: int, seed: int) -> Ints:

@@ -74,8 +74,8 @@ def evaluate_enhance(
         New folders: for the mixtures in COG-MHEAR's layout, and for each system's `<scene>.wav`.
     """
     check_request(output, limit=limit, overwrite=overwrite)
-    methods = list(dict.fromkeys(map(parse_method, split_list(methods))))
-    models = split_files(models)
+    methods = list(dict.fromkeys(map(parse_method, split_list(methods) or METHODS)))
+    models = split_files(models) or MODELS
     enhancers = {Path(model).stem: load_enhancer(model) for model in models}
     if len(enhancers) < len(models):
         raise UsageError("the models' files must have different names")
