@@ -97,7 +97,11 @@ def test_a_phone_video_stays_upright_and_as_long(faceless, ffmpeg, tmp_path, cap
     assert picture(output)[2] == 90
     with av.open(str(output)) as file:
         (sound,) = file.streams.audio
-        assert (sound.duration, sound.rate, sound.channels) == (44100, 44100, 2)
+        assert (sound.duration, sound.codec_context.rate, sound.codec_context.channels) == (
+            44100,
+            44100,
+            2,
+        )
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ from scipy.signal import resample_poly
 
 import enface
 from enface.enhancement import enhance_samples
-from enface.enhancement.corpus import read_clip_sound
 from enface.evaluation.enhancement.metrics import si_sdr
 from enface.evaluation.enhancement.scenes import mix
 from enface.media.audio import Sound
@@ -24,7 +23,7 @@ def clips(data):
     def clip(name):
         path = data / "grid/others" / f"{name}.mp4"
         return SimpleNamespace(
-            path=path, sound=read_clip_sound(path)[:LENGTH], track=enface.track(path)
+            path=path, sound=Sound(path).read_mono(RATE, length=LENGTH), track=enface.track(path)
         )
 
     return clip("s4_bwif7n"), clip("s2_swwp2s")
@@ -102,7 +101,7 @@ def test_a_long_loud_recording_has_no_seams_and_does_not_clip(clips, tmp_path):
 def test_the_papers_models_remove_steady_noise(model, data, sounds, tmp_path):
     video = data / "grid/s1/bbaf2n.mp4"
     noise = sounds("noise/test/commands_exercise_bike.opus")[:LENGTH]
-    noisy, target = mix(read_clip_sound(video)[:LENGTH], noise, 0)
+    noisy, target = mix(Sound(video).read_mono(RATE, length=LENGTH), noise, 0)
     wavfile.write(tmp_path / "noisy.wav", RATE, noisy)
     enface.enhance(video, tmp_path / "out.wav", audio=tmp_path / "noisy.wav", model=model)
     assert si_sdr(wavfile.read(tmp_path / "out.wav")[1], target) > 6

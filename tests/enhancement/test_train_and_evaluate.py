@@ -6,6 +6,7 @@ import pytest
 from scipy.io import wavfile
 
 import enface
+from enface.enhancement.catalog import model_file
 from enface.enhancement.mask import training as masks
 from enface.enhancement.training import train_enhance
 from enface.errors import InputError, UsageError
@@ -30,6 +31,16 @@ def test_a_mask_model_is_trained_from_raw_files(corpus, talk, tmp_path, monkeypa
     model = train_enhance(corpus / "clips", tmp_path / "m.safetensors", steps=2, **sounds)
     assert list(tmp_path.iterdir()) == [model]
     assert wavfile.read(enface.enhance(talk, tmp_path / "a.wav", model=model))[1].any()
+
+
+def test_fine_tuning_starts_from_the_earlier_weights(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(masks, "BATCH_SIZE", 2)
+    options = {"noise": corpus / "noise", "start_from": "shipped", "steps": 2}
+    tuned = train_enhance(corpus / "clips", tmp_path / "m", **options)
+    before, after = (load_tensors(p, kind="model")[0] for p in (model_file("mask"), tuned))
+    assert 0 < (after["out.weight"] - before["out.weight"]).abs().max() < 0.01
+    with pytest.raises(InputError, match="would replace the input"):
+        train_enhance(corpus / "clips", tuned, **options | {"start_from": tuned}, overwrite=True)
 
 
 @pytest.mark.parametrize("variant", ["a-vae", "av-cvae", "res-av-cvae"])

@@ -11,7 +11,7 @@ import numpy as np
 from enface.choices import parse_name
 from enface.corpus.transcripts import Labels
 from enface.enhancement import corpus
-from enface.enhancement.catalog import MODELS
+from enface.enhancement.catalog import MODELS, model_file
 from enface.errors import InputError, UsageError
 from enface.files import PathLike, Paths, check_targets
 from enface.frontal.renderer import parse_method
@@ -29,6 +29,7 @@ def train_enhance(
     output: PathLike,
     *,
     model: str = "mask",
+    start_from: PathLike | None = None,
     noise: PathLike | None = None,
     speech: PathLike | None = None,
     transcripts: Paths = (),
@@ -48,6 +49,8 @@ def train_enhance(
         A folder of clips, each of one person talking, with clean sound.
     model
         `mask`, `a-vae`, `av-cvae` or `res-av-cvae`.
+    start_from
+        A mask model to fine-tune, at a fifth of the rate: its file, or `shipped`.
     noise, speech
         Folders of sound files for the mask model. It needs the noises; speech by many people
         is what lets it work on strangers.
@@ -57,23 +60,27 @@ def train_enhance(
     """
     output, method = Path(output), parse_method(method)
     model = parse_name(model, MODELS, option="--model")
-    _check_options(model, noise, speech)
+    _check_options(model, start_from, noise, speech)
     require_speech_extra("training an enhancer")
     import torch
 
     from enface.enhancement.mask import training as masks
     from enface.enhancement.mask.enhancer import MaskEnhancer
+    from enface.enhancement.mask.network import MaskNetwork
     from enface.enhancement.vae import training as vaes
     from enface.enhancement.vae.features import Eyes
     from enface.enhancement.vae.network import SpeechVae
     from enface.learning.loop import choose_device
-    from enface.learning.store import StoredModel, save_model
+    from enface.learning.store import StoredModel, load_model, save_model
 
     choose_device(device)
-    plan = masks.PLAN if model == "mask" else vaes.PLAN
+    start = model_file("mask") if start_from == "shipped" else start_from
+    earlier = None if start is None else load_model(start, MaskNetwork)
+    plan = masks.FINE_TUNING if earlier else masks.PLAN if model == "mask" else vaes.PLAN
     plan = replace(plan, steps=plan.steps if steps is None else steps, bf16=bf16, seed=seed)
     parts = _parts(folder, transcripts)
-    check_targets([output], overwrite=overwrite, sources=[*parts[0], *parts[1]])
+    starts = [] if start is None else [Path(start)]
+    check_targets([output], overwrite=overwrite, sources=[*parts[0], *parts[1], *starts])
     noises = _read_sounds(noise, progress) if noise else [[], []]
     voices = _read_sounds(speech, progress) if speech else [[], []]
 
@@ -85,11 +92,11 @@ def train_enhance(
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     everything = [*noises, *voices, *([clip.samples for clip in part] for part in clips)]
     run: dict[str, Any] = {"checkpoint": checkpoint, "device": device, "progress": progress}
-    run["data_identity"] = f"{method} {_digest(everything)}"
+    run["data_identity"] = " ".join([method, _digest(everything), *(s.name for s in starts)])
     network: StoredModel
     if eyes is None:
         training, validation = map(masks.Material, clips, voices, noises)
-        network = masks.train_mask(training, validation, plan, **run)
+        network = masks.train_mask(training, validation, plan, start_from=earlier, **run)
     else:
         torch.manual_seed(seed)
         vae = SpeechVae(variant=model, features=eyes.features, trunk=eyes.trunk)
@@ -100,11 +107,13 @@ def train_enhance(
     return output
 
 
-def _check_options(model: str, noise: PathLike | None, speech: PathLike | None) -> None:
+def _check_options(
+    model: str, start_from: PathLike | None, noise: PathLike | None, speech: PathLike | None
+) -> None:
     if model == "mask" and noise is None:
         raise UsageError("the mask model needs --noise, a folder of noise recordings")
-    if model != "mask" and (noise or speech):
-        raise UsageError("a VAE learns from the videos alone; leave out --noise and --speech")
+    if model != "mask" and (start_from or noise or speech):
+        raise UsageError("--start-from, --noise and --speech go with the mask model only")
 
 
 def _parts(folder: PathLike, transcripts: Paths) -> list[list[Path]]:

@@ -15,13 +15,18 @@ def enhance(
     model: Annotated[
         str, typer.Option(metavar="NAME", help="mask, a-vae, av-cvae or res-av-cvae.")
     ] = "mask",
+    start_from: options.StartFrom = None,
     noise: options.Noise = None,
     speech: options.Speech = None,
     transcripts: options.Transcripts = None,
     method: options.Method = "dynamic",
     steps: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="By default, as many as the shipped model had."),
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="By default as many as the shipped model had, or 1000 to fine-tune.",
+        ),
     ] = None,
     bf16: options.Bf16 = False,
     device: options.Device = "auto",
@@ -44,6 +49,7 @@ def enhance(
             folder,
             output,
             model=model,
+            start_from=start_from,
             noise=noise,
             speech=speech,
             transcripts=transcripts or (),

@@ -20,10 +20,11 @@ from enface.learning.muon import Muon
 from enface.progress import Progress, silent
 
 PLAN = Plan(steps=4550, learning_rate=3e-3, weight_decay=0.05, warmup=0.01, check_every=100)
+FINE_TUNING = replace(PLAN, steps=1000, learning_rate=PLAN.learning_rate / 5)
 BATCH_SIZE = 32
 
-# Shares of the network's steps: those on sketched lips, and those that the guesser gets.
-_SKETCHED, _GUESSER = 0.29, 0.13
+# The steps on sketched lips, and those that the guesser gets. A short run has fewer.
+_SKETCHED_STEPS, _GUESSER_STEPS = 1300, 600
 _VALIDATION_BATCHES = 6
 
 
@@ -41,23 +42,25 @@ def train_mask(
     validation: Material,
     plan: Plan,
     *,
+    start_from: MaskNetwork | None = None,
     checkpoint: Path | None = None,
     data_identity: str = "",
     device: str = "auto",
     progress: Progress = silent,
 ) -> MaskNetwork:
-    """Train a new network, or resume its training from `checkpoint`."""
+    """Train a new network or fine-tune `start_from`, resuming from `checkpoint`."""
     filmed, held_out = ([filmed_voice(c) for c in part.clips] for part in (training, validation))
     guesser = train_guesser(filmed, held_out, plan, progress)
     mixer = real_mixer(filmed, training, guesser, plan.seed)
-    sketches = _sketch_mixer(filmed, training, plan.seed)
+    sketches = mixer if start_from else _sketch_mixer(filmed, training, plan.seed)
     examiner, rng = real_mixer(held_out, validation, guesser, 0), np.random.default_rng(0)
     exams = [examiner.batch(step, rng, BATCH_SIZE) for step in range(_VALIDATION_BATCHES)]
     torch.manual_seed(plan.seed)
-    network = MaskNetwork()
+    network = start_from or MaskNetwork()
 
     def draw_batch(step: int, rng: np.random.Generator) -> dict[str, Floats]:
-        return (sketches if step < _SKETCHED * plan.steps else mixer).batch(step, rng, BATCH_SIZE)
+        is_early = step < min(_SKETCHED_STEPS, plan.steps / 3)
+        return (sketches if is_early else mixer).batch(step, rng, BATCH_SIZE)
 
     def loss(batch: Batch) -> torch.Tensor:
         return mask_loss(network(batch["power"], batch["lips"], batch["seen"]), batch)
@@ -101,7 +104,7 @@ def train_guesser(
     exam = {k: torch.from_numpy(v) for k, v in guesser_batch(rng, studio, held_out, 64).items()}
     train(
         guesser,
-        replace(plan, steps=max(round(_GUESSER * plan.steps), 1), learning_rate=5e-3),
+        replace(plan, steps=min(_GUESSER_STEPS, plan.steps), learning_rate=5e-3),
         draw_batch=lambda step, rng: guesser_batch(rng, studio, filmed, 16),
         loss=lambda batch: guesser.error(**batch),
         validate=lambda: guesser.error(**exam).item(),
