@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
-from skimage.transform import SimilarityTransform
+from skimage.transform import estimate_transform
 
 from enface.geometry import rigid
 
@@ -40,5 +40,5 @@ def test_closed_form_recovers_a_pose_of_flat_points(turn, scale, seed):
 @given(st.integers(0, 999))
 def test_2d_similarity_agrees_with_scikit_image(seed):
     source, target = np.random.default_rng(seed).normal(size=(2, 8, 2))
-    expected = SimilarityTransform.from_estimate(source, target).params[:2]
+    expected = estimate_transform("similarity", source, target).params[:2]
     np.testing.assert_allclose(rigid.fit_similarity_2d(source, target), expected, atol=1e-9)
