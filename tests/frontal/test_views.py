@@ -97,6 +97,16 @@ def test_confidence_falls_for_a_tiny_face_and_a_mouth_out_of_the_picture():
     assert cut < 0.6
 
 
+def test_decoding_again_on_threads_gives_the_same_views(talk, monkeypatch):
+    def mouths(threads):
+        with Clip(talk, threads=threads) as clip:
+            return [views.pixels["mouth"] for _, views in clip.views(clip.follow(), ["mouth"])]
+
+    kept = mouths(1)
+    monkeypatch.setattr("enface.frontal.clip._KEPT_PIXELS", 0)
+    np.testing.assert_array_equal(mouths(4), kept)
+
+
 def test_threads_and_block_edges_do_not_change_the_result(monkeypatch):
     frames = [Frame(k, k / 25, pixels) for k, pixels in enumerate(scenes.talking_frames())]
 

@@ -33,7 +33,7 @@ from enface.threads import map_ahead, read_ahead, usable_cores
 
 # A clip with no more pixels than this stays in memory, and is not decoded twice.
 _KEPT_PIXELS = 16_000_000
-# Larger frames are not decoded ahead, which would take 100 MB at 4K.
+# Larger frames are not decoded ahead or on threads, each of which takes 100 MB at 4K.
 _LARGE_FRAME_PIXELS = 3_000_000
 
 logger = logging.getLogger(__name__)
@@ -153,16 +153,22 @@ class Clip:
             return frame, renderer(frame.picture, state, centre)
 
         done = 0
-        is_large = self.shape[0] * self.shape[1] > _LARGE_FRAME_PIXELS
-        frames = (
-            read_ahead(self._frames, ahead=3) if self._workers and not is_large else self._frames
-        )
-        items = zip(frames, motion.states(), strict=False)
+        items = zip(self._read(is_scanned=True), motion.states(), strict=False)
         for done, result in enumerate(map_ahead(render, items, workers=self._workers, ahead=2), 1):
             yield result
             self._progress("rendering", done, len(self.times))
         if done != len(self.times):
             raise InputError(f"{self.name}: the file changed while it was being read")
+
+    def _read(self, *, is_scanned: bool) -> Iterable[Frame]:
+        """The frames, decoded beside the other work as far as memory allows."""
+        video = self._frames
+        if not (isinstance(video, Video) and self._workers):
+            return video
+        if video.shape[0] * video.shape[1] > _LARGE_FRAME_PIXELS:
+            return video
+        is_whole = is_scanned and not video.damage
+        return read_ahead(video.frames(threads=self._workers if is_whole else 1), ahead=6)
 
     def _scan(self) -> tuple[Floats, tuple[int, ...]]:
         times, shapes = array("d"), set()
@@ -170,7 +176,7 @@ class Clip:
         total = self.video.expected_frames if self.video else None
 
         def counted() -> Iterator[Frame]:
-            for frame in self._frames:
+            for frame in self._read(is_scanned=False):
                 times.append(frame.time)
                 shapes.add(frame.picture.shape)
                 kept.append(frame)

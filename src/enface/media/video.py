@@ -69,7 +69,11 @@ class Video:
         self.expected_frames = round(self._claimed_seconds * self.rate) or None
 
     def __iter__(self) -> Iterator[Frame]:
-        frames = self._frames()
+        return self.frames()
+
+    def frames(self, *, threads: int = 1) -> Iterator[Frame]:
+        """Decode it all. More `threads` can hide damage, so the file must be known whole."""
+        frames = self._frames(threads)
         return resample(frames, self._fps, float(1 / self._own_rate)) if self._fps else frames
 
     def _check_size(self, width: int, height: int) -> None:
@@ -79,7 +83,7 @@ class Video:
                 f"{MAX_FRAME_PIXELS / 1e6:.1f} megapixels (4096x3072); shrink the video first"
             )
 
-    def _frames(self) -> Iterator[Frame]:
+    def _frames(self, threads: int) -> Iterator[Frame]:
         self.damage = None
         period = float(1 / self._own_rate)
         time, offset, shown_for = -period, self.start, period
@@ -87,7 +91,7 @@ class Video:
         with open_input(self.path) as container:
             stream = picture_stream(container)
             assert stream is not None
-            for index, frame in enumerate(_deinterlaced(self._decoded(container, stream))):
+            for index, frame in enumerate(_deinterlaced(self._decoded(container, stream, threads))):
                 display = display or Display(frame, self._pixel_aspect)
                 stamp = frame.time
                 if stamp is not None and stamp - offset < time - 1:
@@ -109,10 +113,9 @@ class Video:
             )
 
     def _decoded(
-        self, container: InputContainer, stream: av.VideoStream
+        self, container: InputContainer, stream: av.VideoStream, threads: int = 1
     ) -> Iterator[av.VideoFrame]:
-        # Callers overlap decoding with other work, and FFmpeg's own threads swallow errors.
-        stream.codec_context.thread_count = 1
+        stream.codec_context.thread_count, stream.codec_context.thread_type = threads, "FRAME"
         damage = "the file is damaged or truncated: some frames could not be read"
         is_untimed = lacks_show_times(container, stream)
         try:
