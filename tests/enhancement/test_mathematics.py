@@ -130,18 +130,28 @@ def test_a_shifted_vowel_has_the_new_pitch_and_the_old_formant():
     assert harmonics > 0.9 * spectrum.sum()
 
 
+SECOND = np.arange(1500) / 50
+TALKING, NEVER, ALWAYS = 1.0 * (abs(SECOND - 6) < 1), np.zeros(1500), np.ones(1500, bool)
+
+
 def test_the_picture_rules_only_near_speech_that_it_matches():
-    second = np.arange(1500) / 50
-    talking, never, always = 1.0 * (abs(second - 6) < 1), np.zeros(1500), np.ones(1500, bool)
-    usual = picture_authority(talking, never, always, only_seen=False)
-    assert usual[abs(second - 6) < 1.9].min() > 0.99
-    assert usual[abs(second - 6) > 2.4].max() < 0.01
-    assert picture_authority(talking, never, always, only_seen=True).min() > 0.99
-    hidden = picture_authority(talking, never, (second < 20) & (second != 6), only_seen=True)
-    assert hidden[second < 19].min() > 0.99
-    assert hidden[second > 20.3].max() < 0.01
-    dubbed = picture_authority(never, 1.0 * (second % 6 < 3), always, only_seen=True)
+    usual = picture_authority(TALKING, NEVER, ALWAYS, ALWAYS, only_seen=False)
+    assert usual[abs(SECOND - 6) < 1.9].min() > 0.99
+    assert usual[abs(SECOND - 6) > 2.4].max() < 0.01
+    assert picture_authority(TALKING, NEVER, ALWAYS, ALWAYS, only_seen=True).min() > 0.99
+    seen = (SECOND < 20) & (SECOND != 6)
+    hidden = picture_authority(TALKING, NEVER, ALWAYS, seen, only_seen=True)
+    assert hidden[SECOND < 19].min() > 0.99
+    assert hidden[SECOND > 20.3].max() < 0.01
+    dubbed = picture_authority(NEVER, 1.0 * (SECOND % 6 < 3), ALWAYS, ALWAYS, only_seen=True)
     assert dubbed.max() < 0.01
+
+
+def test_a_lone_voice_stays_whole_while_the_seen_person_talks():
+    assert picture_authority(TALKING, NEVER, NEVER, ALWAYS, only_seen=False).max() == 0
+    only = picture_authority(TALKING, NEVER, NEVER, ALWAYS, only_seen=True)
+    assert only[abs(SECOND - 6) < 1.9].max() < 0.01
+    assert only[abs(SECOND - 6) > 2.4].min() > 0.99
 
 
 @given(st.floats(-20, 20), st.floats(0.01, 100))

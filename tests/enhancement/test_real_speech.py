@@ -51,6 +51,16 @@ def test_noise_goes_whatever_the_picture_shows(clips, sounds):
         assert si_sdr(clean(woman.sound, track), woman.sound) > 20
 
 
+@pytest.mark.parametrize("still", [slice(0, 38), slice(35, 75)])
+def test_words_behind_lips_that_seem_still_are_kept(clips, still):
+    """As behind a hand, where the landmark network invents a resting mouth."""
+    for clip in clips:
+        landmarks = clip.track.landmarks.copy()
+        landmarks[still] = landmarks[-1]
+        track = replace(clip.track, landmarks=landmarks)
+        assert si_sdr(clean(clip.sound, track), clip.sound) > 20
+
+
 def test_the_video_chooses_between_two_voices(clips, ffmpeg, tmp_path):
     both, first = mix(clips[0].sound, clips[1].sound, 0)
     wavfile.write(tmp_path / "both.wav", RATE, both)

@@ -9,12 +9,15 @@ from enface.enhancement.mask.network import FRAME_RATE
 # Probabilities between which a verdict goes from ignored to believed; set on validation speakers.
 _TALKING = (0.4, 0.7)
 _MISMATCH = (0.2, 0.5)
+_COMPANY = (0.1, 0.3)
 
 
-def picture_authority(talking: Floats, mismatch: Floats, seen: Mask, *, only_seen: bool) -> Floats:
+def picture_authority(
+    talking: Floats, mismatch: Floats, company: Floats, seen: Mask, *, only_seen: bool
+) -> Floats:
     """From 0, where every voice is kept, to 1, where only the seen one is.
 
-    `talking` and `mismatch` are the network's probabilities for each frame.
+    `talking`, `mismatch` and `company` are the network's probabilities for each frame.
     """
     spoken = _ramp(uniform_filter1d(talking, _frames(0.3)), *_TALKING)
     has_floor = maximum_filter1d(spoken, _frames(2.2))
@@ -24,7 +27,9 @@ def picture_authority(talking: Floats, mismatch: Floats, seen: Mask, *, only_see
     in_sync = 1 - _ramp(np.maximum(mismatch, wrong / (wrong + right + 0.1)), *_MISMATCH)
     blink = _frames(0.4)
     visible = minimum_filter1d(maximum_filter1d(seen.astype(np.float32), blink), blink)
-    authority = visible * in_sync * (1 if only_seen else has_floor)
+    # Where one voice is heard and the seen person talks, all of it is theirs, whatever the lips do.
+    has_rival = has_floor * _ramp(company, *_COMPANY)
+    authority = visible * in_sync * (has_rival + only_seen * (1 - has_floor))
     return np.clip(uniform_filter1d(authority, _frames(0.15)), 0, 1)
 
 

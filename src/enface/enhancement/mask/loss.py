@@ -32,6 +32,7 @@ def mask_loss(masks: Masks, batch: Batch) -> Tensor:
         + 3 * quiet.log10().mean()
         + 2 * cross_entropy(masks.talking, batch["talking"])
         + 2 * cross_entropy(masks.mismatch, batch["mismatch"])
+        + 2 * cross_entropy(masks.company, batch["company"])
         + 1.5 * _pitch_loss(masks.pitches, batch)
     )
 

@@ -99,7 +99,8 @@ class Mixer:
 
         voices = own.spectrum
         if has_rival:
-            voices = voices + rival.spectrum * _gain(-rng.normal(0.5, 3.5))
+            intruder = _in_pauses(rng, own, rival) if rng.random() < 0.15 else rival.spectrum
+            voices = voices + intruder * _gain(-rng.normal(0.5, 3.5))
             if rng.random() < 0.08:
                 voices = voices + crowd[0].spectrum * _gain(-rng.uniform(3, 15))
         wanted, lips = (own.spectrum if picture == "right" else voices), own.lips
@@ -123,6 +124,7 @@ class Mixer:
             "seen": seen,
             "talking": talking * seen * (picture == "right"),
             "mismatch": np.array(picture == "wrong"),
+            "company": np.array(voices is not own.spectrum),
             "rival_root": np.sqrt(np.abs(voices[:, :LOW_BINS] - wanted[:, :LOW_BINS])),
             **_ideal_gain("voices", voices, mixture, power),
             **_ideal_gain("wanted", wanted, mixture, power),
@@ -234,8 +236,25 @@ def _most_simultaneous(own: Talker, others: list[Talker]) -> Talker:
     return min(others, key=lambda other: float(np.abs(other.activity - own.activity).sum()))
 
 
+def _in_pauses(rng: np.random.Generator, own: Talker, rival: Talker) -> Spectrum:
+    """The rival's voice only where the talker is silent, if that leaves enough of it."""
+    speaks = own.loudness > 0.02 * own.loudness.mean()
+    gate = 1.0 - scipy.ndimage.maximum_filter1d(speaks, rng.integers(9, 30))
+    if gate @ rival.loudness < 0.1 * rival.loudness.sum():
+        return rival.spectrum
+    return rival.spectrum * scipy.ndimage.uniform_filter1d(gate, 3).astype(np.float32)[:, None]
+
+
+def _mumbled(rng: np.random.Generator, lips: Floats) -> Floats:
+    """Lips that hardly move for a while, as in "two soon", though the voice goes on."""
+    inside = np.abs(_FRAMES - rng.integers(WINDOW_FRAMES)) < rng.uniform(0.2, 0.7) * FRAME_RATE
+    weight = scipy.ndimage.gaussian_filter1d(inside * rng.uniform(0.5, 1), 3)[:, None]
+    return lips + weight * (np.median(lips[inside], axis=0) - lips)
+
+
 def _another_face(rng: np.random.Generator, lips: Floats) -> Floats:
     """The same motion on a face that moves differently, tracked less well."""
+    lips = _mumbled(rng, lips) if rng.random() < 0.15 else lips
     blend = np.diag(np.exp(rng.normal(0, 0.25, LIP_MEASURES)))
     blend += rng.normal(0, 0.1, blend.shape) * _PERSONAL
     lips = lips @ blend * log_uniform(rng, 0.6, 1.6)

@@ -28,6 +28,8 @@ class Masks(NamedTuple):
     """(batch, frames): log odds that the seen person is heard."""
     mismatch: Tensor
     """(batch,): log odds that the lips say something that is not in the sound."""
+    company: Tensor
+    """(batch,): log odds, from the sound alone, that more than one voice is heard."""
     pitches: Tensor
     """(batch, frames, 2, pitches): log odds of the seen voice's pitch, and of its rival's."""
 
@@ -112,6 +114,14 @@ class MaskNetwork(StoredModel):
         self.follow = nn.ModuleList(RecurrentBlock(width) for _ in range(2))
         self.attend = AttentionBlock(width)
         self.judge = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2))
+        self.count = nn.Sequential(
+            nn.Linear(width, width // 2),
+            RecurrentBlock(width // 2),
+            AttentionBlock(width // 2),
+            ConvBlock(width // 2),
+            nn.LayerNorm(width // 2),
+            nn.Linear(width // 2, 1),
+        )
         self.decode = nn.Sequential(ConvBlock(width, 2), ConvBlock(width), nn.LayerNorm(width))
         self.out = nn.Linear(width, 4 * BINS)
         nn.init.zeros_(self.out.weight)
@@ -133,7 +143,9 @@ class MaskNetwork(StoredModel):
         fine = self.encode(heard + self.hear_mean(mean + 1.5))
 
         motion = self.see(_in_pairs(_lip_inputs(lips, seen)))
-        coarse = self.follow[0](self.fuse[0](self.halve(_in_pairs(fine)), motion))
+        coarse = self.halve(_in_pairs(fine))
+        company = self.count(coarse).float().mean((1, 2))
+        coarse = self.follow[0](self.fuse[0](coarse, motion))
         coarse = self.follow[1](self.fuse[1](self.attend(coarse), motion))
         talking, mismatch = self.judge(coarse).float().unbind(-1)
 
@@ -146,7 +158,8 @@ class MaskNetwork(StoredModel):
         logits = torch.addcmul(offset, slope, contrast[:, :, None].to(slope.dtype))
         logits[..., :LOW_BINS] += self.harmonics.combs(decoded, chances)
         voices, share = logits.float().sigmoid().unbind(2)
-        return Masks(voices, share, talking.repeat_interleave(2, 1), mismatch.mean(1), pitches)
+        talking = talking.repeat_interleave(2, 1)
+        return Masks(voices, share, talking, mismatch.mean(1), company, pitches)
 
 
 def _in_pairs(frames: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ from enface.learning.loop import Batch, Plan, train
 from enface.learning.muon import Muon
 from enface.progress import Progress, silent
 
-PLAN = Plan(steps=4550, learning_rate=3e-3, weight_decay=0.05, warmup=0.01, check_every=100)
+PLAN = Plan(steps=12_050, learning_rate=3e-3, weight_decay=0.05, warmup=0.01, check_every=100)
 FINE_TUNING = replace(PLAN, steps=1000, learning_rate=PLAN.learning_rate / 5)
 BATCH_SIZE = 32
 
