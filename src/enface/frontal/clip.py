@@ -154,7 +154,8 @@ class Clip:
 
         done = 0
         items = zip(self._read(is_scanned=True), motion.states(), strict=False)
-        for done, result in enumerate(map_ahead(render, items, workers=self._workers, ahead=2), 1):
+        workers = max(self._workers - 1, 0)  # the caller needs a core too, to encode
+        for done, result in enumerate(map_ahead(render, items, workers=workers, ahead=2), 1):
             yield result
             self._progress("rendering", done, len(self.times))
         if done != len(self.times):
