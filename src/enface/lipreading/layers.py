@@ -39,6 +39,9 @@ class Convolution(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         weight = self.weight.unflatten(1, (*self.kernel, -1)).permute(0, 3, 1, 2)
+        if self.kernel == (1, 1):
+            # With a stride and few channels, oneDNN's gradient overruns a buffer (its issue 6035).
+            return functional.conv2d(x[..., :: self.stride, :: self.stride], weight)
         padding = [side // 2 * self.dilation for side in self.kernel]
         return functional.conv2d(x, weight, None, self.stride, padding, self.dilation)
 
