@@ -18,20 +18,24 @@ class ClipNames:
     """
 
     def __init__(self, clips: Iterable[str]) -> None:
-        self._by_stem: dict[str, list[str]] = defaultdict(list)
+        # By whole path, since in corpora such as LRS3 thousands of clips share a file name.
+        self._by_path: dict[str, list[str]] = defaultdict(list)
+        self._by_ending: dict[str, list[str]] = defaultdict(list)
         for clip in clips:
-            self._by_stem[_parts(clip)[-1]].append(clip)
+            path, *endings = _endings(clip)
+            self._by_path[path].append(clip)
+            for ending in endings:
+                self._by_ending[ending].append(clip)
 
     def named_by(self, row: Row) -> list[str]:
         """The clips in a row's `clip`: more than one only if they differ in their suffix alone."""
         given = row["clip"].replace("\\", "/").removeprefix("./")
-        wanted = _parts(given)
-        candidates = {clip: _parts(clip) for clip in self._by_stem.get(wanted[-1], ())}
-        matches = (
-            [clip for clip in candidates if given in (clip, _without_suffix(clip))]
-            or [clip for clip, parts in candidates.items() if parts == wanted]
-            or [clip for clip, parts in candidates.items() if _end_alike(parts, wanted)]
-        )
+        path, *endings = _endings(given)
+        if same := self._by_path.get(path):
+            matches = [clip for clip in same if given in (clip, _without_suffix(clip))] or same[:]
+        else:
+            shorter = [clip for ending in endings for clip in self._by_path.get(ending, ())]
+            matches = sorted([*self._by_ending.get(path, ()), *shorter])
         if len(set(map(_without_suffix, matches))) > 1:
             raise InputError(
                 f"{row.where}: {given} could be {matches[0]} or {matches[1]}; give its whole path"
@@ -44,10 +48,8 @@ def _without_suffix(path: str) -> str:
     return stem if dot + suffix.lower() in VIDEO_SUFFIXES else path
 
 
-def _parts(path: str) -> list[str]:
+def _endings(path: str) -> list[str]:
+    """The path as it is compared, and then what is left without each of its leading folders."""
     # macOS stores an accent apart from its letter, and a keyboard types them as one.
-    return unicodedata.normalize("NFC", _without_suffix(path)).casefold().split("/")
-
-
-def _end_alike(first: list[str], second: list[str]) -> bool:
-    return first[-len(second) :] == second[-len(first) :]
+    parts = unicodedata.normalize("NFC", _without_suffix(path)).casefold().split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
