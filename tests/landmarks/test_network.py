@@ -36,6 +36,19 @@ def test_points_scale_with_the_picture(zoom):
     assert np.abs(difference.mean(axis=0)).max() < 0.5
 
 
+def test_the_networks_run_while_a_profiler_keeps_what_it_saw():
+    """Dask's workers sample their threads' frames, and debuggers keep return values too."""
+    photo, kept = scenes.talking_frames()[0], []
+    (expected,) = find_faces(photo)
+    before = sys.getprofile()
+    sys.setprofile(lambda frame, event, value: kept.append((frame, value)))
+    try:
+        (face,) = find_faces(photo)
+    finally:
+        sys.setprofile(before)
+    np.testing.assert_array_equal(face.points, expected.points)
+
+
 def test_a_crowd_is_refused():
     with pytest.raises(TooManyFacesError):
         find_faces(np.tile(scenes.talking_frames()[0][30:210, 90:270], (5, 5, 1)))

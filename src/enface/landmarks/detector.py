@@ -51,7 +51,7 @@ class Detector:
         x, y = origin[:, None] + step * np.arange(size)
         view[:, (x < -0.5) | (x > picture.shape[1] - 0.5)] = 0
         view[(y < -0.5) | (y > picture.shape[0] - 0.5)] = 0
-        self._network.input(0)[:] = view * np.float32(2 / 255) - 1
+        self._network.inputs[0][:] = view * np.float32(2 / 255) - 1
         values, logits = self._network.run()
 
         keep = (logits[:, 0] > math.log(threshold / (1 - threshold))) & (values[:, 2:4] > 0).all(1)

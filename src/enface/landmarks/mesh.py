@@ -68,12 +68,10 @@ class MeshNetwork:
 
     def run(self, view: Image) -> tuple[Floats, float]:
         """The points in a 192x192 view, where pixel i spans i to i + 1, and the presence."""
-        _to_unit_range(view.reshape(-1), self._trunk.input(0).reshape(-1))
+        _to_unit_range(view.reshape(-1), self._trunk.inputs[0].reshape(-1))
         mesh, features, logit = self._trunk.run()
         points = mesh.reshape(-1, 3).astype(np.float64)
-        patches = (self._heads.input(0), self._heads.input(1), self._heads.input(2))
-        maps = _cut_patches(features, points, self._regions, self._levellers, patches)
-        del patches  # LiteRT will not run while an array points into its memory
+        maps = _cut_patches(features, points, self._regions, self._levellers, self._heads.inputs)
         lips, left_eye, right_eye = self._heads.run()
         _refine(points, self._regions, maps, (lips.ravel(), left_eye.ravel(), right_eye.ravel()))
         return points, 0.5 + 0.5 * math.tanh(logit.item() / 2)

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from enface.arrays import Floats
@@ -21,17 +22,19 @@ class Network:
         self._interpreter = Interpreter(model_content=content, num_threads=1)
         with _announcement_hidden():
             self._interpreter.allocate_tensors()
-        self._inputs = [
-            self._interpreter.tensor(t["index"]) for t in self._interpreter.get_input_details()
-        ]
+        # Copied in for each run: LiteRT will not run while an array points into its own memory,
+        # and a profiler (Dask's workers have one) or a debugger can keep any array alive.
+        self._inputs = {
+            tensor["index"]: np.zeros(tensor["shape"], np.float32)
+            for tensor in self._interpreter.get_input_details()
+        }
+        self.inputs: tuple[Floats, ...] = tuple(batch[0] for batch in self._inputs.values())
         self._outputs = [tensor["index"] for tensor in self._interpreter.get_output_details()]
 
-    def input(self, number: int) -> Floats:
-        """An input's own memory, without the batch axis: fill it, and let go of it before `run`."""
-        return self._inputs[number]()[0]
-
     def run(self) -> list[Floats]:
-        """Return the outputs, without their batch axis. The GIL is free meanwhile."""
+        """The outputs for what `inputs` hold, all without a batch axis. It frees the GIL."""
+        for index, batch in self._inputs.items():
+            self._interpreter.set_tensor(index, batch)
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
 
