@@ -37,6 +37,15 @@ def talking_frames(other=False):
     return [puppet(other).render(a, opening=o) for a, o in zip(ANGLES, OPENING, strict=True)]
 
 
+def covered(frames, centre, span):
+    """With a grey card that slides over the point `centre` for the frames in the range `span`."""
+    frames = [frame.copy() for frame in frames]
+    for k in span:
+        x, y = np.round(centre).astype(int) + np.array([0, 12 * max(span[3] - k, k - span[-4], 0)])
+        frames[k][y - 16 : y + 24, x - 40 : x + 40] = 170
+    return frames
+
+
 def sweeps(seconds):
     """A sound whose correlation with itself has one sharp peak."""
     time = np.arange(round(seconds * RATE)) / RATE

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import scenes
 from scipy.io import wavfile
 from scipy.signal import resample_poly
 
@@ -13,6 +14,7 @@ import enface
 from enface.enhancement import enhance_samples
 from enface.evaluation.enhancement.metrics import si_sdr
 from enface.evaluation.enhancement.scenes import mix
+from enface.landmarks.indices import MOUTH
 from enface.media.audio import Sound
 
 RATE, LENGTH = 16000, 48000
@@ -53,12 +55,21 @@ def test_noise_goes_whatever_the_picture_shows(clips, sounds):
 
 @pytest.mark.parametrize("still", [slice(0, 38), slice(35, 75)])
 def test_words_behind_lips_that_seem_still_are_kept(clips, still):
-    """As behind a hand, where the landmark network invents a resting mouth."""
+    """As behind a cover that goes unnoticed, where the network invents a resting mouth."""
     for clip in clips:
         landmarks = clip.track.landmarks.copy()
         landmarks[still] = landmarks[-1]
         track = replace(clip.track, landmarks=landmarks)
         assert si_sdr(clean(clip.sound, track), clip.sound) > 20
+
+
+def test_a_sentence_behind_a_cover_is_kept_when_only_the_seen_person_is_wanted(clips):
+    for clip in clips:
+        mouth = clip.track.image_landmarks[:, MOUTH, :2].mean(axis=(0, 1))
+        frames = scenes.covered([*scenes.read_frames(clip.path)[0]] * 3, mouth, range(75, 225))
+        track = enface.frontalize_frames(frames, views="mouth").track
+        sound = np.tile(clip.sound, 3)
+        assert si_sdr(clean(sound, track, only_seen=True), sound) > 20
 
 
 def test_the_video_chooses_between_two_voices(clips, ffmpeg, tmp_path):

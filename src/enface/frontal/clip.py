@@ -189,7 +189,7 @@ class Clip:
         try:
             for seen in Follower(self.model.appearance).follow(counted(), workers=self._workers):
                 self._rows.setdefault(seen.trail, array("q")).append(len(self._observations))
-                record = (seen.index, seen.points, seen.flow, seen.presence)
+                record = (seen.index, seen.points, seen.flow, seen.presence, seen.mouth)
                 self._observations.append(np.array(record, OBSERVATION))
         except TooManyFacesError as error:
             raise TooManyFacesError(f"{self.name}: {error}; crop the picture first") from error

@@ -12,15 +12,21 @@ _TURN_DEGREES = (60.0, 40.0)
 _EYE_DISTANCE_PIXELS = (8.0, 28.0)
 _MISFIT_MM = (4.5, 2.5)
 _PRESENCE = (0.5, 0.95)
+_MOUTH_LIKENESS = (0.45, 0.65)
 
 
 def confidence(
-    poses: Floats, points: Floats, misfit: Floats, presence: Floats, frame_shape: tuple[int, ...]
+    poses: Floats,
+    points: Floats,
+    misfit: Floats,
+    presence: Floats,
+    mouth_likeness: Floats,
+    frame_shape: tuple[int, ...],
 ) -> Floats:
     """For (t, 6) poses and (t, 468, 3) image landmarks.
 
     It falls when the face is turned far, too small to show lips, unlike any face that the model
-    knows, doubted by the network, or has its mouth outside the picture.
+    knows, doubted by the network, or has its mouth covered or outside the picture.
     """
     turn = np.degrees(np.arccos(np.cos(poses[:, 0]) * np.cos(poses[:, 1])))
     lips = points[:, indices.OUTER_LIPS, :2]
@@ -30,5 +36,6 @@ def confidence(
         * ramp(np.exp(poses[:, 3]) * EYE_DISTANCE_MM, *_EYE_DISTANCE_PIXELS)
         * ramp(misfit, *_MISFIT_MM)
         * ramp(presence, *_PRESENCE)
+        * ramp(mouth_likeness, *_MOUTH_LIKENESS)
         * in_picture**2
     )

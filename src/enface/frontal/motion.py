@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from enface.arrays import Floats, Ints, evenly_spread
 from enface.frontal.confidence import confidence
+from enface.frontal.cover import usual_mouth
 from enface.frontal.renderer import FaceState
 from enface.frontal.tracks import Poses, Track
 from enface.geometry.rigid import rotation_from_angles
+from enface.landmarks.appearance import MOUTH_PIXELS
 from enface.landmarks.flow import ANCHORS
 from enface.landmarks.indices import MESH_POINTS, MOUTH
 from enface.progress import Progress
@@ -26,6 +28,7 @@ OBSERVATION = np.dtype(
         ("points", np.float32, (MESH_POINTS, 3)),
         ("flow", np.float32, (len(ANCHORS), 3)),
         ("presence", np.float32),
+        ("mouth", np.float32, MOUTH_PIXELS),
     ]
 )
 
@@ -65,8 +68,9 @@ class Motion:
         self._observations, self._rows, self._times = observations, rows, times
         self.method, self._dynamic = method, method == "dynamic"
         self._model, self._frame_shape = model, frame_shape
-        spread = evenly_spread(len(rows), _IDENTITY_FRAMES)
-        self.identity = estimate_identity(model, observations.read(rows[spread])["points"])
+        sample = observations.read(rows[evenly_spread(len(rows), _IDENTITY_FRAMES)])
+        self.identity = estimate_identity(model, sample["points"])
+        self._usual_mouth = usual_mouth(sample["mouth"], sample["points"])
         self._shapes = Spool(
             np.dtype(
                 [
@@ -152,8 +156,9 @@ class Motion:
         summary["index"] = seen["index"]
         summary["mouth"] = shapes["landmarks"][:, MOUTH, :2].mean(axis=1)
         misfit = np.array([frame.misfit for frame in frames])
+        likeness = seen["mouth"] @ self._usual_mouth
         summary["confidence"] = confidence(
-            summary["pose"], seen["points"], misfit, seen["presence"], self._frame_shape
+            summary["pose"], seen["points"], misfit, seen["presence"], likeness, self._frame_shape
         )
         own = slice(start - first, start - first + _SHAPE_BLOCK)
         return shapes[own], summary[own]

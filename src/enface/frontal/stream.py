@@ -1,5 +1,6 @@
 """Frontalizing a frame at a time, with no look ahead: for a camera or a data loader."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -11,6 +12,7 @@ from enface.choices import parse_names
 from enface.errors import InputError
 from enface.files import PathLike
 from enface.frontal.confidence import confidence
+from enface.frontal.cover import usual_mouth
 from enface.frontal.motion import readable_pose
 from enface.frontal.renderer import FaceState, Renderer, Views, parse_method
 from enface.frontal.views import VIEWS
@@ -27,6 +29,8 @@ from enface.shape.steady import PoseFilter, poses_from_numbers
 
 # The person's shape, and so the views' place, is learned from their first frames and then held.
 _LEARNING_FRAMES = 50
+# Their usual mouth is that of the last half minute, so that a covered start is outgrown.
+_RECENT_FACES, _RECENT_STEP_SECONDS = 60, 0.5
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -77,6 +81,7 @@ class FrameStream:
         self._pose_filter = PoseFilter()
         self._first_faces: list[Floats] = []
         self._first_shapes: list[Floats] = []
+        self._recent: deque[Observation] = deque(maxlen=_RECENT_FACES)
         self._count, self._time = 0, -self._period
 
     def push(self, pixels: Image, time: float | None = None) -> FrontalFrame:
@@ -117,6 +122,7 @@ class FrameStream:
             seen.points[None],
             np.array([head.misfit]),
             np.array([seen.presence]),
+            np.array([self._mouth_likeness(seen)]),
         )
         trust = float(confidence(*evidence, frame.picture.shape)[0])
         angles, position, scale = readable_pose(numbers[None], self._model)
@@ -124,6 +130,15 @@ class FrameStream:
             time, True, trust, angles[0], position[0], float(scale[0]), state.landmarks,
             views.get("mouth"), views.get("face"),
         )  # fmt: skip
+
+    def _mouth_likeness(self, seen: Observation) -> float:
+        if not self._recent or seen.time - self._recent[-1].time >= _RECENT_STEP_SECONDS:
+            self._recent.append(seen)
+            self._usual_mouth = usual_mouth(
+                np.array([face.mouth for face in self._recent]),
+                np.array([face.points for face in self._recent]),
+            )
+        return float(seen.mouth @ self._usual_mouth)
 
     def _own(self, observations: list[Observation]) -> Observation | None:
         """The observation that is the followed person's, if one is."""

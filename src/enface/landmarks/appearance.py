@@ -16,6 +16,11 @@ _ROWS, _COLUMNS = np.ogrid[-1 : 1 : _SHAPE[0] * 1j, -1 : 1 : _SHAPE[1] * 1j]
 _INSIDE = np.abs(_ROWS) ** 2.5 + np.abs(_COLUMNS) ** 2.5 < 1
 _LEFT_HALF = _INSIDE & (_COLUMNS < 0)
 TEXTURE_PIXELS = int(_LEFT_HALF.sum())
+_ROW, _COLUMN = np.nonzero(_LEFT_HALF)
+UPPER_FACE = _ROW < _EYE_ROW + 8
+"""The part of a texture that stays in view when the mouth is covered."""
+_AROUND_MOUTH = (abs(_ROW - _MOUTH_ROW - 1) <= 6) & (_COLUMN >= 5)
+MOUTH_PIXELS = int(_AROUND_MOUTH.sum())
 _SAME_COLOURS, _SAME_SHOT_BONUS = 0.97, 0.2
 
 
@@ -49,10 +54,11 @@ class FaceTexture:
 
 @dataclass(frozen=True)
 class Look:
-    """Unit vectors for a face's own `texture`, and for the `colours` in and around it."""
+    """Unit vectors for a face's own `texture`, the `colours` in and around it, and its `mouth`."""
 
     texture: Floats
     colours: Floats
+    mouth: Floats
 
     def likeness(self, other: "Look") -> float:
         """For moments close in time: up to about 1 for the same person, and near 0 for another.
@@ -76,10 +82,12 @@ class Appearance:
         self._mean, self._nuisance = mean.astype(np.float32), nuisance.astype(np.float32)
 
     def __call__(self, face: Sighting) -> Look:
-        own = self._texture(face) - self._mean
+        whole = self._texture(face)
+        own = whole - self._mean
+        own -= (self._nuisance @ own) @ self._nuisance
         small = cv2.resize(face.view, (48, 48))
         counts = cv2.calcHist([small], [0, 1, 2], None, [12] * 3, [0, 256] * 3).ravel()
-        return Look(unit(own - (self._nuisance @ own) @ self._nuisance), unit(np.sqrt(counts)))
+        return Look(unit(own), unit(np.sqrt(counts)), unit(whole[_AROUND_MOUTH]))
 
 
 def unit(vector: Floats) -> Floats:

@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterable, Sequence
 
 from enface.errors import NoFaceError, UsageError
-from enface.landmarks.appearance import unit
+from enface.landmarks.appearance import UPPER_FACE, unit
 from enface.landmarks.trail import Trail
 
 # Likeness that makes two trails one person: on the whole, or across a short break in one place.
 _SAME_PERSON, _RESUMED = 0.62, 0.6
 _SHORT_BREAK_SECONDS = 1.0
+# The upper face alone says less, so it must be more alike.
+_SAME_UPPER_FACE = 0.75
 # People who first appear this close in time are numbered from the left.
 _TOGETHER_SECONDS = 0.5
 # Someone seen for less than this, beside others who stay, is a false alarm or a blur.
@@ -36,7 +38,8 @@ class Person:
         if last.index >= first.index:
             return -1.0
         look = unit(self._earlier_looks + self.trails[-1].look_sum)
-        margin = float(look @ unit(trail.look_sum)) - _SAME_PERSON
+        upper = unit(look[UPPER_FACE]) @ unit(trail.look_sum[UPPER_FACE])
+        margin = float(max(look @ unit(trail.look_sum) - _SAME_PERSON, upper - _SAME_UPPER_FACE))
         is_near = math.hypot(last.x - first.x, last.y - first.y) < 0.5 * last.size
         if is_near and first.time - last.time < _SHORT_BREAK_SECONDS and not trail.took_over:
             margin = max(margin, last.look.likeness(first.look) - _RESUMED)

@@ -23,7 +23,10 @@ _STARTS, _ENDS = np.array([33, 10]), np.array([263, 152])  # across the face, an
 
 @dataclass(frozen=True)
 class Observation:
-    """A face in one frame: (468, 3) `points`, and the skin's `flow` since the frame before."""
+    """A face in one frame.
+
+    It has (468, 3) `points`, the skin's `flow` since the frame before, and the `mouth`'s texture.
+    """
 
     trail: "Trail"
     index: int
@@ -31,6 +34,7 @@ class Observation:
     points: Floats
     flow: Floats
     presence: float
+    mouth: Floats
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,9 @@ class Trail:
         self.look_sum += moment.facing[2] ** 8 * moment.look.texture  # frontal looks compare best
         if moment.time - self._memories[-1].time >= _MEMORY_STEP_SECONDS:
             self._memories.append(moment)
-        return Observation(self, moment.index, moment.time, face.points, flow, face.presence)
+        return Observation(
+            self, moment.index, moment.time, face.points, flow, face.presence, moment.look.mouth
+        )
 
     def end(self) -> None:
         """Let go of the pictures."""
