@@ -15,21 +15,21 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from enface.corpus import api
-from enface.corpus.job import Result
-from enface.corpus.records import Outcome
+from enface.corpus.results import ClipResult, Delivery
 
 
-def trivial(entry):
-    return Result(Outcome(frames=75, found=1.0, confidence=0.9, angles=(0.0, 0.0, 0.0)))
+class TrivialJob(api.Job):
+    def __call__(self, example):
+        return Delivery(ClipResult(frames=75, found=1.0, confidence=0.9, angles=(0.0, 0.0, 0.0)))
 
 
 class InstantPool:
     def capacity(self):
         return 32
 
-    def submit(self, work, entry):
+    def submit(self, work, example):
         future = Future()
-        future.set_result(work(entry))
+        future.set_result(work(example))
         return future
 
     def collect(self, future):
@@ -53,7 +53,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("counts", type=int, nargs="+")
 parser.add_argument("--scheduler")
 arguments = parser.parse_args()
-api.Job = lambda *settings: trivial
+api.Job = TrivialJob
 if not arguments.scheduler:
     api.open_pool = lambda *_: nullcontext(InstantPool())
 

@@ -19,17 +19,18 @@ import torch
 from scipy.signal import resample_poly
 
 import enface
-from enface.corpus.transcripts import Labels
-from enface.enhancement import corpus, enhance_samples
+from enface.datasets.listing import media_paths
+from enface.datasets.raw import read_videos
+from enface.datasets.sounds import read_clip_sound, read_sounds
+from enface.enhancement import enhance_samples
 from enface.evaluation.enhancement.metrics import scores, si_sdr
 from enface.evaluation.enhancement.scenes import excerpt, mix
-from enface.media.listing import list_media, media_paths
 
 RATE = 16000
 STRANGERS = ["s5", "s23", "s25", "s26", "s32", "s34"]
 RNNOISE_LAG = 320
 
-read, track = cache(corpus.read_clip_sound), cache(enface.track)
+read, track = cache(read_clip_sound), cache(enface.track)
 
 
 def rnnoise(samples):
@@ -56,11 +57,10 @@ def conditions(data, count):
     """Each condition's cases: the mixture, the clean speech, and the track that is shown."""
     rng = np.random.default_rng(0)
     noises, voices = (
-        corpus.read_sounds(media_paths(data / kind / "test", "sounds"))
-        for kind in ("noise", "speech")
+        read_sounds(media_paths(data / kind / "test", "sounds")) for kind in ("noise", "speech")
     )
-    labels = Labels(data / "grid/s1", list_media(data / "grid/s1"), data / "grid/split.tsv")
-    known = [data / "grid/s1" / name for name in labels.in_split("test")]
+    examples = read_videos(data / "grid/s1", data / "grid/split.tsv")
+    known = [example.path for example in examples if example.split == "test"]
     known = list(itertools.islice(itertools.cycle(known[::4]), count))
     clips = [sorted(data.glob(f"grid/others/{name}_*.mp4")) for name in STRANGERS]
     turns = zip(*map(itertools.cycle, clips), strict=False)  # so that speakers count equally

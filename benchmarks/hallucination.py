@@ -22,11 +22,11 @@ from enface.arrays import Image
 from enface.evaluation.hallucination.baselines import tlcr
 from enface.evaluation.hallucination.datasets import read_dataset
 from enface.hallucination import Gallery, hallucinate
-from enface.hallucination.alignment import align_all
-from enface.hallucination.blur import make_camera
-from enface.hallucination.building import gallery_of_files
-from enface.hallucination.hints import Hint
-from enface.hallucination.locate import locate
+from enface.hallucination.alignment.dictionary import align_all
+from enface.hallucination.alignment.hints import Hint
+from enface.hallucination.alignment.locate import locate
+from enface.hallucination.gallery.building import gallery_of_files
+from enface.hallucination.imaging.blur import make_camera
 from enface.hallucination.pictures import resize
 
 SIZES = (400, 1000, 4000)
@@ -57,8 +57,10 @@ def measure(path: Path, probes: list[Image]) -> None:
     print(f"  20x20, x4: {each:.2f} s a face, peak memory {peak:.0f} MB")
 
     first = tiny[0].astype(np.float32)
-    [stage] = locate(first, gallery, camera, Hint())
-    each = seconds(lambda picture: align_all(picture, stage, camera), [first] * 3) / len(gallery)
+    [placement] = locate(first, gallery, camera, Hint())
+    each = seconds(lambda picture: align_all(picture, placement, camera), [first] * 3) / len(
+        gallery
+    )
     print(f"  3D alignment at 80x80: {1000 * each:.2f} ms a gallery face")
     if len(gallery) > SIZES[0]:
         return
@@ -69,7 +71,7 @@ def measure(path: Path, probes: list[Image]) -> None:
     for solver in ("subspace", "paper"):
         each = seconds(partial(hallucinate, gallery=gallery, scale=4, solver=solver), tiny[:3])
         print(f"  20x20, x4, {solver}: {each:.2f} s")
-    examples = align_all(first, stage, camera, mirrored=True)
+    examples = align_all(first, placement, camera, mirrored=True)
     each = seconds(
         lambda picture: list(tlcr(picture, examples.pictures, camera, TLCR)), [examples.tiny] * 3
     )
@@ -81,7 +83,8 @@ def main(folder: Path) -> None:
     cv2.setNumThreads(1)
     probes = [photo.crop for photo in read_dataset(folder).test.probes[::13]]
     start = time.process_time()
-    gallery = gallery_of_files(folder, sorted(folder.glob("p*/person??2*")), aligned=False)
+    files = sorted(path.relative_to(folder).as_posix() for path in folder.glob("p*/person??2*"))
+    gallery = gallery_of_files(folder, files, aligned=False)
     print(
         f"Building: {1000 * (time.process_time() - start) / len(gallery):.0f} ms a photo",
         flush=True,

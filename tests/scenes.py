@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib import cbook
 from scipy.signal import chirp, correlate
 
-from enface.frontal.demo import portrait
-from enface.frontal.puppet import Puppet
+from enface.frontal.demo.api import portrait
+from enface.frontal.demo.puppet import Puppet
 from enface.media.image import read_image
 
 RATE = 16000

@@ -9,7 +9,8 @@ import pytest
 import scenes
 
 import enface
-from enface.corpus.ledger import ledger_path, open_ledger
+from enface.corpus.ledger import open_ledger
+from enface.datasets.record import ledger_path
 
 SAMPLES = Path(__file__).parent / "samples"
 LOADERS = {"track-v1.npz": enface.Track.load, "face-model-v1.npz": enface.FaceModel.load}
@@ -65,12 +66,12 @@ def state(tmp_path):
 def test_a_version_1_corpus_run_opens_whole(state, tmp_path):
     with open_ledger(tmp_path) as ledger:
         done, failed = ledger.get("a/b.mp4"), ledger.get("broken.mp4")
-        assert (done.name, list(done.outcome.files), done.outcome.frames) == (
+        assert (done.name, list(done.result.files), done.result.frames) == (
             "a/b",
             ["a/b/pose.csv"],
             5,
         )
-        assert "not a video" in failed.outcome.cause
+        assert "not a video" in failed.result.cause
         assert ledger.use_settings(ledger.settings()) == done.settings
         assert ledger.thumbnail("a/b.mp4").startswith(b"\xff\xd8")
 

@@ -12,6 +12,15 @@ SAME = {
 }
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig", "utf-8"])
+@pytest.mark.parametrize(
+    "text", ["niño pequeño", "Grüße aus Köln", "très bien", "it\u2019s", "blå sø"]
+)
+def test_a_table_reads_the_same_in_any_encoding(text, encoding, tmp_path):
+    (tmp_path / "a.csv").write_bytes(f"clip;text\r\na;{text}\r\n".encode(encoding))
+    assert read_table(tmp_path / "a.csv", ["clip"])[0]["text"] == text
+
+
 @pytest.mark.parametrize("form", SAME)
 def test_a_table_reads_the_same_however_it_was_saved(form, tmp_path):
     (tmp_path / "a.csv").write_bytes(SAME[form].encode())
@@ -40,7 +49,6 @@ def test_quotation_marks_in_a_tab_separated_transcript_stay_text(tmp_path):
         (b"name,text\na,b\n", "no header row names the columns clip"),
         (b"clip,text\na,one, two\n", "line 2: more cells"),
         (b"clip,text,text\na,b,c\n", "two columns are named text"),
-        ("clip,text\na,café\n".encode("cp1252"), "not UTF-8"),
         (b'clip,text\na,"one\nb,two\n', "line 3"),
     ],
 )

@@ -2,7 +2,7 @@ from .corpus.api import Prepared as Prepared
 from .corpus.api import prepare as prepare
 from .enhancement import enhance as enhance
 from .enhancement import enhance_samples as enhance_samples
-from .enhancement.training import train_enhance as train_enhance
+from .enhancement.training.api import train_enhance as train_enhance
 from .errors import EnfaceError as EnfaceError
 from .errors import InputError as InputError
 from .errors import NoFaceError as NoFaceError
@@ -18,20 +18,31 @@ from .frontal.api import frontalize as frontalize
 from .frontal.api import frontalize_frames as frontalize_frames
 from .frontal.api import track as track
 from .frontal.clip import Clip as Clip
-from .frontal.demo import demo as demo
+from .frontal.demo.api import demo as demo
 from .frontal.stream import FrameStream as FrameStream
 from .frontal.stream import FrontalFrame as FrontalFrame
-from .frontal.tracks import Poses as Poses
-from .frontal.tracks import Track as Track
 from .hallucination import Gallery as Gallery
 from .hallucination import Restoration as Restoration
+from .hallucination import RestoredFace as RestoredFace
+from .hallucination import RestoredFile as RestoredFile
 from .hallucination import build_gallery as build_gallery
 from .hallucination import hallucinate as hallucinate
 from .hallucination import hallucinate_each as hallucinate_each
+from .learning.face_model import train_face_model as train_face_model
 from .lipreading import Reading as Reading
+from .lipreading import Word as Word
 from .lipreading import lipread as lipread
 from .lipreading import lipread_mouths as lipread_mouths
-from .lipreading.training import train_lipread as train_lipread
+from .lipreading.training.api import train_lipread as train_lipread
+from .media.frame import Frame as Frame
+from .media.video import Video as Video
+from .render.renderer import Views as Views
+from .render.settings import ViewSettings as ViewSettings
 from .shape.convert import convert_face_model as convert_face_model
 from .shape.model import FaceModel as FaceModel
-from .shape.training import train_face_model as train_face_model
+from .tracking.motion import Motion as Motion
+from .tracking.people import Person as Person
+from .tracking.tracks import Poses as Poses
+from .tracking.tracks import Track as Track
+
+__version__: str

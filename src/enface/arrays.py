@@ -1,10 +1,12 @@
-"""Names for the array types, the decorator for compiled kernels, and even sampling."""
+"""Names for the array types, the decorator for compiled kernels, and two small helpers."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
+
+from enface.cache import temporary_cache
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -25,5 +27,14 @@ def kernel(function: Function) -> Function:
 
     # Reordering lets sums use SIMD. Full fastmath would also assume that NaN never occurs.
     reorder: Any = {"reassoc", "contract", "arcp", "nsz"}
-    compiled = numba.njit(cache=True, nogil=True, fastmath=reorder, error_model="numpy")(function)
-    return cast(Function, compiled)
+    compile_ = numba.njit(cache=True, nogil=True, fastmath=reorder, error_model="numpy")
+    try:
+        return cast(Function, compile_(function))
+    except RuntimeError:  # neither the installation nor a home can hold Numba's cache
+        numba.config.CACHE_DIR = str(temporary_cache())  # type: ignore[attr-defined]
+        return cast(Function, compile_(function))
+
+
+def ramp(values: Floats | float, zero: float, one: float) -> Floats:
+    """0 at `zero`, 1 at `one`, linear between and level outside."""
+    return np.minimum(np.maximum((values - zero) / (one - zero), 0), 1)

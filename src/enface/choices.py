@@ -5,15 +5,19 @@ from pathlib import Path
 from typing import TypeVar
 
 from enface.errors import UsageError
+from enface.spelling import option
 
+Name = TypeVar("Name", bound=str)
 Number = TypeVar("Number", int, float)
 
 
-def parse_name(name: str, known: Collection[str], *, option: str) -> str:
+def parse_name(name: str, known: Collection[Name], *, parameter: str) -> Name:
     """Check a name, in any letter case and with `_` for `-`, and give its usual form."""
-    if (usual := name.strip().lower().replace("_", "-")) not in known:
-        raise UsageError(f"{option} must be one of {', '.join(known)}, not {name!r}")
-    return usual
+    usual = str(name).strip().lower().replace("_", "-")
+    for candidate in known:
+        if candidate == usual:
+            return candidate
+    raise UsageError(f"{option(parameter)} must be one of {', '.join(known)}, not {name!r}")
 
 
 def split_list(values: str | Sequence[object]) -> list[str]:
@@ -28,15 +32,17 @@ def split_files(values: str | Sequence[object]) -> list[str]:
     return [item for t in texts for item in ([t] if Path(t).is_file() else split_list(t))]
 
 
-def parse_names(names: str | Sequence[str], known: Collection[str], *, option: str) -> list[str]:
+def parse_names(
+    names: str | Sequence[str], known: Collection[Name], *, parameter: str
+) -> list[Name]:
     """Check a list of one or more names, and give them in the order of `known`."""
     given = " ".join(split_list(names)).split() or [""]
-    wanted = {parse_name(name, known, option=option) for name in given}
+    wanted = {parse_name(name, known, parameter=parameter) for name in given}
     return [name for name in known if name in wanted]
 
 
 def parse_numbers(
-    values: str | Sequence[object], kind: Callable[[str], Number], *, option: str
+    values: str | Sequence[object], kind: Callable[[str], Number], *, parameter: str
 ) -> list[Number]:
     """Check a list of one or more numbers."""
     items = split_list(values)
@@ -45,5 +51,5 @@ def parse_numbers(
     except ValueError:
         numbers = "whole numbers" if kind is int else "numbers"
         raise UsageError(
-            f"{option} takes {numbers} with commas between them, not {','.join(items)!r}"
+            f"{option(parameter)} takes {numbers} with commas between them, not {','.join(items)!r}"
         ) from None

@@ -1,14 +1,13 @@
-"""Checks on paths, and writing that never leaves half a result under its final name."""
+"""Checks on the paths that users give."""
 
 import errno
 import os
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from enface.errors import InputError
+from enface.spelling import option
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
@@ -45,45 +44,45 @@ def check_targets(
     targets: Iterable[Path], *, overwrite: bool, sources: Iterable[Path] = ()
 ) -> None:
     """Refuse, before any work, results that cannot be written or would replace another file."""
-    sources = list(sources)
+    inputs = {file_identity(source) for source in sources if source.exists()}
+    checked_folders = set()
     for target in targets:
-        nearest = next(filter(Path.exists, target.absolute().parents), target)
-        if not os.access(existing_folder(nearest), os.W_OK):
-            raise InputError(f"{target}: may not be written; choose another -o")
+        if target.parent not in checked_folders:
+            check_writable(target.parent, name=target)
+            checked_folders.add(target.parent)
         if not target.exists():
             continue
         if target.is_dir():
             raise InputError(f"{target}: is a folder, but the result is a file")
-        if any(target.samefile(source) for source in sources):
-            raise InputError(f"{target}: the result would replace the input; choose another -o")
+        if file_identity(target) in inputs:
+            raise InputError(
+                f"{target}: the result would replace the input; choose another {option('output')}"
+            )
         if not overwrite:
-            raise InputError(f"{target}: already exists; use --overwrite to replace it")
+            raise InputError(
+                f"{target}: already exists; use {option('overwrite', True)} to replace it"
+            )
 
 
-@contextmanager
-def staged_folder(folder: Path) -> Iterator[Path]:
-    """Yield a scratch folder whose files all move into `folder` if the block succeeds."""
-    is_new = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    stage = Path(tempfile.mkdtemp(prefix=".partial-", dir=folder))
-    try:
-        yield stage
-        for written in sorted(path for path in stage.rglob("*") if path.is_file()):
-            final = folder / written.relative_to(stage)
-            final.parent.mkdir(parents=True, exist_ok=True)
-            written.replace(final)
-    except OSError as error:
-        if error.errno in DISK_FULL:  # name the user's folder, not our scratch file
-            raise OSError(error.errno, error.strerror, str(folder)) from error
-        raise
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
-        if is_new and not any(folder.iterdir()):
-            folder.rmdir()
+def check_writable(folder: Path, *, name: Path) -> None:
+    """Refuse a folder that can neither be written to nor be made. `name` is for the message."""
+    absolute = folder.absolute()
+    nearest = next(filter(Path.exists, [absolute, *absolute.parents]), absolute)
+    if not os.access(existing_folder(nearest), os.W_OK):
+        raise InputError(f"{name}: may not be written; choose another {option('output')}")
 
 
-@contextmanager
-def staged_file(path: Path) -> Iterator[Path]:
-    """Yield a scratch path, with the same name, that becomes `path` if the block succeeds."""
-    with staged_folder(path.parent) as stage:
-        yield stage / path.name
+def file_identity(path: Path) -> tuple[int, int]:
+    """What two names of one file have in common."""
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def remove_files(folder: Path, names: Iterable[str]) -> None:
+    """Delete files below `folder`, and the subfolders that this leaves empty."""
+    for name in names:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            (folder / name).unlink()
+        with suppress(OSError):
+            for parent in Path(name).parents[:-1]:
+                (folder / parent).rmdir()

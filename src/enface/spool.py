@@ -2,12 +2,14 @@
 
 import tempfile
 import threading
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from enface.arrays import Ints
+from enface.errors import SetupError
 
 _IN_MEMORY_BYTES = 4 * 2**20
 
@@ -27,8 +29,15 @@ class Spool:
     def append(self, records: NDArray[Any]) -> None:
         """Add records at the end."""
         with self._lock:
-            self._file.seek(self._length * self.dtype.itemsize)
-            self._file.write(records.tobytes())
+            try:
+                self._file.seek(self._length * self.dtype.itemsize)
+                self._file.write(records.tobytes())
+                self._file.flush()
+            except OSError as error:
+                raise SetupError(
+                    f"{tempfile.gettempdir()}: cannot hold enface's temporary files "
+                    f"({error.strerror}); make room there, or set TMPDIR to another folder"
+                ) from error
             self._length += records.size
 
     def read(self, rows: Ints) -> NDArray[Any]:
@@ -42,4 +51,5 @@ class Spool:
 
     def close(self) -> None:
         """Delete the file."""
-        self._file.close()
+        with suppress(OSError):  # on a full disk, closing tries the failed write again
+            self._file.close()

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from enface.errors import InputError
-from enface.files import PathLike, existing_file, staged_file
+from enface.files import PathLike, existing_file
+from enface.staging import staged_file
 
 
 @dataclass(frozen=True)

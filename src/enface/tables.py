@@ -8,11 +8,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import chardet
+
 from enface.errors import InputError
 from enface.files import PathLike, existing_file
 
+# What Excel and Notepad write. Among all code pages, a short text is often taken for the wrong one.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
 _SEPARATORS = "\t,;|"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", " ")
+
+
+class NoHeaderError(InputError):
+    """The table is not of the kind that was expected."""
 
 
 @dataclass(frozen=True)
@@ -43,26 +51,38 @@ class Row:
         raise InputError(f"{self.where}: {column} must be a number, not {self[column]!r}")
 
 
-def read_table(path: PathLike, columns: Sequence[str | tuple[str, ...]]) -> list[Row]:
-    """Read a UTF-8 table whose header names `columns`; a tuple gives one column's other names.
+def read_text(path: Path) -> str:
+    """A text file in UTF-8, UTF-16 or Windows-1252, with `\\n` for its line ends."""
+    content = path.read_bytes()
+    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)[
+        "encoding"
+    ]
+    if encoding is None:
+        raise InputError(f"{path}: is not a text file")
+    return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
 
-    The separator, letter case, spaces around cells, empty rows and titles above the header make
-    no difference.
+
+def read_table(
+    path: PathLike,
+    columns: Sequence[str | tuple[str, ...]],
+    optional: Sequence[tuple[str, ...]] = (),
+) -> list[Row]:
+    """Read a table whose header names `columns`; a tuple gives one column's other names.
+
+    The encoding, the separator, letter case, spaces around cells, empty rows and titles above the
+    header make no difference. `optional` columns are renamed in the same way, but may be absent.
     """
     path = existing_file(path)
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: is not UTF-8 text; save it as 'CSV UTF-8'") from error
     choices = [(column,) if isinstance(column, str) else column for column in columns]
-    lines = text.split("\n")
+    lines = read_text(path).split("\n")
     for skipped, line in enumerate(lines[:50]):
         for separator in _SEPARATORS:
-            header = _header(next(csv.reader([line[:10_000]], delimiter=separator)), choices)
+            cells = next(csv.reader([line[:10_000]], delimiter=separator))
+            header = _header(cells, [*choices, *optional])
             if all(names[0] in header for names in choices):
                 return _rows(path, lines, skipped + 1, header, separator)
     wanted = ", ".join(names[0] for names in choices)
-    raise InputError(f"{path}: no header row names the columns {wanted}")
+    raise NoHeaderError(f"{path}: no header row names the columns {wanted}")
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -79,7 +99,7 @@ def inert(text: str, guard: str = "'") -> str:
 
 
 def _header(cells: list[str], choices: list[tuple[str, ...]]) -> list[str]:
-    header = ["_".join(cell.strip(' "').lower().split()) for cell in cells]
+    header = ["_".join(re.findall(r'[^\s"()\[\]_-]+', cell.lower())) for cell in cells]
     for names in choices:
         if given := next((name for name in names if name in header), None):
             header[header.index(given)] = names[0]

@@ -89,7 +89,7 @@ def test_wrong_usage_exits_2(option, cli, talk, tmp_path):
 
 def test_results_and_inputs_are_not_replaced(talk, tmp_path):
     (tmp_path / "pose.csv").write_text("mine")
-    with pytest.raises(enface.InputError, match="--overwrite"):
+    with pytest.raises(enface.InputError, match="`overwrite"):
         enface.frontalize(talk, tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
     enface.frontalize(talk, tmp_path, outputs="pose,face", overwrite=True)

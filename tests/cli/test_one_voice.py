@@ -64,16 +64,16 @@ def test_every_public_name_loads_without_torch():
 
 
 def test_names_and_lists_are_read_as_people_type_them(tmp_path):
-    assert parse_name(" Auto_AVSR", ["lrw", "auto-avsr"], option="--x") == "auto-avsr"
-    assert parse_names(["C, a", "a"], "abc", option="--x") == ["a", "c"]
-    assert parse_numbers(["-5, 0", 2.5], float, option="--x") == [-5, 0, 2.5]
+    assert parse_name(" Auto_AVSR", ["lrw", "auto-avsr"], parameter="x") == "auto-avsr"
+    assert parse_names(["C, a", "a"], "abc", parameter="x") == ["a", "c"]
+    assert parse_numbers(["-5, 0", 2.5], float, parameter="x") == [-5, 0, 2.5]
     (path := tmp_path / "a, b.png").touch()
     assert split_files([str(path), "1,2"]) == [str(path), "1", "2"]
     for nothing in ("", ",", []):
-        with pytest.raises(enface.UsageError, match="--x must be one of a, b"):
-            parse_names(nothing, ["a", "b"], option="--x")
-        with pytest.raises(enface.UsageError, match="--x takes whole numbers"):
-            parse_numbers(nothing, int, option="--x")
+        with pytest.raises(enface.UsageError, match="`x` must be one of a, b"):
+            parse_names(nothing, ["a", "b"], parameter="x")
+        with pytest.raises(enface.UsageError, match="`x` takes whole numbers"):
+            parse_numbers(nothing, int, parameter="x")
 
 
 def test_any_name_is_printed_in_any_locale(talk, tmp_path):

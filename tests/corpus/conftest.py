@@ -1,7 +1,11 @@
 import shutil
+from concurrent.futures import Future
+from contextlib import nullcontext
 
 import pytest
 import scenes
+
+from enface.corpus import api
 
 
 @pytest.fixture(scope="session")
@@ -22,3 +26,32 @@ def corpus(short, tmp_path):
         return tmp_path / "videos"
 
     return make
+
+
+class InlinePool:
+    """Works in the test's own process, which is quicker and lets it see what is submitted."""
+
+    def __init__(self):
+        self.sources = []
+
+    def capacity(self):
+        return 1
+
+    def submit(self, work, example):
+        self.sources.append(example.file)
+        future = Future()
+        try:
+            future.set_result(work(example))
+        except OSError as error:
+            future.set_exception(error)
+        return future
+
+    def collect(self, future):
+        return future.result()
+
+
+@pytest.fixture
+def inline(monkeypatch):
+    pool = InlinePool()
+    monkeypatch.setattr(api, "open_pool", lambda *_: nullcontext(pool))
+    return pool

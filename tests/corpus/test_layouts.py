@@ -7,8 +7,7 @@ import sentencepiece
 from scipy.io import wavfile
 
 import enface
-from enface.corpus.layouts.recipe import smoothed_centres
-from enface.corpus.transcripts import Labels
+from enface.render.sequence import smoothed_centres
 
 
 @pytest.fixture
@@ -109,37 +108,3 @@ def test_centres_are_averaged_as_the_recipes_do():
     )
     centres[4] = np.nan
     np.testing.assert_allclose(smoothed_centres(centres, 1)[4], centres[[3, 5]].mean(0))
-
-
-def labels(tmp_path, text, sources=("s1/a.mp4", "s2/a.mp4", "s2/B.mp4")):
-    (tmp_path / "said.csv").write_text(text)
-    return Labels(tmp_path, sources, [tmp_path / "said.csv"])
-
-
-def test_tables_name_clips_loosely_and_may_give_a_word_a_row(tmp_path):
-    read = labels(tmp_path, "File,start_s,word\nb,0.9,blue\nb,0.2,set\nD:\\all\\s1\\a.MP4,0,bin\n")
-    assert [read.transcript(s) for s in ("s2/B.mp4", "s1/a.mp4", "s2/a.mp4")] == [
-        "set blue",
-        "bin",
-        "",
-    ]
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("clip,text\na,one\n", "could be s1/a.mp4 or s2/a.mp4"),
-        ("clip,text\nb,one\nb,two\n", "line 3: s2/B.mp4 was already given"),
-        ("clip,text\nz,one\n", "names none of the clips"),
-        ("clip,said\nb,one\n", "needs a column named transcript"),
-    ],
-)
-def test_ambiguous_transcripts_are_refused(text, cause, tmp_path):
-    with pytest.raises(enface.InputError, match=cause):
-        labels(tmp_path, text)
-
-
-def test_accents_match_however_they_are_composed(tmp_path):
-    (tmp_path / "said.csv").write_text("clip,transcript\nRen\u00e9,cafe\u0301\n", "utf-8")
-    source = "Rene\u0301.mp4"
-    assert Labels(tmp_path, [source], tmp_path / "said.csv").transcript(source) == "caf\u00e9"

@@ -2,13 +2,15 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
-from enface.corpus.records import Entry, Outcome
-from enface.corpus.report import write_report
+from enface.corpus.report import report_page, summarize
+from enface.corpus.results import ClipResult
+from enface.datasets.example import Example
 
 MARKUP = '"><img src=x onerror=alert(1)><script>alert(2)</script>{{ 7*7 }}.mp4'
 PROBE = """<script>onload = () => document.title = JSON.stringify([
@@ -21,18 +23,21 @@ PROBE = """<script>onload = () => document.title = JSON.stringify([
 def page(tmp_path_factory):
     def clips():
         for k in range(100_000):
-            outcome = Outcome(
+            result = ClipResult(
                 frames=75, found=1, confidence=0.5 + k % 500 / 1000, angles=(k % 170 - 85, 0, 3)
             )
             yield (
-                Entry(f"speaker{k // 100}/{k}.mp4", str(k)),
-                Outcome("no face") if k % 20 == 7 else outcome,
+                Example(Path(), f"speaker{k // 100}/{k}.mp4", str(k)),
+                ClipResult("no face") if k % 20 == 7 else result,
             )
-        yield Entry(MARKUP, "x"), Outcome(frames=1, confidence=0.1, angles=(0, 0, 0), notice=MARKUP)
+        yield (
+            Example(Path(), MARKUP, "x"),
+            ClipResult(frames=1, confidence=0.1, angles=(0, 0, 0), notice=MARKUP),
+        )
 
     jpeg = cv2.imencode(".jpg", np.full((64, 256, 3), 128, np.uint8))[1].tobytes()
     path = tmp_path_factory.mktemp("report") / "report.html"
-    write_report(path, MARKUP, clips(), lambda source: jpeg)
+    path.write_text(report_page(MARKUP, summarize(clips()), lambda source: jpeg), "utf-8")
     return path
 
 

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 from concurrent.futures import Future
-from contextlib import nullcontext
 
 import psutil
 import pytest
@@ -15,8 +14,8 @@ import pytest
 import enface
 from enface.corpus import api, pools
 from enface.corpus.job import Job
-from enface.corpus.layouts.base import Layout
 from enface.corpus.ledger import open_ledger
+from enface.datasets.layouts.folders import Folders
 
 NAMES = [f"{folder}/{number}.mp4" for folder in "ab" for number in range(5)]
 
@@ -52,35 +51,6 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.005)
-
-
-class InlinePool:
-    """Works in the test's own process, which is quicker and lets it see what is submitted."""
-
-    def __init__(self):
-        self.sources = []
-
-    def capacity(self):
-        return 1
-
-    def submit(self, work, entry):
-        self.sources.append(entry.source)
-        future = Future()
-        try:
-            future.set_result(work(entry))
-        except OSError as error:
-            future.set_exception(error)
-        return future
-
-    def collect(self, future):
-        return future.result()
-
-
-@pytest.fixture
-def inline(monkeypatch):
-    pool = InlinePool()
-    monkeypatch.setattr(api, "open_pool", lambda *_: nullcontext(pool))
-    return pool
 
 
 def test_bad_clips_are_listed_and_names_stay_apart_and_inert(corpus, cli, tmp_path):
@@ -146,7 +116,7 @@ def test_only_what_changed_is_redone(corpus, inline, tmp_path):
     assert redone() == ["a.mp4", "b.avi", "c.mp4"]
     assert [row["clip"] for row in manifest(output)] == ["a", "b-avi", "b", "c"]
 
-    with pytest.raises(enface.InputError, match="--outputs was pose,track"):
+    with pytest.raises(enface.InputError, match="`outputs` was pose,track"):
         redone(outputs="pose")
     assert len(redone(outputs="pose", overwrite=True)) == 4
     assert not list(output.rglob("track.npz"))
@@ -179,15 +149,15 @@ def test_two_runs_do_not_share_a_folder(corpus, inline, tmp_path):
 def test_a_full_disk_stops_the_run_and_loses_nothing_finished(
     corpus, inline, tmp_path, monkeypatch
 ):
-    videos, write = corpus("a.mp4", "b.mp4", "c.mp4"), Layout.write
+    videos, write = corpus("a.mp4", "b.mp4", "c.mp4"), Folders.write
 
-    def fill_up(self, clip, motion, entry, root, watch):
-        write(self, clip, motion, entry, root, watch)
-        if entry.name == "b":
+    def fill_up(self, clip, motion, example, root, watch):
+        write(self, clip, motion, example, root, watch)
+        if example.name == "b":
             raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Layout, "write", fill_up)
+        patch.setattr(Folders, "write", fill_up)
         with pytest.raises(enface.InputError, match="disk is full"):
             enface.prepare(videos, tmp_path / "out", outputs="pose")
     assert list(map(str, contents(tmp_path / "out"))) == ["a/pose.csv"]
@@ -195,13 +165,13 @@ def test_a_full_disk_stops_the_run_and_loses_nothing_finished(
 
 
 def test_a_clip_that_crashes_its_worker_is_listed_and_the_rest_go_on(corpus, tmp_path, monkeypatch):
-    def deadly(*settings):
-        job = Job(*settings)
-        return lambda entry: (
-            os.kill(os.getpid(), signal.SIGKILL) if entry.name == "b" else job(entry)
-        )
+    class Deadly(Job):
+        def __call__(self, example):
+            if example.name == "b":
+                os.kill(os.getpid(), signal.SIGKILL)
+            return Job.__call__(self, example)
 
-    monkeypatch.setattr(api, "Job", deadly)
+    monkeypatch.setattr(api, "Job", Deadly)
     result = enface.prepare(
         corpus("a.mp4", "b.mp4", "c.mp4"), tmp_path / "out", outputs="pose", workers=2
     )
@@ -218,9 +188,9 @@ class SharedFate:
     def capacity(self):
         return 2
 
-    def submit(self, work, entry):
-        self.flying[future := Future()] = entry.name
-        future.set_result(work(entry))
+    def submit(self, work, example):
+        self.flying[future := Future()] = example.name
+        future.set_result(work(example))
         if "b" in self.flying.values():
             self.blamed |= set(self.flying)
         return future

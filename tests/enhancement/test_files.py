@@ -137,14 +137,14 @@ def test_bad_requests_are_refused_and_leave_nothing(talk, faceless, ffmpeg, tmp_
     save_tensors(tmp_path / "old.safetensors", tensors, kind="model", facts=facts)
     for source, name, options, error, message in [
         (talk, "a.txt", {}, UsageError, "must end in one of"),
-        (talk, "a.wav", {"model": "best"}, UsageError, "--model must be"),
+        (talk, "a.wav", {"model": "best"}, UsageError, "`model` must be"),
         (talk, "a.wav", {"model": "a-vae", "only_seen": True}, UsageError, "needs the mask model"),
         (talk, "a.wav", {"model": tmp_path / "cut.safetensors"}, InputError, "damaged"),
         (talk, "a.wav", {"model": tmp_path / "old.safetensors"}, InputError, "another lip reader"),
         (talk, "a.wav", {"face": 3}, NoFaceError, "only 1 face"),
         (talk, "a.webm", {}, InputError, "cannot hold the picture"),
         (sound, "a.mp4", {}, InputError, "no picture to copy"),
-        (tmp_path / "mute.mp4", "a.wav", {}, InputError, "has no sound; give it with --audio"),
+        (tmp_path / "mute.mp4", "a.wav", {}, InputError, "has no sound; give it with `audio`"),
     ]:
         with pytest.raises(error, match=message):
             enface.enhance(source, out / name, **options)

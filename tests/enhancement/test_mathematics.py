@@ -5,14 +5,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from enface.articulation.features import VisualFeatures
 from enface.enhancement.mask import network as masks
-from enface.enhancement.mask.floor import picture_authority
-from enface.enhancement.mask.loss import error_decibels
-from enface.enhancement.mask.mixing import _ideal_gain
-from enface.enhancement.mask.pitch import pitch_marks, shift_pitch
-from enface.enhancement.sight import Sight
+from enface.enhancement.mask.gating import visual_gate
 from enface.enhancement.spectrum import extend_gain, power_of
 from enface.enhancement.stream import in_pieces, limited
+from enface.enhancement.training.loss import error_decibels
+from enface.enhancement.training.mixing import _ideal_gain
+from enface.enhancement.training.pitch import pitch_marks, shift_pitch
 from enface.enhancement.vae import network as vaes
 from enface.enhancement.vae.em import Mixture
 from enface.evaluation.enhancement.metrics import si_sdr
@@ -77,7 +77,9 @@ def test_the_limiter_touches_only_the_peaks_surroundings():
 def test_features_follow_their_timestamps_and_not_across_gaps():
     time = np.array([0, 0.04, 0.1, 0.14, 0.18, 1.0])
     features = np.where(time == 0.18, np.nan, 10 * time)[:, None]
-    values, seen = Sight(time, features, time != 0.18).at(np.array([0.02, 0.07, 0.5, 1.0, 1.2]))
+    values, seen = VisualFeatures(time, features, time != 0.18).at(
+        np.array([0.02, 0.07, 0.5, 1.0, 1.2])
+    )
     assert list(seen) == [True, True, False, True, False]
     assert np.allclose(values[:, 0], [0.2, 0.7, 0, 10, 0])
 
@@ -135,21 +137,21 @@ TALKING, NEVER, ALWAYS = 1.0 * (abs(SECOND - 6) < 1), np.zeros(1500), np.ones(15
 
 
 def test_the_picture_rules_only_near_speech_that_it_matches():
-    usual = picture_authority(TALKING, NEVER, ALWAYS, ALWAYS, only_seen=False)
+    usual = visual_gate(TALKING, NEVER, ALWAYS, ALWAYS, only_seen=False)
     assert usual[abs(SECOND - 6) < 1.9].min() > 0.99
     assert usual[abs(SECOND - 6) > 2.4].max() < 0.01
-    assert picture_authority(TALKING, NEVER, ALWAYS, ALWAYS, only_seen=True).min() > 0.99
+    assert visual_gate(TALKING, NEVER, ALWAYS, ALWAYS, only_seen=True).min() > 0.99
     seen = (SECOND < 20) & (SECOND != 6)
-    hidden = picture_authority(TALKING, NEVER, ALWAYS, seen, only_seen=True)
+    hidden = visual_gate(TALKING, NEVER, ALWAYS, seen, only_seen=True)
     assert hidden[SECOND < 19].min() > 0.99
     assert hidden[SECOND > 20.3].max() < 0.01
-    dubbed = picture_authority(NEVER, 1.0 * (SECOND % 6 < 3), ALWAYS, ALWAYS, only_seen=True)
+    dubbed = visual_gate(NEVER, 1.0 * (SECOND % 6 < 3), ALWAYS, ALWAYS, only_seen=True)
     assert dubbed.max() < 0.01
 
 
 def test_a_lone_voice_stays_whole_while_the_seen_person_talks():
-    assert picture_authority(TALKING, NEVER, NEVER, ALWAYS, only_seen=False).max() == 0
-    only = picture_authority(TALKING, NEVER, NEVER, ALWAYS, only_seen=True)
+    assert visual_gate(TALKING, NEVER, NEVER, ALWAYS, only_seen=False).max() == 0
+    only = visual_gate(TALKING, NEVER, NEVER, ALWAYS, only_seen=True)
     assert only[abs(SECOND - 6) < 1.9].max() < 0.01
     assert only[abs(SECOND - 6) > 2.4].min() > 0.99
 

@@ -7,8 +7,8 @@ from scipy.io import wavfile
 
 import enface
 from enface.enhancement.catalog import model_file
-from enface.enhancement.mask import training as masks
-from enface.enhancement.training import train_enhance
+from enface.enhancement.training import mask as masks
+from enface.enhancement.training.api import train_enhance
 from enface.errors import InputError, UsageError
 from enface.evaluation.enhancement.protocol import evaluate_enhance, format_table
 from enface.learning.store import load_tensors
@@ -50,7 +50,7 @@ def test_a_vae_is_trained_from_raw_files(variant, corpus, talk, tmp_path):
 
 
 def test_training_refuses_what_it_cannot_use(corpus, tmp_path):
-    with pytest.raises(UsageError, match="needs --noise"):
+    with pytest.raises(UsageError, match="needs `noise`"):
         train_enhance(corpus / "clips", tmp_path / "m")
     with pytest.raises(InputError, match="holds no"):
         train_enhance(corpus / "noise", tmp_path / "m", model="a-vae")
@@ -70,7 +70,7 @@ def test_training_takes_its_splits_as_prepare_does_and_never_the_test_split(corp
 
     assert clips_trained_on() == 2  # and one to validate on
     table.write_text("My clips\nFile;Split\nA.MP4;Train\n\nb;dev\n")
-    assert clips_trained_on(transcripts=table) == 1
+    assert clips_trained_on(transcripts=table) == 2  # c, which has no split, too
     for text, message in [("a,val\na,train", "already given as 'val'"), ("e,train", "names none")]:
         table.write_text(f"clip,split\n{text}\n")
         with pytest.raises(InputError, match=message):

@@ -56,3 +56,13 @@ def test_rendered_heads_give_their_pose_back(data):
     assert at_30["pose error"] < 7  # the mean over five speakers is 4.8
     assert at_30["opening r"] > 0.9
     assert 1 - at_30["dynamic"] < 0.6 * (1 - at_30["similarity"])
+
+
+def test_a_pair_whose_turned_face_is_never_found_scores_zero(tmp_path):
+    for folder in ("frontal", "30"):
+        write_image(tmp_path / folder / "a.png", scenes.talking_frames()[0])
+        write_image(tmp_path / folder / "b.png", scenes.talking_frames()[0])
+    both = evaluate_frontalize(tmp_path)["pairs"][0]
+    write_image(tmp_path / "30/b.png", np.zeros((99, 99, 3), np.uint8))
+    one = evaluate_frontalize(tmp_path)["pairs"][0]
+    assert (one["frames"], one["dynamic"]) == (2, pytest.approx(both["dynamic"] / 2))

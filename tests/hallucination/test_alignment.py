@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 
 from enface.geometry.rigid import Pose
-from enface.hallucination import heads
-from enface.hallucination.blur import make_camera
-from enface.hallucination.hints import parse_hint, pose_from_points
-from enface.hallucination.locate import locate
+from enface.hallucination.alignment.hints import parse_hint, pose_from_points
+from enface.hallucination.alignment.locate import locate
+from enface.hallucination.alignment.placement import PosedPlacement
+from enface.hallucination.alignment.pose import gap, pose_at
+from enface.hallucination.alignment.registration import register
+from enface.hallucination.alignment.screening import rank_views
+from enface.hallucination.gallery import heads
+from enface.hallucination.imaging.blur import make_camera
 from enface.hallucination.pictures import Window, resize
-from enface.hallucination.pose import gap, pose_at
-from enface.hallucination.registration import register
-from enface.hallucination.screening import rank_views
-from enface.hallucination.stage import PosedStage
 from enface.landmarks import indices
 from enface.landmarks.finder import find_faces
 from enface.shape.head import fit_face
@@ -51,8 +51,8 @@ def test_the_pose_is_found_from_the_tiny_face_alone(lifted, gallery, height, ang
     truth = pose_at(np.array(angles, float), height, np.array([0.52, 0.45]) * side)
     whole = Window(0, 0, side, side)
     sharp = heads.render(head.vertices, head.texture, whole.inside(truth, 4), whole.shape(4))
-    [stage] = locate(CAMERA.shrink(sharp), gallery, CAMERA, parse_hint(None, None))
-    assert gap(truth, stage.pose) < 0.05
+    [placement] = locate(CAMERA.shrink(sharp), gallery, CAMERA, parse_hint(None, None))
+    assert gap(truth, placement.pose) < 0.05
 
 
 def test_five_points_give_the_pose():
@@ -66,20 +66,22 @@ def test_five_points_give_the_pose():
 
 
 def test_the_histogram_test_rejects_a_head_that_shows_the_wrong_pixels(gallery):
-    stage = PosedStage.around(
+    placement = PosedPlacement.around(
         gallery, pose_at(np.array([15.0, 0, 0]), 20, np.array([20, 20])), (40, 40)
     )
     views = np.arange(2 * len(gallery))
-    previews = stage.previews(views, 2)
+    previews = placement.previews(views, 2)
     previews[1, :, :42] = 0  # half of the face is background
-    assert stage.accepts(views, previews, 2).tolist() == [view != 1 for view in views]
+    assert placement.accepts(views, previews, 2).tolist() == [view != 1 for view in views]
 
 
 def test_screening_puts_the_right_person_first(portraits, gallery):
     for name, portrait in portraits.items():
         tiny = resize(portrait, (30, 30)).astype(np.float32)
-        [stage] = locate(tiny, gallery, CAMERA, parse_hint(None, None))
-        ranked = rank_views(tiny[stage.window.slices()], stage, CAMERA, np.arange(2 * len(gallery)))
+        [placement] = locate(tiny, gallery, CAMERA, parse_hint(None, None))
+        ranked = rank_views(
+            tiny[placement.window.slices()], placement, CAMERA, np.arange(2 * len(gallery))
+        )
         assert {gallery.people[view % len(gallery)] for view in ranked[:2]} == {name}
 
 

@@ -10,7 +10,7 @@ from enface.errors import InputError, UsageError
 from enface.evaluation.hallucination.baselines import BASELINES
 from enface.evaluation.hallucination.conditions import sweep, trials
 from enface.evaluation.hallucination.datasets import read_dataset
-from enface.hallucination.blur import make_camera
+from enface.hallucination.imaging.blur import make_camera
 from enface.media.image import read_image
 
 
@@ -80,7 +80,7 @@ def test_a_table_of_poses_is_scored_by_pose_with_3d_alignment(photos, tmp_path):
 
 
 def test_bad_requests_are_refused(crops, tmp_path):
-    with pytest.raises(UsageError, match=r"--solver must be one of .*, not 'gan'"):
+    with pytest.raises(UsageError, match=r"`solvers` must be one of .*, not 'gan'"):
         evaluate_hallucinate(crops, tmp_path, solvers=["gan"])
     with pytest.raises(UsageError, match="scale"):
         evaluate_hallucinate(crops, tmp_path, scales=[4, 40])

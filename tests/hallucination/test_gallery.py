@@ -43,7 +43,7 @@ def test_unusable_photos_are_listed_and_left_out(portraits, tmp_path, cli):
 
 def test_a_gallery_is_not_replaced_unasked(crops, tmp_path):
     (tmp_path / "g.npz").write_text("mine")
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="`overwrite"):
         build_gallery(crops, tmp_path / "g.npz", aligned=True)
     with pytest.raises(InputError, match="replace the input"):
         build_gallery(crops, crops / "p0" / "0.png", aligned=True, overwrite=True)
@@ -56,7 +56,7 @@ def test_folders_without_a_gallery_in_them_are_refused(crops, tmp_path):
     with pytest.raises(InputError, match="holds no photos"):
         build_gallery(tmp_path)
     shutil.copytree(crops / "p0", tmp_path / "p0")
-    with pytest.raises(InputError, match="--aligned"):
+    with pytest.raises(InputError, match="`aligned"):
         build_gallery(tmp_path, tmp_path / "g.npz")
     write_image(tmp_path / "p0" / "odd.png", np.zeros((9, 7), np.uint8))
     with pytest.raises(InputError, match=r"odd.png: is 7x9, but 5 of the crops are 40x48"):

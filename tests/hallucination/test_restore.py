@@ -9,8 +9,8 @@ import skimage.data
 from enface.errors import InputError, NoFaceError, UsageError
 from enface.evaluation.hallucination.contestants import psnr
 from enface.hallucination import build_gallery, hallucinate, hallucinate_each
-from enface.hallucination.blur import make_camera
-from enface.hallucination.consistency import interpolate
+from enface.hallucination.imaging.blur import make_camera
+from enface.hallucination.imaging.consistency import interpolate
 from enface.hallucination.pictures import resize, to_bytes
 from enface.media.image import read_image, write_image
 
@@ -170,7 +170,7 @@ def test_unusable_pictures_are_refused(portraits, gallery, aligned):
     ]:
         with pytest.raises(InputError, match=message):
             hallucinate(picture, gallery, scale=4, **options)
-    with pytest.raises(NoFaceError, match="--box"):
+    with pytest.raises(NoFaceError, match="`box`"):
         hallucinate(flat, gallery, scale=4)
     with pytest.raises(InputError, match="cannot be a tiny version"):
         hallucinate(flat[:8], aligned[0], scale=4)
@@ -191,7 +191,7 @@ def test_results_replace_nothing_unasked(aligned, tmp_path):
         write_image(tmp_path / name, degrade(truth, 4))
     first, second = tmp_path / "a/x.png", tmp_path / "b/x.png"
     for images, output, message in [
-        ([first], second, "--overwrite"),
+        ([first], second, "overwrite=True"),
         ([first], first.parent, "replace the input"),
         ([first, second], tmp_path / "out", "both be written"),
     ]:
@@ -212,3 +212,12 @@ def test_the_command_restores_what_it_can_and_names_its_sources(cli, face, galle
     output, number, photo, share = result.stdout.splitlines()[0].split("\t")
     assert (output, number, photo.split("/")[0]) == ("out/good.png", "1", "collins")
     assert 0.25 < float(share) <= 1
+
+
+def test_a_bare_call_on_one_name_writes_its_result(face, gallery_file, tmp_path):
+    write_image(tmp_path / "tiny.png", degrade(face, 12))
+    (file,) = hallucinate_each(str(tmp_path / "tiny.png"), gallery_file, tmp_path / "out", scale=12)
+    np.testing.assert_array_equal(
+        file.result.image, read_image(tmp_path / "out/tiny.png", keep_grey=True)
+    )
+    assert file.faces[0].sources

@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from enface.errors import InputError, UsageError
-from enface.hallucination.alignment import Dictionary
-from enface.hallucination.blur import make_camera
-from enface.hallucination.camera import Camera
-from enface.hallucination.consistency import CyclicStep, XStep, interpolate
-from enface.hallucination.gallery import Gallery
-from enface.hallucination.neighbours import Candidates, regress
+from enface.hallucination.alignment.dictionary import Dictionary
+from enface.hallucination.alignment.placement import FlatPlacement
+from enface.hallucination.gallery.store import Gallery
+from enface.hallucination.imaging.blur import make_camera
+from enface.hallucination.imaging.camera import Camera
+from enface.hallucination.imaging.consistency import CyclicStep, XStep, interpolate
 from enface.hallucination.pictures import Window
-from enface.hallucination.stage import FlatStage
-from enface.hallucination.subspace import Subspace, lasso
+from enface.hallucination.priors.neighbours import Candidates, regress
+from enface.hallucination.priors.subspace import Subspace, lasso
 from enface.media.image import write_image
 
 seeds = st.integers(0, 2**32 - 1)
@@ -147,9 +147,11 @@ def test_the_papers_alternation_tends_to_one_lasso():
     pictures = rng.integers(0, 256, (12, 12, 12, 1), np.uint8)
     tiny = camera.shrink(0.7 * pictures[3] + 0.3 * pictures[8]) + rng.normal(0, 3, (6, 6, 1))
     names = list("abcdefghijkl")
-    stage = FlatStage(Gallery.of_crops(names, names, pictures), Window(0, 0, 6, 6), tiny.shape)
+    placement = FlatPlacement(
+        Gallery.of_crops(names, names, pictures), Window(0, 0, 6, 6), tiny.shape
+    )
     step = XStep(camera, tiny.shape, smooth=False)
-    subspace = Subspace(Dictionary(stage, tiny, pictures, np.arange(12)), step, 1e-8)
+    subspace = Subspace(Dictionary(placement, tiny, pictures, np.arange(12)), step, 1e-8)
     direct = subspace.solve(2e4)
     assert subspace.alternate(2e4, iterations=200) == pytest.approx(direct, abs=1e-3)
     assert direct[[3, 8]] == pytest.approx([0.7, 0.3], abs=0.08)

@@ -1,6 +1,5 @@
 import pytest
 import torch
-from lipreading import toy
 
 
 @pytest.fixture(scope="package", autouse=True)
@@ -10,8 +9,3 @@ def _one_thread():
     torch.set_num_threads(1)
     yield
     torch.set_num_threads(threads)
-
-
-@pytest.fixture(scope="session")
-def sentences(tmp_path_factory):
-    return toy.write_sentences(tmp_path_factory.mktemp("sentences"))

@@ -107,7 +107,7 @@ def test_a_checkpoint_gives_the_published_networks_output(activation, labels, tm
     ("content", "cause"),
     [
         ({"model_state_dict": Fraction(1, 2)}, "holds more than weights"),
-        ({"model_state_dict": {"tcn.tcn_output.bias": torch.zeros(3)}}, "3 classes, but --labels"),
+        ({"model_state_dict": {"tcn.tcn_output.bias": torch.zeros(3)}}, "3 classes, but `labels`"),
         ({"model_state_dict": {"tcn.tcn_output.bias": torch.zeros(500)}}, "ResNet-18 and MS-TCN"),
         ([1, 2], "ResNet-18 and MS-TCN"),
     ],
@@ -116,7 +116,7 @@ def test_other_checkpoints_are_refused(content, cause, labels, tmp_path):
     torch.save(content, path := tmp_path / "other.pth")
     with pytest.raises(InputError, match=cause):
         load_reader(path, labels=labels)
-    with pytest.raises(UsageError, match="--labels"):
+    with pytest.raises(UsageError, match="`labels`"):
         load_reader(path)
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(InputError, match="damaged"):

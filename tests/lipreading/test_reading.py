@@ -9,16 +9,17 @@ import pytest
 from lipreading import toy
 
 import enface
-from enface.frontal.demo import portrait
-from enface.frontal.puppet import Puppet
+from enface.datasets.prepared import open_corpus
+from enface.datasets.timings import Timings
+from enface.frontal.demo.api import portrait
+from enface.frontal.demo.puppet import Puppet
 from enface.learning.store import load_tensors, save_tensors
 from enface.lipreading import lipread_mouths, load_reader, mouth_features
 from enface.lipreading.api import LOW_CONFIDENCE
-from enface.lipreading.corpus import prepared_method, read_corpus
 from enface.lipreading.decoding import word_errors
 from enface.lipreading.framing import Framing
 from enface.lipreading.inference import unit_probabilities
-from enface.lipreading.timings import Timings
+from enface.lipreading.training.batches import read_views
 from enface.media.image import write_image
 from enface.media.video import Video
 from enface.media.writer import VideoWriter
@@ -46,7 +47,7 @@ def held_out(data):
     """Some of the test split's videos, with their timed words."""
     rows = [line.split("\t") for line in (data / "grid/split.tsv").read_text().splitlines()]
     names = [name for name, split in rows if split == "test"]
-    timings = Timings(data / "grid/s1.tsv", names)
+    timings = Timings(data / "grid/s1.tsv", names, None)
     return [(data / f"grid/s1/{name}.mp4", timings.of(name, ())) for name in names[::17]]
 
 
@@ -82,9 +83,9 @@ def test_what_prepare_writes_is_a_corpus(layout, babble, tmp_path):
     (tmp_path / "t.csv").write_text("clip,transcript,split\nbabble,Go,val\n")
     options = {"transcripts": [tmp_path / "t.csv"], "method": "similarity", "workers": 1}
     enface.prepare(babble.parent, tmp_path / "corpus", layout=layout, **options)
-    (clip,) = read_corpus(tmp_path / "corpus")
-    assert (clip.words, clip.split, len(clip.views())) == (("go",), "val", 40)
-    assert prepared_method(tmp_path / "corpus") == "similarity"
+    (clip,) = open_corpus(tmp_path / "corpus").examples
+    assert (clip.words, clip.split, len(read_views(clip))) == (("go",), "val", 40)
+    assert open_corpus(tmp_path / "corpus").views.method == "similarity"
 
 
 def test_a_bad_video_does_not_stop_the_others(cli, babble, tmp_path):
@@ -140,7 +141,7 @@ def test_a_stored_model_still_reads():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2}, "upgrade enface"),
+        ({"format_version": 99}, "upgrade enface"),
         ({"settings": {"width": 1}}, "damaged"),
         ({"architecture": "mask"}, "needs lip reader"),
     ],

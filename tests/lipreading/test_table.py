@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from enface import InputError, UsageError
+from enface.datasets.raw import read_spoken
 from enface.evaluation.heads import head_angles
-from enface.evaluation.lipreading.cases import read_cases
 from enface.evaluation.lipreading.protocol import evaluate_lipread, format_table
 from enface.evaluation.lipreading.scores import error_rate
 
@@ -22,16 +22,16 @@ def test_cases_come_from_a_table(tmp_path):
     (tmp_path / "t.csv").write_text(
         "file;transcript;split\na.mp4;Go on!;Test\nb;up;dev\nc;no;train"
     )
-    (case,) = read_cases(tmp_path, [tmp_path / "t.csv"], None, "test")
+    (case,) = read_spoken(tmp_path, [tmp_path / "t.csv"], None, "test")
     assert (case.path.name, case.words) == ("a.mp4", ("go", "on"))
-    assert read_cases(tmp_path, [tmp_path / "t.csv"], None, "val")[0].path.name == "b.MOV"
-    with pytest.raises(InputError, match="--transcripts"):
-        read_cases(tmp_path, [], None, "test")
+    assert read_spoken(tmp_path, [tmp_path / "t.csv"], None, "val")[0].path.name == "b.MOV"
+    with pytest.raises(InputError, match="`transcripts`"):
+        read_spoken(tmp_path, [], None, "test")
 
 
 def test_cases_come_from_lrws_folders(tmp_path):
     touch(tmp_path, "ABOUT/test/ABOUT_1.mp4", "ABOUT/train/ABOUT_1.mp4", "YOUNG/test/YOUNG_1.mp4")
-    assert [c.words for c in read_cases(tmp_path, [], None, "test")] == [("about",), ("young",)]
+    assert [c.words for c in read_spoken(tmp_path, [], None, "test")] == [("about",), ("young",)]
 
 
 def test_the_standard_error_matches_a_bootstrap_over_clips():
@@ -39,9 +39,9 @@ def test_the_standard_error_matches_a_bootstrap_over_clips():
     words = rng.integers(3, 9, 200)
     errors = rng.binomial(words, rng.random(200))
     picks = rng.integers(0, 200, (4000, 200))
-    rate, doubt = error_rate(list(zip(errors, words, strict=True)))
+    rate, standard_error = error_rate(list(zip(errors, words, strict=True)))
     assert rate == pytest.approx(100 * errors.sum() / words.sum())
-    assert doubt == pytest.approx(
+    assert standard_error == pytest.approx(
         np.std(100 * errors[picks].sum(1) / words[picks].sum(1)), rel=0.05
     )
 
@@ -51,7 +51,7 @@ def test_a_moving_head_reaches_thirty_degrees_and_no_more():
 
 
 def test_turns_need_a_head(tmp_path):
-    with pytest.raises(UsageError, match="--ict"):
+    with pytest.raises(UsageError, match="`ict`"):
         evaluate_lipread(tmp_path, turns="30")
 
 

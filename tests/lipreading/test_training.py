@@ -4,11 +4,11 @@ import torch
 from lipreading import toy
 
 from enface import InputError, UsageError
+from enface.datasets.prepared import open_corpus
 from enface.lipreading import lipread_mouths, load_reader
-from enface.lipreading.batches import guess_alignment
-from enface.lipreading.corpus import read_corpus
 from enface.lipreading.inference import word_probabilities
-from enface.lipreading.training import train_lipread
+from enface.lipreading.training.api import train_lipread
+from enface.lipreading.training.batches import flat_start_alignment, read_views
 
 TINY = {"width": 1 / 16, "batch_size": 4, "learning_rate": 0.01}
 
@@ -26,8 +26,8 @@ def test_timings_train_both_heads(trained, sentences):
     reading = lipread_mouths(toy.mouths(["up", "on"], pause=10), model=model)
     assert reading.text == "up on"
     np.testing.assert_allclose([word.start for word in reading.words], [0.4, 0.64], atol=0.09)
-    for clip in read_corpus(sentences, sentences / "timings.csv")[:2]:
-        read = word_probabilities(model, clip.views(), clip.timed).argmax(axis=1)
+    for clip in open_corpus(sentences).for_training(timings=sentences / "timings.csv")[:2]:
+        read = word_probabilities(model, read_views(clip), clip.timed).argmax(axis=1)
         assert tuple(model.words[k] for k in read) == clip.words
     assert [path.name for path in trained.parent.iterdir()] == ["toy.safetensors"]
 
@@ -53,9 +53,9 @@ def test_transcripts_alone_train_ctc_on_letters(sentences, tmp_path):
 def test_a_guessed_alignment_spreads_the_words_over_the_movement():
     clip = np.zeros((60, 4, 4), np.float32)
     clip[20:50:2] = 1
-    guess = guess_alignment(clip, [7, 8, 9])
+    guess = flat_start_alignment(clip, [7, 8, 9])
     assert guess[[10, 18, 25, 35, 45, 52]].tolist() == [0, 0, 7, 8, 9, 0]
-    assert not guess_alignment(clip[:10], [7]).any()
+    assert not flat_start_alignment(clip[:10], [7]).any()
 
 
 def test_fine_tuning_on_a_few_clips_keeps_what_the_model_knew(trained, tmp_path):
@@ -130,6 +130,6 @@ def test_the_command_trains_and_replaces_nothing(cli, sentences, tmp_path):
     command = ["train", "lipread", sentences, "-o", tmp_path / "m", "--epochs", 1, "--width", 0.05]
     result = cli(*command, "--method", "similarity", "--device", "cpu")
     assert (result.returncode, result.stdout) == (0, f"{tmp_path / 'm'}\n")
-    assert load_reader(tmp_path / "m").method == "similarity"
-    with pytest.raises(InputError, match="--overwrite"):
+    assert load_reader(tmp_path / "m").views.method == "similarity"
+    with pytest.raises(InputError, match="`overwrite"):
         train_lipread(sentences, tmp_path / "m")

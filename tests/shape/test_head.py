@@ -6,7 +6,8 @@ from enface.landmarks.flow import ANCHORS
 from enface.landmarks.indices import lip_opening
 from enface.shape.head import HeadFitter, estimate_identity
 from enface.shape.model import shipped_model
-from enface.shape.steady import motion_from_flow, pose_numbers, smooth_poses
+from enface.shape.pose_state import PoseState
+from enface.shape.steady import motion_from_flow, smooth_poses
 
 
 @pytest.mark.parametrize("fps", [15, 25, 120])
@@ -42,8 +43,10 @@ def test_flow_gives_the_change_of_pose_despite_a_blink():
     flow[:, 2] = 1
     flow[:3, 1] += 4
     offsets = sum(pose.apply(anchors) - pose.translation for pose in (before, after)) / 2
-    change, _ = motion_from_flow(offsets, flow, (pose_numbers(before) + pose_numbers(after)) / 2)
-    expected = pose_numbers(after) - pose_numbers(before)
+    change, _ = motion_from_flow(
+        offsets, flow, PoseState.of(after).midway_from(PoseState.of(before))
+    )
+    expected = np.subtract(PoseState.of(after), PoseState.of(before))
     np.testing.assert_allclose(change[:4], expected[:4], atol=1e-3)
     np.testing.assert_allclose(change[4:], expected[4:], atol=0.02)
 

@@ -22,7 +22,9 @@ class NoticeHandler(logging.Handler):
     """Shows the library's notices."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
+        is_traceback = record.levelno >= logging.ERROR
+        for line in record.getMessage().split("\n") if is_traceback else [record.getMessage()]:
+            say(line)
 
 
 @contextmanager

@@ -12,15 +12,16 @@ import os
 import pkgutil
 import signal
 import sys
-from importlib.metadata import version
 from types import ModuleType
 from typing import Annotated
 
 import typer
 
+from enface import __version__
 from enface.cli import commands, evaluate, train
 from enface.cli.console import NoticeHandler, say
 from enface.errors import EnfaceError, UsageError
+from enface.spelling import use_command_line_spelling
 
 
 def _group(package: ModuleType) -> typer.Typer:
@@ -46,7 +47,7 @@ app.add_typer(_group(evaluate), name="evaluate", help=evaluate.__doc__)
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"enface {version('enface')}")
+        print(f"enface {__version__}")
         raise typer.Exit
 
 
@@ -73,7 +74,10 @@ def main() -> None:
     # Numba makes many objects that all stay. Scanning them, also at exit, only costs time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # tidy up first
+    for stop in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(stop) != signal.SIG_IGN:  # as nohup sets it
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))  # tidy up first
+    use_command_line_spelling()
     if isinstance(sys.stdout, io.TextIOWrapper):  # any file name can be printed, in any locale
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     logger = logging.getLogger("enface")

@@ -4,9 +4,14 @@ A LIST is given with commas, or by repeating the option.
 """
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
+
+if TYPE_CHECKING:
+    Name: TypeAlias = Any  # one of a parameter's literal choices; the library checks it
+else:
+    Name = str
 
 OutputFile = Annotated[
     Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")
@@ -25,7 +30,7 @@ Seed = Annotated[
 ]
 
 Face = Annotated[
-    str,
+    Name,
     typer.Option(
         metavar="WHO",
         help="Whom to follow: largest, left, right, or a number in order of appearance.",
@@ -33,10 +38,10 @@ Face = Annotated[
 ]
 _METHODS = "dynamic (3D, steadied), robust (3D, frame by frame), similarity or affine (2D)."
 Method = Annotated[
-    str, typer.Option(metavar="NAME", help=f"How head motion is removed: {_METHODS}")
+    Name, typer.Option(metavar="NAME", help=f"How head motion is removed: {_METHODS}")
 ]
 RecordedMethod = Annotated[
-    str | None,
+    Name | None,
     typer.Option(
         metavar="NAME",
         help=f"How head motion is removed: {_METHODS} By default, as the model or corpus says.",
@@ -47,7 +52,7 @@ FaceModelFile = Annotated[
     typer.Option("--face-model", metavar="FILE", help="A face model to use in place of ours."),
 ]
 Outputs = Annotated[
-    list[str] | None,
+    list[Name] | None,
     typer.Option(
         metavar="LIST",
         help="Any of mouth, face, pose, track, preview, lips and openface. By default, the first "

@@ -2,91 +2,97 @@
 
 import shutil
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
+from traceback import format_exception
 
 import cv2
 import numpy as np
 
 from enface.arrays import Image
-from enface.corpus.layouts.base import Layout
-from enface.corpus.records import Entry, Outcome
+from enface.corpus.results import ClipResult, Delivery
+from enface.datasets.example import Example
+from enface.datasets.layouts.base import Layout
 from enface.errors import InputError, SetupError
 from enface.files import DISK_FULL
-from enface.frontal.clip import Clip
-from enface.frontal.tracks import Poses
+from enface.frontal.clip import Clip, notices
 from enface.geometry.rigid import rotation_from_angles, turn_degrees
-from enface.landmarks.people import FaceChoice
 from enface.media.frame import Frame
+from enface.render.settings import ViewSettings
 from enface.shape.model import FaceModel, as_model
+from enface.spelling import use_command_line_spelling
+from enface.tracking.choice import FaceChoice
+from enface.tracking.tracks import Poses
 
 _THUMBNAIL_SIDE, _THUMBNAIL_FRAMES = 64, 4
-
-
-@dataclass(frozen=True)
-class Result:
-    """A worker's answer. The outcome's files wait in `stage` for the coordinator to move them."""
-
-    outcome: Outcome
-    stage: str = ""
-    thumbnail: bytes = b""
 
 
 @dataclass(frozen=True)
 class Job:
     """What all clips of a run share. Paths are absolute, since workers may be elsewhere."""
 
-    folder: Path
     scratch: Path
     layout: Layout
-    method: str
+    views: ViewSettings
     face: FaceChoice
     fps: Fraction | None
     face_model: Path | None
+    """That of `views`, which is too large to be sent with every clip."""
     face_model_digest: str
+    on_command_line: bool
 
-    def __call__(self, entry: Entry) -> Result:
+    def __call__(self, example: Example) -> Delivery:
         """Prepare one clip. Only what would fail all clips, such as a full disk, raises."""
-        if not (self.scratch.is_dir() and self.folder.is_dir()):
-            raise SetupError(f"a worker does not see {self.folder} and {self.scratch.parents[1]}")
-        source, stage = self.folder / entry.source, Path(tempfile.mkdtemp(dir=self.scratch))
+        if self.on_command_line:
+            use_command_line_spelling()
+        if not (self.scratch.is_dir() and example.folder.is_dir()):
+            raise SetupError(
+                f"a worker does not see {example.folder} and {self.scratch.parents[1]}"
+            )
+        scratch = Path(tempfile.mkdtemp(dir=self.scratch))
         try:
-            source.open("rb").close()
-            return self._prepare(source, entry, stage)
+            example.path.open("rb").close()
+            return self._prepare(example, scratch)
         except Exception as error:
-            shutil.rmtree(stage, ignore_errors=True)
+            shutil.rmtree(scratch, ignore_errors=True)
             if isinstance(error, SetupError):
                 raise
             if isinstance(error, OSError) and error.errno in DISK_FULL:
                 raise OSError(error.errno, error.strerror) from None
-            if isinstance(error, InputError):
-                return Result(Outcome(str(error).removeprefix(f"{source}: ")))
-            cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
-            return Result(Outcome(" ".join(cause.split()), is_final=False))
+            return _failure(error, example.path)
 
-    def _prepare(self, source: Path, entry: Entry, stage: Path) -> Result:
-        model = _face_model(self.face_model, self.face_model_digest)
-        with Clip(source, method=self.method, fps=self.fps, face_model=model, threads=1) as clip:
+    def _prepare(self, example: Example, scratch: Path) -> Delivery:
+        views = replace(self.views, face_model=_face_model(self.face_model, self.face_model_digest))
+        with Clip(example.path, settings=views, fps=self.fps, threads=1) as clip:
             motion = clip.fit(clip.choose(self.face))
             poses, strip = motion.poses, _Strip(motion.poses)
-            self.layout.write(clip, motion, entry, stage, strip.watch)
-            notices = clip.notices(self.face)
+            self.layout.write(clip, motion, example, scratch, strip.watch)
+            remarks = notices(clip, self.face)
             if self.layout.fps and clip.video and not clip.video.has_sound:
-                notices.append("has no sound; silence was written")
-        files = sorted(path for path in stage.rglob("*") if path.is_file())
+                remarks.append("has no sound; silence was written")
+        files = sorted(path for path in scratch.rglob("*") if path.is_file())
         angles = poses.angles[poses.found].astype(float)
-        outcome = Outcome(
-            files={path.relative_to(stage).as_posix(): path.stat().st_size for path in files},
-            notice="; ".join(notices),
+        result = ClipResult(
+            files={path.relative_to(scratch).as_posix(): path.stat().st_size for path in files},
+            notice="; ".join(remarks),
             frames=len(poses),
             found=round(float(poses.found.mean()), 3),
             confidence=round(float(poses.confidence.mean()), 3),
             angles=tuple(np.median(angles, axis=0).round(1).tolist()),
             turn=round(float(turn_degrees(rotation_from_angles(angles)).max()), 1),
         )
-        return Result(outcome, stage.name, strip.jpeg())
+        return Delivery(result, scratch.name, strip.jpeg())
+
+
+def _failure(error: Exception, source: Path) -> Delivery:
+    if isinstance(error, InputError):
+        return Delivery(ClipResult(str(error).removeprefix(f"{source}: ")))
+    if isinstance(error, OSError) and error.strerror:
+        return Delivery(ClipResult(error.strerror, is_final=False))
+    cause = " ".join(f"{type(error).__name__}: {error}".split())
+    return Delivery(ClipResult(cause, is_final=False), traceback="".join(format_exception(error)))
 
 
 @lru_cache(maxsize=2)

@@ -1,5 +1,6 @@
 """The state of a run: an SQLite file that only the coordinating process touches."""
 
+import hashlib
 import json
 import os
 import sqlite3
@@ -8,11 +9,15 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from enface.corpus.records import Entry, Outcome
+from enface.corpus.migration import lists_of_version_1
+from enface.corpus.results import ClipResult
+from enface.datasets.example import Example
+from enface.datasets.record import ledger_path
 from enface.errors import InputError
+from enface.spelling import option
 
-FORMAT_VERSION = 1
-STATE_FOLDER = ".enface"
+FORMAT_VERSION = 2
+_LISTS = "CREATE TABLE lists (name BLOB, digest TEXT, PRIMARY KEY (name, digest)) WITHOUT ROWID"
 
 _SCHEMA = f"""
 BEGIN;
@@ -21,20 +26,21 @@ CREATE TABLE clips (
 ) WITHOUT ROWID;
 CREATE TABLE thumbnails (source BLOB PRIMARY KEY, jpeg BLOB);
 CREATE TABLE settings (number INTEGER PRIMARY KEY, json TEXT UNIQUE, is_current INTEGER);
+{_LISTS};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-_OUTCOME_FIELDS = [field.name for field in fields(Outcome)]
+_RESULT_FIELDS = [field.name for field in fields(ClipResult)]
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A clip's outcome, with its name, the source's `stamp` and the number of the settings."""
+    """A clip's result, with its name, the source's `stamp` and the number of the settings."""
 
     name: str
     stamp: str
     settings: int
-    outcome: Outcome
+    result: ClipResult
 
 
 class Ledger:
@@ -67,31 +73,49 @@ class Ledger:
         """The record of a source, if it has one."""
         query = "SELECT name, stamp, settings, outcome FROM clips WHERE source = ?"
         row = self._database.execute(query, [os.fsencode(source)]).fetchone()
-        return row and Record(os.fsdecode(row[0]), row[1], row[2], Outcome(**json.loads(row[3])))
+        return row and Record(os.fsdecode(row[0]), row[1], row[2], ClipResult(**json.loads(row[3])))
 
     def put(
-        self, entry: Entry, stamp: str, settings: int, outcome: Outcome, thumbnail: bytes
+        self, example: Example, stamp: str, settings: int, result: ClipResult, thumbnail: bytes
     ) -> None:
         """Record a clip."""
-        source = os.fsencode(entry.source)
-        text = json.dumps({name: getattr(outcome, name) for name in _OUTCOME_FIELDS})
+        source = os.fsencode(example.file)
+        text = json.dumps({name: getattr(result, name) for name in _RESULT_FIELDS})
         with self._database as database:
-            row = [source, os.fsencode(entry.name), stamp, settings, text]
+            row = [source, os.fsencode(example.name), stamp, settings, text]
             database.execute("INSERT OR REPLACE INTO clips VALUES (?, ?, ?, ?, ?)", row)
             if thumbnail:
                 database.execute(
                     "INSERT OR REPLACE INTO thumbnails VALUES (?, ?)", [source, thumbnail]
                 )
 
+    def forget(self, source: str) -> None:
+        """Drop the record of a source."""
+        with self._database as database:
+            for table in ("clips", "thumbnails"):
+                database.execute(f"DELETE FROM {table} WHERE source = ?", [os.fsencode(source)])
+
+    def list_names(self) -> list[str]:
+        """The lists that runs have written."""
+        rows = self._database.execute("SELECT DISTINCT name FROM lists")
+        return [os.fsdecode(name) for (name,) in rows]
+
+    def list_digests(self, name: str) -> set[str]:
+        """What a list may hold, if it is still as a run wrote it."""
+        query = "SELECT digest FROM lists WHERE name = ?"
+        return {digest for (digest,) in self._database.execute(query, [os.fsencode(name)])}
+
+    def set_list_digests(self, name: str, digests: set[str]) -> None:
+        """Record them. With none, the list is no longer a run's."""
+        with self._database as database:
+            database.execute("DELETE FROM lists WHERE name = ?", [os.fsencode(name)])
+            rows = [(os.fsencode(name), digest) for digest in digests]
+            database.executemany("INSERT INTO lists VALUES (?, ?)", rows)
+
     def thumbnail(self, source: str) -> bytes:
         """A JPEG strip of a finished clip's mouth views."""
         query = "SELECT jpeg FROM thumbnails WHERE source = ?"
         return (self._database.execute(query, [os.fsencode(source)]).fetchone() or [b""])[0]
-
-
-def ledger_path(output: Path) -> Path:
-    """Where the state of the corpus in `output` is kept."""
-    return output / STATE_FOLDER / "state.sqlite"
 
 
 @contextmanager
@@ -114,13 +138,37 @@ def open_ledger(output: Path) -> Iterator[Ledger]:
                 )
             if version == 0:
                 database.executescript(_SCHEMA)
+            elif version == 1:
+                _add_lists(database, output)
             yield Ledger(database)
     except sqlite3.Error as error:
         code = error.sqlite_errorcode & 0xFF
         if code == sqlite3.SQLITE_BUSY:
             raise InputError(f"{output}: another run is writing to this folder") from error
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            raise InputError(f"{path}: is damaged; delete it and run with --overwrite") from error
+            raise InputError(
+                f"{path}: is damaged; delete it and run with {option('overwrite', True)}"
+            ) from error
         raise InputError(
             f"{output}: cannot record progress ({error}); finished clips are kept"
         ) from error
+
+
+def content_digest(content: bytes) -> str:
+    """What the ledger knows a file's content by."""
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _add_lists(database: sqlite3.Connection, output: Path) -> None:
+    """Migrate from version 1, which did not record the lists that it wrote."""
+    settings = [json.loads(text) for (text,) in database.execute("SELECT json FROM settings")]
+    clips = [name for _, name in Ledger(database).names()]
+    rows = [
+        (os.fsencode(name), content_digest((output / name).read_bytes()))
+        for name in lists_of_version_1(output, settings, clips)
+    ]
+    with database:
+        database.execute("BEGIN")
+        database.execute(_LISTS)
+        database.executemany("INSERT INTO lists VALUES (?, ?)", rows)
+        database.execute("PRAGMA user_version = 2")

@@ -10,11 +10,12 @@ from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-from enface.corpus.job import Result
-from enface.corpus.records import Entry
+from enface.corpus.results import Delivery
+from enface.datasets.example import Example
 from enface.errors import InputError, SetupError
+from enface.spelling import option
 
-Work = Callable[[Entry], Result]
+Work = Callable[[Example], Delivery]
 
 # Each worker has one core; the libraries' own threads would fight over the others.
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
@@ -27,9 +28,9 @@ class Pool(Protocol):
     def capacity(self) -> int:
         """How many clips may be in flight now."""
 
-    def submit(self, work: Work, entry: Entry) -> Future[Result]: ...
+    def submit(self, work: Work, example: Example) -> Future[Delivery]: ...
 
-    def collect(self, future: Future[Result]) -> Result | None:
+    def collect(self, future: Future[Delivery]) -> Delivery | None:
         """The result of a finished future. None if its worker died."""
 
 
@@ -39,12 +40,12 @@ class LocalPool:
     def __init__(self, workers: int) -> None:
         self._workers = workers
         self._idle: list[Any] = []
-        self._busy: dict[Future[Result], Any] = {}
+        self._busy: dict[Future[Delivery], Any] = {}
 
     def capacity(self) -> int:
         return self._workers
 
-    def submit(self, work: Work, entry: Entry) -> Future[Result]:
+    def submit(self, work: Work, example: Example) -> Future[Delivery]:
         # Unlike multiprocessing, loky does not run the caller's script again in each worker.
         from loky import ProcessPoolExecutor
 
@@ -53,13 +54,13 @@ class LocalPool:
                 1, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
             )
             try:
-                future = executor.submit(work, entry)
+                future = executor.submit(work, example)
             except BrokenExecutor:  # it died while idle
                 continue
             self._busy[future] = executor
             return future
 
-    def collect(self, future: Future[Result]) -> Result | None:
+    def collect(self, future: Future[Delivery]) -> Delivery | None:
         executor = self._busy.pop(future)
         if isinstance(future.exception(), BrokenExecutor):
             executor.shutdown(kill_workers=True)
@@ -94,7 +95,7 @@ class DaskPool:
             from distributed import Client
         except ImportError as error:
             raise SetupError(
-                '--scheduler needs Dask: run pip install ".[cluster]" in a clone of enface'
+                f'{option("scheduler")} needs Dask: in a clone of enface, pip install ".[cluster]"'
             ) from error
         self._address = address
         try:
@@ -113,11 +114,11 @@ class DaskPool:
             self._threads, self._counted = threads, time.monotonic()
         return 2 * max(self._threads, 1)
 
-    def submit(self, work: Work, entry: Entry) -> Future[Result]:
+    def submit(self, work: Work, example: Example) -> Future[Delivery]:
         self._check()
-        return self._executor.submit(work, entry)
+        return self._executor.submit(work, example)
 
-    def collect(self, future: Future[Result]) -> Result | None:
+    def collect(self, future: Future[Delivery]) -> Delivery | None:
         from distributed import KilledWorker
 
         try:

@@ -13,139 +13,178 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from pathlib import Path
 
-from enface.corpus.job import Result
-from enface.corpus.ledger import STATE_FOLDER, Ledger
+from enface.corpus.ledger import Ledger
 from enface.corpus.pools import Pool, Work
-from enface.corpus.records import Entry, Outcome
+from enface.corpus.report import REPORT
+from enface.corpus.results import ClipResult, Delivery
+from enface.datasets.example import Example
+from enface.datasets.manifest import MANIFEST
+from enface.datasets.record import STATE_FOLDER
+from enface.files import remove_files
 from enface.progress import Progress
+from enface.spelling import option
 
-MANIFEST, REPORT = "manifest.csv", "report.html"
 _CRASHED = "its worker crashed, on a second try too; it may have run out of memory"
 
 logger = logging.getLogger(__name__)
 
 
-def unique_names(wanted: Iterable[Entry], ledger: Ledger) -> list[Entry]:
-    """Give each entry a name of its own, even on a disk that ignores case. Old names stay."""
+def unique_names(wanted: Iterable[Example], ledger: Ledger) -> list[Example]:
+    """Give each example a name of its own, even on a disk that ignores case. Old names stay."""
     recorded = dict(ledger.names())
     taken = {name.casefold() for name in recorded.values()} | {MANIFEST, REPORT}
-    entries = []
-    for entry in wanted:
-        own, name, number = recorded.get(entry.source), entry.name, 0
+    examples = []
+    for example in wanted:
+        own, name, number = recorded.get(example.file), example.name, 0
         while name != own and name.casefold() in taken:
             number += 1
-            name = f"{entry.name}-{entry.source.rpartition('.')[2].lower()}"
+            name = f"{example.name}-{example.file.rpartition('.')[2].lower()}"
             name += f"-{number}" if number > 1 else ""
         taken.add(name.casefold())
-        entries.append(entry if name == entry.name else replace(entry, name=name))
-    return entries
+        examples.append(example if name == example.name else replace(example, name=name))
+    return examples
 
 
-class Run:
-    """One pass over the corpus in `folder`, under the settings with the ledger's given number."""
+class CorpusRun:
+    """One pass over a corpus, under the settings with the ledger's given number."""
 
     def __init__(
-        self, folder: Path, output: Path, ledger: Ledger, settings: int, *, overwrite: bool
+        self, output: Path, scratch: Path, ledger: Ledger, settings: int, *, overwrite: bool
     ) -> None:
-        self._folder, self._output, self._ledger = folder, output, ledger
+        self._output, self._ledger = output, ledger
         self._settings, self._overwrite = settings, overwrite
-        self.scratch = output / STATE_FOLDER / "scratch"
+        self._scratch = scratch
+        self._tracebacks = output / STATE_FOLDER / "tracebacks.log"
+        self._has_failed_unexpectedly = False
 
-    def unfinished(self, entries: Sequence[Entry], progress: Progress) -> list[Entry]:
-        """The entries that still need work."""
+    def retire(self, examples: Sequence[Example]) -> None:
+        """Remove the results of sources that are gone, if they were moved or have other settings.
+
+        Those of other missing sources stay: raw videos are often deleted, or their disk is away.
+        """
+        recorded = {source for source, _ in self._ledger.names()}
+        gone = recorded.difference(example.file for example in examples)
+        new = (example for example in examples if example.file not in recorded) if gone else ()
+        arrivals = {_name_and_size(example.file, self._stamp(example)) for example in new}
+        for source in gone:
+            record = self._ledger.get(source)
+            assert record is not None
+            if (
+                record.settings != self._settings
+                or _name_and_size(source, record.stamp) in arrivals
+            ):
+                remove_files(self._output, record.result.files)
+                self._ledger.forget(source)
+
+    def unfinished(self, examples: Sequence[Example], progress: Progress) -> list[Example]:
+        """The examples that still need work."""
         todo = []
-        for done, entry in enumerate(entries, 1):
-            record = self._ledger.get(entry.source)
+        for done, example in enumerate(examples, 1):
+            record = self._ledger.get(example.file)
             if not (
                 record
-                and record.outcome.is_final
-                and (record.name, record.settings) == (entry.name, self._settings)
-                and record.stamp == self._stamp(entry)
-                and (record.outcome.cause or self._are_whole(record.outcome.files))
+                and record.result.is_final
+                and (record.name, record.settings) == (example.name, self._settings)
+                and record.stamp == self._stamp(example)
+                and (record.result.cause or self._are_whole(record.result.files))
             ):
-                todo.append(entry)
-            progress("checking", done, len(entries))
+                todo.append(example)
+            progress("checking", done, len(examples))
         return todo
 
     def work_through(
-        self, todo: Sequence[Entry], work: Work, pool: Pool, progress: Progress
+        self, todo: Sequence[Example], work: Work, pool: Pool, progress: Progress
     ) -> None:
-        """Do and record the entries, with no more in flight than the pool asks for.
+        """Do and record the examples, with no more in flight than the pool asks for.
 
         Those whose worker died are tried again at the end, one at a time: Dask blames a death on
         every clip that the worker had queued, and a clip that ran out of memory gets all of it.
         """
-        shutil.rmtree(self.scratch, ignore_errors=True)
-        self.scratch.mkdir(exist_ok=True)
-        suspects: list[Entry] = []
+        suspects: list[Example] = []
         done = 0
         progress("clips", done, len(todo))
-        for entries, most in ((todo, len(todo)), (suspects, 1)):
-            for entry, stamp, result in self._results(entries, work, pool, most):
-                if result is None and entries is todo:
-                    logger.warning("%s: its worker crashed; it will be tried again", entry.source)
-                    suspects.append(entry)
+        for examples, most in ((todo, len(todo)), (suspects, 1)):
+            for example, stamp, delivery in self._deliveries(examples, work, pool, most):
+                if delivery is None and examples is todo:
+                    logger.warning("%s: its worker crashed; it will be tried again", example.file)
+                    suspects.append(example)
                     continue
-                self._publish(entry, stamp, result or Result(Outcome(_CRASHED, is_final=False)))
+                self._publish(
+                    example, stamp, delivery or Delivery(ClipResult(_CRASHED, is_final=False))
+                )
                 done += 1
                 progress("clips", done, len(todo))
 
-    def outcomes(self, entries: Iterable[Entry]) -> Iterator[tuple[Entry, Outcome]]:
-        """Each entry with its recorded outcome."""
-        for entry in entries:
-            record = self._ledger.get(entry.source)
+    def results(self, examples: Iterable[Example]) -> Iterator[tuple[Example, ClipResult]]:
+        """Each example with its recorded result."""
+        for example in examples:
+            record = self._ledger.get(example.file)
             assert record is not None
-            yield entry, record.outcome
+            yield example, record.result
 
-    def _results(
-        self, entries: Iterable[Entry], work: Work, pool: Pool, most: int
-    ) -> Iterator[tuple[Entry, str, Result | None]]:
-        """Each entry as it finishes, with its source's stamp, and None if its worker died."""
-        waiting = deque(entries)
-        flying: dict[Future[Result], tuple[Entry, str]] = {}
+    def _deliveries(
+        self, examples: Iterable[Example], work: Work, pool: Pool, most: int
+    ) -> Iterator[tuple[Example, str, Delivery | None]]:
+        """Each example as it finishes, with its source's stamp, and None if its worker died."""
+        waiting = deque(examples)
+        flying: dict[Future[Delivery], tuple[Example, str]] = {}
         while waiting or flying:
             room = min(pool.capacity(), most) - len(flying)
             for _ in range(min(room, len(waiting))):
-                entry = waiting.popleft()
-                stamp = self._stamp(entry)  # before the work, so that a change during it is seen
-                flying[pool.submit(work, entry)] = entry, stamp
+                example = waiting.popleft()
+                stamp = self._stamp(example)  # before the work, so that a change during it is seen
+                flying[pool.submit(work, example)] = example, stamp
             finished = wait(flying, timeout=1, return_when=FIRST_COMPLETED).done
             # What succeeded is recorded before an error, such as a full disk, can end the run.
             for future in sorted(finished, key=lambda f: f.cancelled() or bool(f.exception())):
                 yield *flying.pop(future), pool.collect(future)
 
-    def _publish(self, entry: Entry, stamp: str, result: Result) -> None:
-        outcome, record = result.outcome, self._ledger.get(entry.source)
-        earlier = record.outcome.files if record else {}
-        if obstacle := next(
-            filter(None, (self._obstacle(n, earlier) for n in outcome.files)), None
-        ):
-            outcome = Outcome(obstacle, is_final=False)
-        if outcome.cause:
-            # An earlier result stays on disk, and stays ours to replace.
-            self._ledger.put(entry, stamp, self._settings, replace(outcome, files=earlier), b"")
+    def _publish(self, example: Example, stamp: str, delivery: Delivery) -> None:
+        result, record = delivery.result, self._ledger.get(example.file)
+        earlier = record.result.files if record else {}
+        if obstacle := next(filter(None, (self._obstacle(n, earlier) for n in result.files)), None):
+            result = ClipResult(obstacle, is_final=False)
+        if delivery.traceback:
+            self._keep_traceback(example, delivery.traceback)
+        if result.cause:
+            # An earlier result of the same kind stays on disk, and stays ours to replace.
+            if record and (record.name, record.settings) != (example.name, self._settings):
+                remove_files(self._output, earlier)
+                earlier = {}
+            self._ledger.put(example, stamp, self._settings, replace(result, files=earlier), b"")
         else:
-            for name in earlier:
-                (self._output / name).unlink(missing_ok=True)
-            self._ledger.put(entry, stamp, self._settings, outcome, result.thumbnail)
-            for name in outcome.files:
+            remove_files(self._output, earlier)
+            self._ledger.put(example, stamp, self._settings, result, delivery.thumbnail)
+            for name in result.files:
                 (self._output / name).parent.mkdir(parents=True, exist_ok=True)
-                (self.scratch / result.stage / name).replace(self._output / name)
-        if result.stage:
-            shutil.rmtree(self.scratch / result.stage, ignore_errors=True)
+                (self._scratch / delivery.scratch / name).replace(self._output / name)
+        if delivery.scratch:
+            shutil.rmtree(self._scratch / delivery.scratch, ignore_errors=True)
+
+    def _keep_traceback(self, example: Example, traceback: str) -> None:
+        is_first, self._has_failed_unexpectedly = not self._has_failed_unexpectedly, True
+        with self._tracebacks.open(
+            "w" if is_first else "a", encoding="utf-8", errors="replace"
+        ) as log:
+            log.write(f"{example.file}\n{traceback}\n")
+        if is_first:
+            message = "%s: a fault in enface; %s keeps this traceback and any later ones\n%s"
+            logger.error(message, example.file, self._tracebacks, traceback.rstrip())
 
     def _obstacle(self, name: str, own: dict[str, int]) -> str | None:
         target = self._output / name
         if target.is_dir() or next(p for p in target.parents if p.exists()).is_file():
             return f"its output {name} clashes with another file or folder; rename the clip"
         if target.exists() and name not in own and not self._overwrite:
-            return f"its output {name} already exists; use --overwrite to replace it"
+            return (
+                f"its output {name} already exists; use {option('overwrite', True)} to replace it"
+            )
         return None
 
-    def _stamp(self, entry: Entry) -> str:
+    def _stamp(self, example: Example) -> str:
         # Here and below, plain strings: paths would take most of the time on a million clips.
         try:
-            status = os.stat(f"{self._folder}/{entry.source}")  # noqa: PTH116
+            status = os.stat(f"{example.folder}/{example.file}")  # noqa: PTH116
         except OSError:
             return ""
         return f"{status.st_size} {status.st_mtime_ns}"
@@ -155,3 +194,8 @@ class Run:
             return all(os.stat(f"{self._output}/{n}").st_size == size for n, size in files.items())  # noqa: PTH116
         except OSError:
             return False
+
+
+def _name_and_size(source: str, stamp: str) -> tuple[str, str]:
+    """What stays the same when a file is moved or copied to another folder."""
+    return source.rpartition("/")[2], stamp.partition(" ")[0]

@@ -8,21 +8,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from enface.arrays import Floats
-from enface.enhancement.catalog import load_enhancer, model_file
+from enface.articulation.features import VisualFeatures, lip_features, no_features
+from enface.enhancement.catalog import ModelName, load_enhancer, model_file
 from enface.enhancement.enhancer import Enhancer, clean_blocks
-from enface.enhancement.mask.lips import lip_sight
-from enface.enhancement.sight import Sight, blind
 from enface.errors import InputError, UsageError
-from enface.files import PathLike, check_targets
-from enface.frontal.clip import Clip
-from enface.frontal.renderer import parse_method
-from enface.frontal.tracks import Track
-from enface.landmarks.people import FaceChoice, parse_face
+from enface.files import PathLike
+from enface.frontal.clip import Clip, log_notices
 from enface.media.audio import NoSoundError, Sound, write_sound
 from enface.media.container import open_input, picture_stream
 from enface.media.remux import VIDEO_FORMATS, check_remux, replace_sound, without_padding
 from enface.media.video import Video
 from enface.progress import Progress, silent
+from enface.render.settings import Method, ViewSettings
+from enface.spelling import option
+from enface.staging import reserved_file
+from enface.tracking.choice import FaceChoice, parse_face
+from enface.tracking.tracks import Track
 
 SOUND_FORMATS = (".wav", ".flac")
 MIN_RATE, MAX_RATE, MAX_CHANNELS = 4000, 192_000, 8
@@ -40,8 +41,8 @@ def enhance(
     audio: PathLike | None = None,
     face: FaceChoice = "largest",
     only_seen: bool = False,
-    model: PathLike = "mask",
-    method: str = "dynamic",
+    model: ModelName | PathLike = "mask",
+    method: Method | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Path:
@@ -58,39 +59,44 @@ def enhance(
     face
         `largest`, `left`, `right`, or a number from 1.
     only_seen
-        Also remove a voice that has the floor alone, such as an interviewer's.
+        Also remove a voice that speaks while the seen person listens, such as an interviewer's.
     model
         `mask`, `a-vae`, `av-cvae`, `res-av-cvae`, or a file of `enface train enhance`.
+    method
+        How head motion is removed. By default, as it was when the model was trained.
     """
     source, output = Path(source), Path(output)
-    face, method, suffix = parse_face(face), parse_method(method), output.suffix.lower()
+    face, suffix = parse_face(face), output.suffix.lower()
     if suffix not in (formats := (*SOUND_FORMATS, *VIDEO_FORMATS)):
         raise UsageError(f"{output}: the result's name must end in one of {', '.join(formats)}")
     video, sound = _open(source, audio)
     if video is None and suffix in VIDEO_FORMATS:
         raise InputError(f"{source}: has no picture to copy into {output}; write .wav or .flac")
     enhancer = load_enhancer(model, only_seen=only_seen)
-    check_targets([output], overwrite=overwrite, sources=[source, sound.path, model_file(model)])
-    if suffix in VIDEO_FORMATS:
-        check_remux(source, output, rate=sound.rate, layout=sound.layout)
-    _announce_other_streams(sound.path)
+    views = enhancer.views.with_method(method)
+    with reserved_file(
+        output, overwrite=overwrite, sources=[source, sound.path, model_file(model)]
+    ):
+        if suffix in VIDEO_FORMATS:
+            check_remux(source, output, rate=sound.rate, layout=sound.layout)
+        _announce_other_streams(sound.path)
 
-    sight, delay = blind(enhancer.features), 0.0
-    if video is not None:
-        delay = sound.start - video.start if audio is None else 0.0
-        sight = watch(enhancer, source, face=face, method=method, progress=progress)
-    elif only_seen:
-        logger.warning("%s: has no picture, so every voice is kept", source)
-    ceiling = _CEILING if suffix in (*SOUND_FORMATS, ".mkv", ".avi") else _LOSSY_CEILING
-    blocks = clean_blocks(
-        enhancer, sound.blocks(), sight, rate=sound.rate, start=delay, ceiling=ceiling
-    )
-    blocks = _reported(blocks, sound, progress)
-    if video is None or suffix in SOUND_FORMATS:
-        write_sound(output, blocks, rate=sound.rate, layout=sound.layout)
-    else:
-        blocks = without_padding(blocks, sound)
-        replace_sound(video, output, blocks, rate=sound.rate, layout=sound.layout, delay=delay)
+        visual, delay = no_features(enhancer.features), 0.0
+        if video is not None:
+            delay = sound.start - video.start if audio is None else 0.0
+            visual = watch(enhancer, source, face=face, views=views, progress=progress)
+        elif only_seen:
+            logger.warning("%s: has no picture, so every voice is kept", source)
+        ceiling = _CEILING if suffix in (*SOUND_FORMATS, ".mkv", ".avi") else _LOSSY_CEILING
+        blocks = clean_blocks(
+            enhancer, sound.blocks(), visual, rate=sound.rate, start=delay, ceiling=ceiling
+        )
+        blocks = _reported(blocks, sound, progress)
+        if video is None or suffix in SOUND_FORMATS:
+            write_sound(output, blocks, rate=sound.rate, layout=sound.layout)
+        else:
+            blocks = without_padding(blocks, sound)
+            replace_sound(video, output, blocks, rate=sound.rate, layout=sound.layout, delay=delay)
     return output
 
 
@@ -108,8 +114,8 @@ def enhance_samples(
     channels = np.atleast_2d(sound)
     _check_limits("samples", rate, len(channels))
     enhancer = load_enhancer(only_seen=only_seen)
-    sight = blind(enhancer.features) if track is None else lip_sight([track])
-    blocks = clean_blocks(enhancer, [channels], sight, rate=rate)
+    visual = no_features(enhancer.features) if track is None else lip_features([track])
+    blocks = clean_blocks(enhancer, [channels], visual, rate=rate)
     return np.concatenate([channels[:, :0], *blocks], axis=1).reshape(sound.shape)
 
 
@@ -117,23 +123,23 @@ def watch(
     enhancer: Enhancer,
     video: Path,
     *,
-    face: FaceChoice = "largest",
-    method: str = "dynamic",
+    face: FaceChoice,
+    views: ViewSettings,
     progress: Progress = silent,
-) -> Sight:
-    """Follow one person's lips through a video. A video without a face gives a blind sight."""
+) -> VisualFeatures:
+    """Follow one person's lips through a video. Without a face, there are no features."""
     if not enhancer.features:
-        return blind(0)
-    with Clip(video, method=method, progress=progress) as clip:
+        return no_features(0)
+    with Clip(video, settings=views, progress=progress) as clip:
         if not clip.people and face in ("largest", "left", "right", 1):
-            clip.announce()
+            log_notices(clip)
             logger.warning("%s: no face found; cleaning by sound alone", video)
-            return blind(enhancer.features)
-        sight = enhancer.watch(clip, clip.follow(face))
-    if (unseen := 1 - sight.seen.mean()) > 0.1:
+            return no_features(enhancer.features)
+        visual = enhancer.watch(clip, clip.follow(face))
+    if (unseen := 1 - visual.seen.mean()) > 0.1:
         message = "%s: the lips cannot be followed in %.0f%% of it; there, sound alone is used"
         logger.warning(message, video, 100 * unseen)
-    return sight
+    return visual
 
 
 def _open(source: Path, audio: PathLike | None) -> tuple[Video | None, Sound]:
@@ -143,7 +149,7 @@ def _open(source: Path, audio: PathLike | None) -> tuple[Video | None, Sound]:
     try:
         sound = Sound(source if audio is None else audio)
     except NoSoundError as error:
-        hint = "; give it with --audio FILE" if has_picture and audio is None else ""
+        hint = f"; give it with {option('audio')}" if has_picture and audio is None else ""
         raise NoSoundError(f"{error}{hint}") from error
     _check_limits(sound.path, sound.rate, sound.channels)
     return video, sound

@@ -6,11 +6,12 @@ from typing import Protocol
 import numpy as np
 
 from enface.arrays import Floats, Mask
-from enface.enhancement.sight import Sight
+from enface.articulation.features import VisualFeatures
 from enface.enhancement.spectrum import Stft, extend_gain, power_of
 from enface.enhancement.stream import in_pieces, limited
 from enface.frontal.clip import Clip
-from enface.frontal.motion import Motion
+from enface.render.settings import ViewSettings
+from enface.tracking.motion import Motion
 
 _PIECE_SECONDS, _MARGIN_SECONDS = 30, 6
 
@@ -20,8 +21,9 @@ class Enhancer(Protocol):
 
     stft: Stft
     features: int
+    views: ViewSettings
 
-    def watch(self, clip: Clip, motion: Motion) -> Sight:
+    def watch(self, clip: Clip, motion: Motion) -> VisualFeatures:
         """Take what it needs from one person's picture."""
 
     def gain(self, power: Floats, features: Floats, seen: Mask) -> Floats:
@@ -31,13 +33,13 @@ class Enhancer(Protocol):
 def clean_blocks(
     enhancer: Enhancer,
     blocks: Iterable[Floats],
-    sight: Sight,
+    visual: VisualFeatures,
     *,
     rate: int,
     start: float = 0.0,
     ceiling: float = np.inf,
 ) -> Iterator[Floats]:
-    """Clean (channels, samples) blocks whose first sample lies at `start` on the sight's clock.
+    """Clean (channels, samples) blocks whose first sample lies at `start` on the picture's clock.
 
     All channels get the same gains, which keeps the voice's place between them.
     """
@@ -47,7 +49,7 @@ def clean_blocks(
         spectrum = stft.analyse(np.nan_to_num(samples, posinf=0, neginf=0))
         power = power_of(spectrum).mean(axis=0)
         seconds = start + (position + stft.hop * np.arange(len(power))) / rate
-        spectrum *= extend_gain(enhancer.gain(power, *sight.at(seconds)), power)
+        spectrum *= extend_gain(enhancer.gain(power, *visual.at(seconds)), power)
         return limited(stft.synthesise(spectrum, samples.shape[1]), rate, ceiling)
 
     return in_pieces(blocks, clean, size=_PIECE_SECONDS * rate, margin=_MARGIN_SECONDS * rate)

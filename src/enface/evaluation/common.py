@@ -1,13 +1,16 @@
 """What the protocols share: a limit on the cases, and the table of scores that they write."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 from enface.arrays import evenly_spread
 from enface.errors import UsageError
-from enface.files import PathLike, check_targets, staged_file
+from enface.files import PathLike, check_targets
+from enface.spelling import option
+from enface.staging import reserved_folder, staged_file
 from enface.tables import inert
 
 Scores = list[dict[str, Any]]
@@ -16,19 +19,27 @@ Case = TypeVar("Case")
 SCORES_FILE = "scores.csv"
 
 
-def check_request(
+@contextmanager
+def scoring(
     output: PathLike | None,
     names: Sequence[str] = (SCORES_FILE,),
     *,
     limit: int | None,
     overwrite: bool,
     sources: Sequence[Path] = (),
-) -> None:
-    """Refuse, before any work, a senseless limit or files that `output` already has."""
+) -> Iterator[None]:
+    """Refuse, before any work, a senseless limit or files that `output` already has.
+
+    No other run may write there until the block ends.
+    """
     if limit is not None and limit < 1:
-        raise UsageError(f"--limit must be 1 or more, not {limit}")
-    if output is not None:
+        raise UsageError(f"{option('limit')} must be 1 or more, not {limit}")
+    if output is None:
+        yield
+        return
+    with reserved_folder(output):
         check_targets([Path(output, name) for name in names], overwrite=overwrite, sources=sources)
+        yield
 
 
 def limited(cases: Sequence[Case], limit: int | None) -> list[Case]:

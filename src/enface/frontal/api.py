@@ -1,28 +1,34 @@
 """One call for a file, one for arrays, and one for the measurements alone."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from enface.arrays import Floats, Image
 from enface.choices import parse_names
 from enface.errors import InputError
-from enface.files import PathLike, check_targets, existing_file, staged_folder
-from enface.frontal.clip import Clip
-from enface.frontal.outputs import DEFAULT_OUTPUTS, OUTPUTS, file_names, write_outputs
-from enface.frontal.renderer import parse_method
-from enface.frontal.tracks import Poses, Track
-from enface.frontal.views import VIEWS
+from enface.files import PathLike, check_targets, existing_file, file_identity, remove_files
+from enface.frontal.clip import Clip, log_notices
+from enface.frontal.outputs.earlier import earlier_results
+from enface.frontal.outputs.names import DEFAULT_OUTPUTS, OUTPUTS, Output, file_names
+from enface.frontal.outputs.writing import write_outputs
 from enface.landmarks.finder import MAX_FACES
-from enface.landmarks.people import FaceChoice, parse_face
-from enface.media.frame import Frame
-from enface.media.image import as_rgb, is_image
+from enface.media.image import is_image
 from enface.media.video import exact_rate
 from enface.progress import Progress, silent
+from enface.render.settings import Method, ViewSettings
+from enface.render.views import VIEWS, ViewName
 from enface.shape.model import FaceModel
+from enface.spelling import option
+from enface.staging import reserved_folder, staged_folder
+from enface.tracking.choice import FaceChoice, parse_face, wants_everyone
+from enface.tracking.footage import as_frames
+from enface.tracking.people import Person
+from enface.tracking.tracks import Poses, Track
 
 
 @dataclass(frozen=True)
@@ -50,9 +56,9 @@ def frontalize(
     source: PathLike,
     output: PathLike,
     *,
-    outputs: str | Sequence[str] = DEFAULT_OUTPUTS,
-    method: str = "dynamic",
-    face: FaceChoice = "largest",
+    outputs: str | Sequence[Output] = DEFAULT_OUTPUTS,
+    method: Method = "dynamic",
+    face: FaceChoice | Literal["all"] = "largest",
     fps: float | Fraction | None = None,
     face_model: FaceModel | PathLike | None = None,
     overwrite: bool = False,
@@ -71,15 +77,17 @@ def frontalize(
         `largest`, `left`, `right`, a number from 1, or `all`, which writes `face-1/`, `face-2/`...
     fps : float, optional
         Resample by timestamp. By default, output frame k shows input frame k.
+    overwrite : bool
+        Replace all earlier results in the folder, so that it holds those of one video only.
 
     Returns
     -------
     list of Written
         One for each person written.
     """
-    wanted = parse_names(outputs, OUTPUTS, option="--outputs")
-    face, method = parse_face(face, allow_all=True), parse_method(method)
-    rate = None if fps is None else exact_rate(fps)
+    wanted = parse_names(outputs, OUTPUTS, parameter="outputs")
+    one = None if wants_everyone(face) else parse_face(face, others=["all"])
+    settings, rate = ViewSettings.of(method, face_model), None if fps is None else exact_rate(fps)
     source, output = existing_file(source), Path(output)
     names = file_names(wanted, photo=is_image(source))
 
@@ -87,26 +95,46 @@ def frontalize(
         targets = [output / folder / name for folder in subfolders for name in names.values()]
         check_targets(targets, overwrite=overwrite, sources=[source])
 
-    check(["face-1" if face == "all" else ""])
-    with Clip(source, method=method, fps=rate, face_model=face_model, progress=progress) as clip:
-        chosen = {"": clip.choose("largest" if face == "all" else face)}
-        clip.announce(face)
-        if face == "all":
-            chosen = {f"face-{number}": person for number, person in enumerate(clip.people, 1)}
-        if len(chosen) > MAX_FACES:
-            raise InputError(
-                f"{source}: shows {len(chosen)} people, and --face all takes up to {MAX_FACES}; "
-                "choose by number"
-            )
-        check(chosen)
-        written = []
-        with staged_folder(output) as stage:
-            for folder, person in chosen.items():
-                motion = clip.fit(person)
-                write_outputs(clip, motion, stage / folder, names)
-                files = {kind: output / folder / name for kind, name in names.items()}
-                written.append(Written(files, motion.poses))
+    with reserved_folder(output):
+        check(["" if one else "face-1"])
+        earlier = _earlier_results(output, source, overwrite=overwrite)
+        with Clip(source, settings=settings, fps=rate, progress=progress) as clip:
+            chosen = {"": clip.choose(one)} if one else _everyone(clip)
+            log_notices(clip, one)
+            check(chosen)
+            written = []
+            with staged_folder(output) as scratch:
+                for folder, person in chosen.items():
+                    motion = clip.fit(person)
+                    write_outputs(clip, motion, scratch / folder, names)
+                    files = {kind: output / folder / name for kind, name in names.items()}
+                    written.append(Written(files, motion.poses))
+                remove_files(output, earlier)
     return written
+
+
+def _earlier_results(output: Path, source: Path, *, overwrite: bool) -> list[str]:
+    """What must go from `output`, so that it holds one video's results."""
+    own = file_identity(source)
+    earlier = [path for path in earlier_results(output) if file_identity(path) != own]
+    names = [path.relative_to(output).as_posix() for path in earlier]
+    if names and not overwrite:
+        raise InputError(
+            f"{output}: holds earlier results, such as {names[0]}; use "
+            f"{option('overwrite', True)} to replace them all, or choose another {option('output')}"
+        )
+    return names
+
+
+def _everyone(clip: Clip) -> dict[str, Person]:
+    """Each person by the name of their folder."""
+    clip.choose()  # refuses a clip without a face
+    if len(clip.people) > MAX_FACES:
+        raise InputError(
+            f"{clip.name}: shows {len(clip.people)} people, and {option('face', 'all')} takes up "
+            f"to {MAX_FACES}; choose by number"
+        )
+    return {f"face-{number}": person for number, person in enumerate(clip.people, 1)}
 
 
 def frontalize_frames(
@@ -114,8 +142,8 @@ def frontalize_frames(
     *,
     fps: float | Fraction = 25,
     times: Sequence[float] | Floats | None = None,
-    views: str | Sequence[str] = ("mouth", "face"),
-    method: str = "dynamic",
+    views: str | Sequence[ViewName] = ("mouth", "face"),
+    method: Method = "dynamic",
     face: FaceChoice = "largest",
     face_model: FaceModel | PathLike | None = None,
     progress: Progress = silent,
@@ -124,20 +152,18 @@ def frontalize_frames(
 
     For one photo, pass `[photo]`. The other options are those of `frontalize`.
     """
-    names, face = parse_names(views, VIEWS, option="views"), parse_face(face)
-    if isinstance(frames, np.ndarray) and frames.ndim == 3 and frames.shape[2] <= 4:
-        raise InputError("frames: got one picture where a list of them is expected; pass [picture]")
-    pictures = [as_rgb(pixels, name=f"frame {number}") for number, pixels in enumerate(frames)]
-    clock = np.arange(len(pictures)) / float(exact_rate(fps)) if times is None else np.array(times)
-    if clock.shape != (len(pictures),) or not np.all(np.diff(clock) > 0):
-        raise InputError(f"times: expected {len(pictures)} rising numbers, one a frame")
-    timed = [Frame(number, float(clock[number]), pixels) for number, pixels in enumerate(pictures)]
+    names, face = parse_names(views, VIEWS, parameter="views"), parse_face(face)
+    timed = as_frames(frames, fps=fps)
+    if times is not None:
+        if np.shape(times) != (len(timed),) or not np.all(np.diff(times) > 0):
+            raise InputError(f"times: expected {len(timed)} rising numbers, one a frame")
+        timed = [replace(frame, time=float(t)) for frame, t in zip(timed, times, strict=True)]
     with Clip(timed, method=method, face_model=face_model, progress=progress) as clip:
         motion = clip.fit(clip.choose(face))
         shapes = {name: (len(timed), VIEWS[name].size, VIEWS[name].size) for name in names}
         pixels = {name: np.empty((*shape, 3), np.uint8) for name, shape in shapes.items()}
         filled = {name: np.zeros(shape, bool) for name, shape in shapes.items()}
-        for frame, rendered in clip.views(motion, names):
+        for frame, rendered in clip.views(motion, views):
             for name in names:
                 pixels[name][frame.index] = rendered.pixels[name]
                 filled[name][frame.index] = rendered.filled_share(name) > 0.5
@@ -149,7 +175,7 @@ def frontalize_frames(
 def track(
     source: PathLike,
     *,
-    method: str = "dynamic",
+    method: Method = "dynamic",
     face: FaceChoice = "largest",
     fps: float | Fraction | None = None,
     face_model: FaceModel | PathLike | None = None,

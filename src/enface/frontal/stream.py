@@ -11,21 +11,24 @@ from enface.arrays import Floats, Image
 from enface.choices import parse_names
 from enface.errors import InputError
 from enface.files import PathLike
-from enface.frontal.confidence import confidence
-from enface.frontal.cover import usual_mouth
-from enface.frontal.motion import readable_pose
-from enface.frontal.renderer import FaceState, Renderer, Views, parse_method
-from enface.frontal.views import VIEWS
 from enface.landmarks import indices
-from enface.landmarks.follower import Follower
-from enface.landmarks.people import FaceChoice, Person, choose_person, join_trails, parse_face
-from enface.landmarks.trail import Observation
 from enface.media.frame import Frame
 from enface.media.image import as_rgb
 from enface.media.video import exact_rate
+from enface.render.renderer import Renderer, Views
+from enface.render.settings import Method, ViewSettings
+from enface.render.views import VIEWS, ViewName
 from enface.shape.head import HeadFitter, estimate_identity
 from enface.shape.model import FaceModel, as_model
-from enface.shape.steady import PoseFilter, poses_from_numbers
+from enface.shape.pose_state import PoseState
+from enface.shape.steady import PoseFilter
+from enface.tracking.choice import FaceChoice, choose_person, parse_face
+from enface.tracking.confidence import confidence
+from enface.tracking.motion import FaceState
+from enface.tracking.occlusion import usual_mouth
+from enface.tracking.people import Person, join_tracklets
+from enface.tracking.tracker import FaceTracker
+from enface.tracking.tracklet import Observation
 
 # The person's shape, and so the views' place, is learned from their first frames and then held.
 _LEARNING_FRAMES = 50
@@ -66,18 +69,19 @@ class FrameStream:
         self,
         *,
         fps: float | Fraction = 25,
-        views: str | Sequence[str] = ("mouth", "face"),
-        method: str = "dynamic",
+        views: str | Sequence[ViewName] = ("mouth", "face"),
+        method: Method = "dynamic",
         face: FaceChoice = "largest",
         face_model: FaceModel | PathLike | None = None,
     ) -> None:
         self._period, self._face = float(1 / exact_rate(fps)), parse_face(face)
-        self._names = parse_names(views, VIEWS, option="views")
-        self._method, self._model = parse_method(method), as_model(face_model)
-        self._follower = Follower(self._model.appearance)
+        self._names = parse_names(views, VIEWS, parameter="views")
+        settings, self._model = ViewSettings.of(method), as_model(face_model)
+        self._warp = settings.warp
+        self._tracker = FaceTracker(self._model.appearance)
         self._person: Person | None = None
         identity = np.zeros(len(self._model.identity))
-        self._fitter = HeadFitter(self._model, identity, dynamic=self._method == "dynamic")
+        self._fitter = HeadFitter(self._model, identity, dynamic=settings.smoothing)
         self._pose_filter = PoseFilter()
         self._first_faces: list[Floats] = []
         self._first_shapes: list[Floats] = []
@@ -90,67 +94,73 @@ class FrameStream:
         if self._count and not time > self._time:
             raise InputError(f"frame {self._count}: its time, {time}, is not after the last one's")
         frame = Frame(self._count, time, as_rgb(pixels, name=f"frame {self._count}"))
-        seen = self._own(self._follower.push(frame))
+        seen = self._own(self._tracker.push(frame))
         seconds, self._time, self._count = time - self._time, time, self._count + 1
         if seen is None:
             blank, nowhere = Views.blank(self._names).pixels, np.full_like(self._model.mean, np.nan)
-            pose = (np.full(3, np.nan), np.full(2, np.nan), np.nan)
+            no_pose = (np.full(3, np.nan), np.full(2, np.nan), np.nan)
             return FrontalFrame(
-                time, False, 0.0, *pose, nowhere, blank.get("mouth"), blank.get("face")
+                time, False, 0.0, *no_pose, nowhere, blank.get("mouth"), blank.get("face")
             )
 
         is_learning = len(self._first_faces) < _LEARNING_FRAMES
         if is_learning:
-            self._first_faces.append(seen.points)
+            self._first_faces.append(seen.mesh.points)
             self._identity = estimate_identity(self._model, self._first_faces)
             self._fitter.change_identity(self._identity)
-        head = self._fitter.step(seen.points, seen.flow, seconds if seen.flow.any() else None)
+        head = self._fitter.step(seen.mesh.points, seen.flow, seconds if seen.flow.any() else None)
         if is_learning:
             self._first_shapes.append(head.step.vertices)
             usual = np.mean(self._first_shapes, axis=0)
-            self._renderer = Renderer(self._model, self._identity, usual, self._method, self._names)
-        numbers = self._pose_filter.step(head.pose, head.change, head.doubt)[0]
+            self._renderer = Renderer(self._model, self._identity, usual, self._warp, self._names)
+        steadied, _, _ = self._pose_filter.step(
+            np.array(head.pose), head.change, head.change_covariance
+        )
+        pose = PoseState.from_vectors(steadied)
         state = FaceState(
-            poses_from_numbers(numbers[None])[0],
-            seen.points,
-            head.step.vertices,
-            head.step.expression,
+            pose.poses()[0], seen.mesh.points, head.step.vertices, head.step.expression
         )
         views = self._renderer(frame.picture, state).pixels
-        evidence = (
-            numbers[None],
-            seen.points[None],
+        (trust,) = confidence(
+            pose,
+            seen.mesh.points[None],
             np.array([head.misfit]),
-            np.array([seen.presence]),
+            np.array([seen.mesh.presence]),
             np.array([self._mouth_likeness(seen)]),
+            frame.picture.shape,
         )
-        trust = float(confidence(*evidence, frame.picture.shape)[0])
-        angles, position, scale = readable_pose(numbers[None], self._model)
         return FrontalFrame(
-            time, True, trust, angles[0], position[0], float(scale[0]), state.landmarks,
-            views.get("mouth"), views.get("face"),
-        )  # fmt: skip
+            time=time,
+            found=True,
+            confidence=float(trust),
+            angles=pose.degrees,
+            position=pose.locate(self._model.centre),
+            scale=float(pose.scale),
+            landmarks=state.landmarks,
+            mouth=views.get("mouth"),
+            face=views.get("face"),
+        )
 
     def _mouth_likeness(self, seen: Observation) -> float:
         if not self._recent or seen.time - self._recent[-1].time >= _RECENT_STEP_SECONDS:
             self._recent.append(seen)
             self._usual_mouth = usual_mouth(
                 np.array([face.mouth for face in self._recent]),
-                np.array([face.points for face in self._recent]),
+                np.array([face.mesh.points for face in self._recent]),
             )
         return float(seen.mouth @ self._usual_mouth)
 
     def _own(self, observations: list[Observation]) -> Observation | None:
         """The observation that is the followed person's, if one is."""
-        by_trail = {observation.trail: observation for observation in observations}
+        by_tracklet = {observation.tracklet: observation for observation in observations}
         if self._person is None:
-            people = join_trails(by_trail)
+            people = join_tracklets(by_tracklet)
             if len(people) < (self._face if isinstance(self._face, int) else 1):
                 return None
             self._person = choose_person(people, self._face, name="stream")
-        if self._person.trails[-1] not in by_trail and by_trail:
-            likeliest = max(by_trail, key=self._person.claim)
+        if self._person.tracklets[-1] not in by_tracklet and by_tracklet:
+            likeliest = max(by_tracklet, key=self._person.claim)
             if self._person.claim(likeliest) > 0:
                 self._person.add(likeliest)
-                del self._person.trails[:-1]
-        return by_trail.get(self._person.trails[-1])
+                del self._person.tracklets[:-1]
+        return by_tracklet.get(self._person.tracklets[-1])

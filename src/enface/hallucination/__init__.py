@@ -5,15 +5,16 @@ are (height, width, channels) arrays on a scale of 0 to 255. "Tiny" is the input
 "sharp" the result's.
 """
 
-from enface.hallucination.batch import hallucinate_each
-from enface.hallucination.building import build_gallery
-from enface.hallucination.gallery import Gallery
+from enface.hallucination.batch import RestoredFile, hallucinate_each
+from enface.hallucination.gallery.building import build_gallery
+from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.restore import Restoration, RestoredFace, Source, hallucinate
 
 __all__ = [
     "Gallery",
     "Restoration",
     "RestoredFace",
+    "RestoredFile",
     "Source",
     "build_gallery",
     "hallucinate",

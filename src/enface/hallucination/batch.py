@@ -1,40 +1,61 @@
 """Restoring picture files."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from numpy.typing import ArrayLike
 
 from enface.errors import InputError, UsageError
-from enface.files import PathLike, check_targets
-from enface.hallucination.blur import Blur, make_camera
-from enface.hallucination.gallery import Gallery
-from enface.hallucination.hints import parse_hint
-from enface.hallucination.restore import Restoration, make_settings, restore
-from enface.media.image import is_image, write_image
+from enface.files import PathLike, Paths, check_targets, path_list
+from enface.hallucination.alignment.hints import parse_hint
+from enface.hallucination.gallery.store import Gallery
+from enface.hallucination.imaging.blur import Blur, make_camera
+from enface.hallucination.priors.solvers import Solver
+from enface.hallucination.restore import Restoration, RestoredFace, make_settings, restore
+from enface.media.image import is_image, read_image, write_image
 from enface.progress import Progress, silent
+from enface.spelling import option
+from enface.staging import reserved_file, reserved_folder
 
 logger = logging.getLogger(__name__)
 
 
+# A face of which more of the gallery's detail was held back gets a notice.
+_NOTED_DOUBT = 0.5
+
+
 @dataclass(frozen=True)
-class Outcome:
-    """What became of one picture: its restoration, written to `target`, or why there is none."""
+class RestoredFile:
+    """What became of one picture. It was written to `target`, unless `error` says why not.
+
+    `faces`, `noise` and `mismatch` are those of its `Restoration`.
+    """
 
     source: Path
     target: Path
-    result: Restoration | InputError
+    error: InputError | None = None
+    faces: Sequence[RestoredFace] = ()
+    noise: float = 0.0
+    mismatch: float = 0.0
+
+    @property
+    def result(self) -> Restoration | InputError:
+        """The error, or the restoration. Its picture is read back, so that a batch holds none."""
+        if self.error is not None:
+            return self.error
+        image = read_image(self.target, keep_grey=True)
+        return Restoration(image, list(self.faces), self.noise, self.mismatch)
 
 
 def hallucinate_each(
-    images: Sequence[PathLike],
+    images: Paths,
     gallery: Gallery | PathLike,
     output: PathLike,
     *,
     scale: int,
-    solver: str = "patches",
+    solver: Solver = "patches",
     blur: Blur = None,
     noise_level: float | None = None,
     box: ArrayLike | None = None,
@@ -43,39 +64,50 @@ def hallucinate_each(
     mu: float | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
-) -> Iterator[Outcome]:
-    """Restore and write each picture as it is iterated over. A bad one does not stop the others.
+    on_done: Callable[[RestoredFile], None] | None = None,
+) -> list[RestoredFile]:
+    """Restore one picture or many, and write the results. A bad one does not stop the others.
 
-    `output` is a picture file, or a folder that gets the inputs' names. The options are those of
-    `hallucinate`.
+    `output` is a picture file, or a folder that gets the inputs' names. `on_done` is called after
+    each picture. The other options are those of `hallucinate`.
     """
     camera, settings = make_camera(scale, blur), make_settings(solver, noise_level, lam, mu)
-    hint, sources = parse_hint(box, points), [Path(image) for image in images]
+    hint, sources = parse_hint(box, points), [Path(image) for image in path_list(images)]
     targets = _targets(sources, Path(output))
-    check_targets(targets, overwrite=overwrite, sources=filter(Path.exists, sources))
-    gallery = gallery if isinstance(gallery, Gallery) else Gallery.load(gallery)
-    for done, (source, target) in enumerate(zip(sources, targets, strict=True), 1):
-        try:
-            restoration = restore(source, gallery, camera, settings, hint)
-        except InputError as error:
-            yield Outcome(source, target, error)
-        else:
-            write_image(target, restoration.image)
-            for number, face in enumerate(restoration.faces, 1):
-                if face.doubt > 0.5:
-                    logger.info(
-                        "%s: face %d matches the gallery poorly, so it gets little detail",
-                        source,
-                        number,
-                    )
-            yield Outcome(source, target, restoration)
-        progress("restoring", done, len(sources))
+    is_one_file = targets == [Path(output)]
+    with reserved_file(output, overwrite=True) if is_one_file else reserved_folder(output):
+        check_targets(targets, overwrite=overwrite, sources=sources)
+        gallery = gallery if isinstance(gallery, Gallery) else Gallery.load(gallery)
+        files = []
+        for source, target in zip(sources, targets, strict=True):
+            try:
+                restoration = restore(source, gallery, camera, settings, hint)
+            except InputError as error:
+                # Its traceback would keep the picture in memory.
+                files.append(RestoredFile(source, target, type(error)(str(error))))
+            else:
+                files.append(_written(restoration, source, target))
+            if on_done:
+                on_done(files[-1])
+            progress("restoring", len(files), len(sources))
+    return files
+
+
+def _written(restoration: Restoration, source: Path, target: Path) -> RestoredFile:
+    write_image(target, restoration.image)
+    for number, face in enumerate(restoration.faces, 1):
+        if face.doubt > _NOTED_DOUBT:
+            message = "%s: face %d matches the gallery poorly, so it gets little detail"
+            logger.info(message, source, number)
+    return RestoredFile(
+        source, target, None, restoration.faces, restoration.noise, restoration.mismatch
+    )
 
 
 def _targets(sources: list[Path], output: Path) -> list[Path]:
     if is_image(output) and not output.is_dir():
         if len(sources) > 1:
-            raise UsageError(f"{output}: for several pictures, -o must be a folder")
+            raise UsageError(f"{output}: for several pictures, {option('output')} must be a folder")
         return [output]
     if output.suffix and not output.is_dir() and len(sources) == 1:
         raise UsageError(f"{output}: a picture's name must end in .png, .jpg or the like")

@@ -11,16 +11,17 @@ from enface.arrays import Floats, Image
 from enface.choices import parse_name
 from enface.errors import InputError, UsageError
 from enface.files import PathLike
-from enface.hallucination.blur import Blur, make_camera
-from enface.hallucination.camera import Camera
-from enface.hallucination.consistency import XStep, clip_to_bytes, interpolate
-from enface.hallucination.gallery import Gallery
-from enface.hallucination.hints import Hint, parse_hint
-from enface.hallucination.jpeg import compression_error
-from enface.hallucination.locate import locate
-from enface.hallucination.solvers import SOLVERS, Prior, Settings, make_prior
-from enface.hallucination.stage import PosedStage, Stage
+from enface.hallucination.alignment.hints import Hint, parse_hint
+from enface.hallucination.alignment.locate import locate
+from enface.hallucination.alignment.placement import Placement, PosedPlacement
+from enface.hallucination.gallery.store import Gallery
+from enface.hallucination.imaging.blur import Blur, make_camera
+from enface.hallucination.imaging.camera import Camera
+from enface.hallucination.imaging.consistency import XStep, clip_to_bytes, interpolate
+from enface.hallucination.imaging.jpeg import compression_error
+from enface.hallucination.priors.solvers import SOLVERS, Prior, Settings, Solver, make_prior
 from enface.media.image import MAX_PHOTO_PIXELS, as_rgb, read_image
+from enface.spelling import option
 
 _SMALLEST_PICTURE = 3
 
@@ -75,7 +76,7 @@ def hallucinate(
     gallery: Gallery | PathLike,
     *,
     scale: int,
-    solver: str = "patches",
+    solver: Solver = "patches",
     blur: Blur = None,
     noise_level: float | None = None,
     box: ArrayLike | None = None,
@@ -116,17 +117,22 @@ def hallucinate(
 
 
 def make_settings(
-    solver: str, noise_level: float | None, lam: float | None, mu: float | None
+    solver: Solver, noise_level: float | None, lam: float | None, mu: float | None
 ) -> Settings:
     """Check the user's choices."""
-    solver = parse_name(solver, SOLVERS, option="--solver")
+    solver = parse_name(solver, SOLVERS, parameter="solver")
     if noise_level is not None and not 0 <= noise_level <= 100:
-        raise UsageError(f"--noise-level must be from 0 to 100 grey levels, not {noise_level}")
-    for name, value in (("--lambda", lam), ("--mu", mu)):
+        raise UsageError(
+            f"{option('noise_level')} must be from 0 to 100 grey levels, not {noise_level}"
+        )
+    for name, value in (("lam", lam), ("mu", mu)):
         if value is not None and not 0 < value < math.inf:
-            raise UsageError(f"{name} must be above zero, not {value}")
+            raise UsageError(f"{option(name)} must be above zero, not {value}")
     if lam is not None and solver == "patches":
-        raise UsageError("--lambda has no part in --solver patches; choose subspace or paper")
+        raise UsageError(
+            f"{option('lam')} has no part in {option('solver', 'patches')}; choose subspace or "
+            "paper"
+        )
     return Settings(solver, noise_level, lam, mu)
 
 
@@ -141,9 +147,10 @@ def restore(
     tiny = _working_copy(rgb, camera.scale, name)
     errors = None if isinstance(image, np.ndarray) else compression_error(image, rgb)
     try:
-        stages = locate(tiny, gallery, camera, hint)
+        placements = locate(tiny, gallery, camera, hint)
         priors = [
-            make_prior(tiny, stage, camera, settings, _on_face(errors, stage)) for stage in stages
+            make_prior(tiny, placement, camera, settings, _on_face(errors, placement))
+            for placement in placements
         ]
     except InputError as error:
         raise type(error)(f"{name}: {error}") from error
@@ -170,11 +177,13 @@ def _working_copy(rgb: Image, scale: int, name: str) -> Floats:
     return (rgb[..., :1] if (rgb == rgb[..., :1]).all() else rgb).astype(np.float32)
 
 
-def _on_face(squares: Floats | None, stage: Stage) -> float:
+def _on_face(squares: Floats | None, placement: Placement) -> float:
     """The root of the mean of some squares over a face."""
     if squares is None:
         return 0.0
-    return math.sqrt(np.average(squares[stage.window.slices()], weights=stage.face(1) + 1e-6))
+    return math.sqrt(
+        np.average(squares[placement.window.slices()], weights=placement.face(1) + 1e-6)
+    )
 
 
 def _paste(prior: Prior, sharp: Image, tiny: Floats, camera: Camera, settings: Settings) -> Floats:
@@ -182,7 +191,7 @@ def _paste(prior: Prior, sharp: Image, tiny: Floats, camera: Camera, settings: S
 
     Returns by how much the face's window, shrunk again, misses the input.
     """
-    scale, window = camera.scale, prior.stage.window
+    scale, window = camera.scale, prior.placement.window
     around = window.grown(math.ceil(camera.overhang / scale) + 3, tiny.shape)
     inner = window.within(around)
     blend = sharp[around.slices(scale)].astype(np.float32)
@@ -200,12 +209,14 @@ def _paste(prior: Prior, sharp: Image, tiny: Floats, camera: Camera, settings: S
 
 
 def _describe(prior: Prior) -> RestoredFace:
-    stage, gallery = prior.stage, prior.stage.gallery
+    placement, gallery = prior.placement, prior.placement.gallery
     shares = np.bincount(prior.photos, prior.shares)
     sources = [
         Source(gallery.photos[k], gallery.people[k], float(shares[k]))
         for k in np.argsort(-shares, kind="stable")
         if shares[k] > 0
     ]
-    angles = tuple(stage.pose.angles.tolist()) if isinstance(stage, PosedStage) else None
-    return RestoredFace(stage.box, angles, sources, prior.doubt)
+    angles = (
+        tuple(placement.pose.angles.tolist()) if isinstance(placement, PosedPlacement) else None
+    )
+    return RestoredFace(placement.box, angles, sources, prior.uncertainty)

@@ -8,7 +8,7 @@ import numpy as np
 from enface.arrays import Floats, Ints
 from enface.geometry.raster import rasterize
 from enface.landmarks import indices
-from enface.landmarks.mesh import Sighting
+from enface.landmarks.mesh import FaceMesh
 
 _SHAPE = (42, 34)
 _EYE_ROW, _MOUTH_ROW, _EYE_DISTANCE = 10.0, 30.0, 19.7
@@ -41,7 +41,7 @@ class FaceTexture:
             self._mask / np.maximum(_blur(self._mask, sigma), 1e-6) for sigma in (1.5, 4)
         )
 
-    def __call__(self, face: Sighting) -> Floats:
+    def __call__(self, face: FaceMesh) -> Floats:
         """A unit vector of `TEXTURE_PIXELS`."""
         _, positions = rasterize(self._layout, self._triangles, _SHAPE, face.view_points * 0.5)
         grey = cv2.remap(cv2.pyrDown(face.grey), positions, None, cv2.INTER_LINEAR)
@@ -53,14 +53,14 @@ class FaceTexture:
 
 
 @dataclass(frozen=True)
-class Look:
+class Descriptor:
     """Unit vectors for a face's own `texture`, the `colours` in and around it, and its `mouth`."""
 
     texture: Floats
     colours: Floats
     mouth: Floats
 
-    def likeness(self, other: "Look") -> float:
+    def likeness(self, other: "Descriptor") -> float:
         """For moments close in time: up to about 1 for the same person, and near 0 for another.
 
         A fast turn of a small face changes its texture as much as a cut to a lookalike does, but
@@ -71,7 +71,7 @@ class Look:
 
 
 class Appearance:
-    """Gives a face's `Look`.
+    """Gives a face's `Descriptor`.
 
     What all faces' textures share (`mean`) is removed, and so is most of what varies within one
     person (`nuisance`): light, expression and turn.
@@ -81,13 +81,13 @@ class Appearance:
         self._texture = texture
         self._mean, self._nuisance = mean.astype(np.float32), nuisance.astype(np.float32)
 
-    def __call__(self, face: Sighting) -> Look:
+    def __call__(self, face: FaceMesh) -> Descriptor:
         whole = self._texture(face)
         own = whole - self._mean
         own -= (self._nuisance @ own) @ self._nuisance
         small = cv2.resize(face.view, (48, 48))
         counts = cv2.calcHist([small], [0, 1, 2], None, [12] * 3, [0, 256] * 3).ravel()
-        return Look(unit(own), unit(np.sqrt(counts)), unit(whole[_AROUND_MOUTH]))
+        return Descriptor(unit(own), unit(np.sqrt(counts)), unit(whole[_AROUND_MOUTH]))
 
 
 def unit(vector: Floats) -> Floats:

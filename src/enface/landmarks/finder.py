@@ -8,7 +8,7 @@ from enface.errors import InputError
 from enface.geometry.sampling import Picture
 from enface.landmarks.crop import Crop
 from enface.landmarks.detector import FAR, NEAR, Detector, tile_windows, whole_window
-from enface.landmarks.mesh import MeshNetwork, Sighting
+from enface.landmarks.mesh import FaceMesh, MeshNetwork
 
 MAX_FACES = 16
 # Crops whose centres are closer than this, in sides, hold the same face.
@@ -41,7 +41,7 @@ class _Networks(threading.local):
 networks = _Networks()
 
 
-def find_faces(picture: Picture) -> list[Sighting]:
+def find_faces(picture: Picture) -> list[FaceMesh]:
     """Every face in an RGB picture, the largest first. Tiny ones only if there is no other."""
     whole = whole_window(picture.shape)
     faces = confirm(picture, networks.far(picture, whole) + networks.near(picture, whole))
@@ -54,7 +54,7 @@ def find_faces(picture: Picture) -> list[Sighting]:
     return sorted(faces, key=lambda face: -face.crop.side)
 
 
-def confirm(picture: Picture, crops: Iterable[Crop], known: Iterable[Crop] = ()) -> list[Sighting]:
+def confirm(picture: Picture, crops: Iterable[Crop], known: Iterable[Crop] = ()) -> list[FaceMesh]:
     """The faces that the mesh network finds in detectors' crops, besides those already known."""
     taken, faces = list(known), []
     for crop in crops:

@@ -20,7 +20,7 @@ _LARGEST_MISMATCH = 0.06
 
 
 @dataclass(frozen=True)
-class Sighting:
+class FaceMesh:
     """What the network saw in one crop.
 
     `points` is (468, 3) in the picture's pixels, with z about zero on average. `presence` is the
@@ -46,25 +46,25 @@ class MeshNetwork:
         self._trunk, self._heads = Network(cut.trunk), Network(cut.heads)
         self._regions, self._levellers = cut.regions, cut.levellers
 
-    def look(self, picture: Picture, crop: Crop) -> Sighting:
+    def look(self, picture: Picture, crop: Crop) -> FaceMesh:
         """Run the network once."""
         to_picture = crop.to_picture(INPUT_SIZE)
         view = sample_affine(picture, to_picture, (INPUT_SIZE, INPUT_SIZE))
         in_view, presence = self.run(view)
         points, view_points, box = _place(in_view, to_picture)
         grey = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
-        return Sighting(points, presence, crop, view, grey, view_points, Crop.around(points, box))
+        return FaceMesh(points, presence, crop, view, grey, view_points, Crop.around(points, box))
 
-    def settle(self, picture: Picture, crop: Crop, *, passes: int = 3) -> Sighting | None:
+    def settle(self, picture: Picture, crop: Crop, *, passes: int = 3) -> FaceMesh | None:
         """Look, and look again while the face sits badly in its crop. None if there is none."""
         for _ in range(passes):
-            sighting = self.look(picture, crop)
-            if sighting.presence < 0.5:
+            mesh = self.look(picture, crop)
+            if mesh.presence < 0.5:
                 return None
-            crop = sighting.next_crop
-            if crop.mismatch(sighting.crop) < _LARGEST_MISMATCH:
+            crop = mesh.next_crop
+            if crop.mismatch(mesh.crop) < _LARGEST_MISMATCH:
                 break
-        return sighting
+        return mesh
 
     def run(self, view: Image) -> tuple[Floats, float]:
         """The points in a 192x192 view, where pixel i spans i to i + 1, and the presence."""

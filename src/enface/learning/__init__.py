@@ -1,1 +1,1 @@
-"""What the torch models share: one training loop, and files that rebuild their model."""
+"""Training: the torch models' one loop and their files, and the face model, which needs neither."""

@@ -1,6 +1,7 @@
 """The state of a training run, from which it resumes."""
 
 import json
+import logging
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,8 @@ from torch.optim import Optimizer
 
 from enface.errors import InputError
 from enface.learning.store import load_tensors, save_tensors
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Check:
 
 
 @dataclass
-class Run:
+class TrainingState:
     """Everything that changes during training. `identity` tells this run from another."""
 
     model: nn.Module
@@ -55,7 +58,14 @@ class Run:
 
     def restore(self, path: Path) -> None:
         tensors, facts = load_tensors(path, kind="checkpoint")
-        if facts.get("run") != json.loads(json.dumps(self.identity)):
+        stored, identity = facts.get("run"), json.loads(json.dumps(self.identity))
+        # Version 1 split the same data in other ways, so its digest of the data may differ.
+        is_other_split = (
+            isinstance(stored, dict) and stored | {"data": identity["data"]} == identity
+        )
+        if facts["format_version"] == 1 and is_other_split and stored != identity:
+            logger.warning("%s: was written with other data, or another split of it", path)
+        elif stored != identity:
             raise InputError(
                 f"{path}: is the checkpoint of a run with other data or options; "
                 "repeat that run to resume it, or delete this file to start again"
@@ -72,3 +82,8 @@ class Run:
             self.checks = [Check(**check) for check in facts["checks"]]
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"{path}: this checkpoint is damaged; delete it") from error
+
+
+def checkpoint_of(output: Path) -> Path:
+    """Where the run that trains the model `output` keeps its state."""
+    return output.with_name(f"{output.name}.checkpoint")

@@ -21,9 +21,10 @@ from torch.optim import Optimizer
 
 from enface.arrays import Ints
 from enface.errors import InputError, UsageError
-from enface.learning.checkpoint import Check, Run
+from enface.learning.checkpoint import Check, TrainingState
 from enface.learning.store import StoredModel
 from enface.progress import Progress, silent
+from enface.spelling import option
 from enface.threads import map_ahead
 
 logger = logging.getLogger(__name__)
@@ -66,7 +67,7 @@ def choose_device(name: str = "auto") -> torch.device:
         trial = torch.zeros(1, device=name)
         trial.item()
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise UsageError(f"--device {name} is not available; try cpu") from error
+        raise UsageError(f"{option('device', name)} is not available; try cpu") from error
     return trial.device
 
 
@@ -125,49 +126,49 @@ def train(
     """
     target = choose_device(device)
     identity = {"settings": model.settings, "plan": asdict(plan), "data": data_identity}
-    run = Run(model.to(target), make_optimizer(model, plan), identity)
+    state = TrainingState(model.to(target), make_optimizer(model, plan), identity)
     if checkpoint and checkpoint.exists():
-        run.restore(checkpoint)
-        logger.info("%s: resuming after step %d of %d", checkpoint, run.step, plan.steps)
+        state.restore(checkpoint)
+        logger.info("%s: resuming after step %d of %d", checkpoint, state.step, plan.steps)
 
     def draw(step: int) -> Batch:
         drawn = draw_batch(step, np.random.default_rng([plan.seed, step]))
         return {name: torch.as_tensor(value).to(target) for name, value in drawn.items()}
 
-    steps = range(run.step, plan.steps)
+    steps = range(state.step, plan.steps)
     losses: list[float] = []
     with closing(map_ahead(draw, steps, workers=workers)) as batches:
         for step, batch in zip(steps, batches, strict=True):
-            if plan.patience is not None and run.checks_since_best >= plan.patience:
+            if plan.patience is not None and state.checks_since_best >= plan.patience:
                 logger.info("stopping: no better score in %d checks", plan.patience)
                 break
             torch.manual_seed(plan.seed * plan.steps + step)
             model.train()
             with torch.autocast(target.type, torch.bfloat16, enabled=plan.bf16):
                 value = loss(batch)
-            if _descend(run, value, plan, step):
+            if _descend(state, value, plan, step):
                 losses.append(value.item())
             progress("training", step + 1, plan.steps)
             if (step + 1) % plan.check_every == 0 or step + 1 == plan.steps:
-                run.record(_check(model, validate, step + 1, losses))
+                state.record(_check(model, validate, step + 1, losses))
                 losses.clear()
                 if checkpoint:
-                    run.save(checkpoint)
-    model.load_state_dict(run.best_weights)
+                    state.save(checkpoint)
+    model.load_state_dict(state.best_weights)
     model.cpu().eval()
-    return run.checks
+    return state.checks
 
 
-def _descend(run: Run, loss: Tensor, plan: Plan, step: int) -> bool:
+def _descend(state: TrainingState, loss: Tensor, plan: Plan, step: int) -> bool:
     """Take one step, unless the gradient is not finite and would ruin the weights."""
-    run.optimizer.zero_grad()
+    state.optimizer.zero_grad()
     loss.backward()
-    norm = nn.utils.clip_grad_norm_(run.model.parameters(), plan.max_gradient_norm)
+    norm = nn.utils.clip_grad_norm_(state.model.parameters(), plan.max_gradient_norm)
     if not (norm + loss).isfinite():
         return False
-    for group in run.optimizer.param_groups:
+    for group in state.optimizer.param_groups:
         group["lr"] = plan.rate_at(step)
-    run.optimizer.step()
+    state.optimizer.step()
     return True
 
 

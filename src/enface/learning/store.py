@@ -11,14 +11,19 @@ import torch
 from torch import Tensor, nn
 
 from enface.errors import InputError
-from enface.files import PathLike, existing_file, staged_file
+from enface.files import PathLike, existing_file
+from enface.render.settings import ViewSettings
+from enface.shape.model import FaceModel
+from enface.staging import staged_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_FACE_MODEL = "face_model/"
 
 
 class StoredModel(nn.Module):
     """A network that keeps its constructor's keywords, as JSON values, to be rebuilt from them.
 
+    `views` says how the views that it was trained on were made, and so how to make its input.
     `notes` holds what else travels with the weights, such as how they were trained.
     """
 
@@ -27,6 +32,7 @@ class StoredModel(nn.Module):
     def __init__(self, **settings: Any) -> None:
         super().__init__()
         self.settings = settings
+        self.views = ViewSettings()
         self.notes: dict[str, Any] = {}
 
 
@@ -71,7 +77,15 @@ def save_model(model: StoredModel, path: PathLike, *, half: bool = True) -> None
         name: tensor.half() if half and tensor.is_floating_point() and tensor.ndim > 1 else tensor
         for name, tensor in model.state_dict().items()
     }
-    facts = {"architecture": model.architecture, "settings": model.settings, "notes": model.notes}
+    if model.views.face_model is not None:
+        arrays = model.views.face_model.arrays()
+        tensors |= {_FACE_MODEL + name: torch.tensor(array) for name, array in arrays.items()}
+    facts = {
+        "architecture": model.architecture,
+        "settings": model.settings,
+        "views": model.views.to_json(),
+        "notes": model.notes,
+    }
     save_tensors(path, tensors, kind="model", facts=facts)
 
 
@@ -82,6 +96,12 @@ def load_model(path: PathLike, *classes: type[Model]) -> Model:
     found = str(facts.get("architecture"))
     if found not in known:
         raise InputError(f"{path}: holds a {found} model, and this needs {' or '.join(known)}")
+    arrays = {
+        name.removeprefix(_FACE_MODEL): tensors.pop(name).numpy()
+        for name in list(tensors)
+        if name.startswith(_FACE_MODEL)
+    }
+    face_model = FaceModel.from_arrays(arrays, name=str(path)) if arrays else None
     try:
         # A trial without memory, so that damaged settings cannot ask for a huge network.
         with torch.device("meta"):
@@ -89,6 +109,10 @@ def load_model(path: PathLike, *classes: type[Model]) -> Model:
         model = known[found](**facts["settings"])
         model.load_state_dict(tensors)
         model.notes = dict(facts["notes"])
+        if "views" in facts:
+            model.views = ViewSettings.from_json(facts["views"], face_model)
+        else:  # version 1 named the method only: a lip reader's in its settings
+            model.views = model.views.with_method(model.notes.get("method"))
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{path}: this model is damaged: weights and settings disagree") from error
     return model.eval()

@@ -9,20 +9,21 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-import cv2
 import numpy as np
 
 from enface.arrays import Floats, Image
+from enface.datasets.mouths import FPS, check_views, grey
 from enface.errors import InputError, UsageError
 from enface.files import PathLike, existing_file
 from enface.frontal.clip import Clip
-from enface.frontal.motion import Motion
-from enface.landmarks.people import FaceChoice, parse_face
 from enface.learning.extra import require_speech_extra
 from enface.lipreading.decoding import Word, decode
-from enface.lipreading.framing import FPS, check_views
 from enface.media.image import is_image
 from enface.progress import Progress, silent
+from enface.render.settings import Method
+from enface.spelling import option
+from enface.tracking.choice import FaceChoice, parse_face
+from enface.tracking.motion import Motion
 
 if TYPE_CHECKING:
     from enface.lipreading.network import LipReader
@@ -70,12 +71,13 @@ def load_reader(model: ModelChoice = None, *, labels: PathLike | None = None) ->
         if labels is None:
             raise UsageError(
                 f"{existing_file(model)}: a published checkpoint does not name its words; "
-                "give --labels 500WordsSortedList.txt"
+                f"give {option('labels')}, such as 500WordsSortedList.txt"
             )
         return published.load_published(model, published.read_labels(labels))
     if labels is not None:
         raise UsageError(
-            "--labels is for a published checkpoint (.pth); other models know their words"
+            f"{option('labels')} is for a published checkpoint (.pth); other models know their "
+            "words"
         )
     if model is None:
         return _shipped()
@@ -92,7 +94,7 @@ def lipread(
     *,
     model: ModelChoice = None,
     face: FaceChoice = "largest",
-    method: str | None = None,
+    method: Method | None = None,
     grammar: bool = True,
     progress: Progress = silent,
 ) -> Reading:
@@ -106,14 +108,15 @@ def lipread(
     face : str or int
         `largest`, `left`, `right` or a number from 1.
     method : str, optional
-        How to make the mouth views; by default, as the model's training views were made.
+        The mouth views are made as the model's training views were. This replaces their smoothing
+        and warp.
     grammar : bool
         Whether to hold the words to the model's grammar, if it has one.
     """
     face, reader = parse_face(face), load_reader(model)
     if is_image(existing_file(video)):
         raise InputError(f"{video}: is a photo, and lip reading needs a video")
-    with Clip(video, method=method or reader.method, fps=FPS, progress=progress) as clip:
+    with Clip(video, settings=reader.views.with_method(method), fps=FPS, progress=progress) as clip:
         reading = _read(reader, grey_mouths(clip, clip.follow(face)), grammar, name=str(video))
     if not reading.words:
         logger.warning("%s: saw none of the words that the model knows", video)
@@ -149,8 +152,8 @@ def mouth_features(mouths: Image, *, model: ModelChoice = None) -> Floats:
 
 def grey_mouths(clip: Clip, motion: Motion) -> Iterator[Image]:
     """A person's grey mouth view in each frame."""
-    for _, views in clip.views(motion, ["mouth"]):
-        yield cv2.cvtColor(views.pixels["mouth"], cv2.COLOR_RGB2GRAY).astype(np.uint8, copy=False)
+    for _, views in clip.views(motion, "mouth"):
+        yield grey(views.pixels["mouth"])
 
 
 def _read(reader: "LipReader", mouths: Iterable[Image], grammar: bool, *, name: str) -> Reading:

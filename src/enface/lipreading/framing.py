@@ -6,24 +6,13 @@ import cv2
 import numpy as np
 
 from enface.arrays import Floats, Image, Mask
-from enface.errors import InputError
+from enface.datasets.mouths import VIEW_SIZE
 
-FPS = 25
-VIEW_SIZE = 96
 MAX_WINDOW = 600  # the most frames that a network sees at once
 # The published models' grey level and spread, out of 255.
 _LRW_MEAN, _LRW_SPREAD = 0.421 * 255, 0.165 * 255
 # A frame without a face is black, up to what compression leaves in it.
 _BLACK = 8
-
-
-def check_views(views: Image, *, name: str) -> None:
-    """Refuse anything but one or more grey mouth views."""
-    if views.dtype != np.uint8 or views.shape[1:] != (VIEW_SIZE, VIEW_SIZE) or not len(views):
-        raise InputError(
-            f"{name}: expected grey uint8 mouth views of shape (t, {VIEW_SIZE}, {VIEW_SIZE}), "
-            f"not {views.dtype} {views.shape}"
-        )
 
 
 def shows_face(views: Image | Floats) -> Mask:

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from enface.arrays import Floats, Image, Mask
+from enface.datasets.words import TimedWord
+from enface.learning.windows import blend_windows
 from enface.lipreading.framing import shows_face
 from enface.lipreading.network import LipReader
-from enface.lipreading.timings import TimedWord
 from enface.lipreading.vocabulary import BLANK
 
 _FRAMES_AT_ONCE = 256
@@ -64,21 +65,16 @@ def _slide(
     offsets = model.framing.offsets()
     crops = (model.framing.cut(view[None], offsets)[0] for view in views)
     windows = _windows(crops, model.window, max(model.window // 2, 1))
-    results: list[tuple[int, Mask, Floats]] = []
-    while group := list(islice(windows, max(_FRAMES_AT_ONCE // model.window, 1))):
-        values = compute(_as_batch(model, [window for _, window in group])).cpu().numpy()
-        results += [(k, shows_face(w), v) for (k, w), v in zip(group, values, strict=True)]
+    seen: list[bool] = []
 
-    last_start, _, last = results[-1]
-    taper = np.hanning(len(last) + 2)[1:-1, None].astype(np.float32)
-    total = np.zeros((last_start + len(last), last.shape[1]), np.float32)
-    weight, seen = np.zeros((len(total), 1), np.float32), np.zeros(len(total), bool)
-    for start, shown, values in results:
-        frames = slice(start, start + len(values))
-        total[frames] += taper * values
-        weight[frames] += taper
-        seen[frames] = shown
-    return total / weight, seen
+    def computed() -> Iterator[tuple[int, Floats]]:
+        while group := list(islice(windows, max(_FRAMES_AT_ONCE // model.window, 1))):
+            batch = compute(_as_batch(model, [window for _, window in group])).cpu().numpy()
+            for (start, window), values in zip(group, batch, strict=True):
+                seen[start:] = shows_face(window).tolist()
+                yield start, values
+
+    return blend_windows(computed(), lambda length: np.hanning(length + 2)[1:-1]), np.array(seen)
 
 
 def _windows(crops: Iterable[Image], length: int, step: int) -> Iterator[tuple[int, Image]]:

@@ -6,10 +6,12 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from enface.datasets.mouths import VIEW_SIZE
 from enface.learning.store import StoredModel
-from enface.lipreading.framing import MAX_WINDOW, VIEW_SIZE, Framing
+from enface.lipreading.framing import MAX_WINDOW, Framing
 from enface.lipreading.layers import ACTIVATIONS, ResidualBlock, Stem, TemporalBlock
 from enface.lipreading.vocabulary import Vocabulary
+from enface.render.settings import Method, ViewSettings
 
 DESIGNS: dict[str, dict[str, Any]] = {
     "small": {
@@ -43,7 +45,7 @@ class LipReader(StoredModel):
     units, spelled, grammar
         The `Vocabulary` of the sentence (CTC) head; no units for no such head.
     method : str
-        The `--method` of the views that it expects.
+        That of the views that it expects. `views` has the whole record.
     """
 
     architecture = "lip reader"
@@ -60,14 +62,15 @@ class LipReader(StoredModel):
         units: Sequence[str] = (),
         spelled: bool = False,
         grammar: Sequence[Sequence[str]] = (),
-        method: str = "dynamic",
+        method: Method = "dynamic",
     ) -> None:
         super().__init__(
             width=width, levels=levels, activation=activation, framing=framing, window=window,
             words=list(words), units=list(units), spelled=spelled,
             grammar=[list(slot) for slot in grammar], method=method,
         )  # fmt: skip
-        self.framing, self.window, self.method = Framing(**framing), window, method
+        self.framing, self.window = Framing(**framing), window
+        self.views = ViewSettings.of(method)
         sides = (self.framing.height, self.framing.width)
         if not (
             0 < window <= MAX_WINDOW and levels <= 8 and 0 < min(sides) <= max(sides) <= VIEW_SIZE

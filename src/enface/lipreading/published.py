@@ -2,17 +2,21 @@
 
 import pickle
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from enface.datasets.words import WORD_WINDOW
 from enface.errors import InputError
 from enface.files import PathLike, existing_file
 from enface.lipreading.layers import TEMPORAL_KERNELS
 from enface.lipreading.network import DESIGNS, LipReader
-from enface.lipreading.timings import WORD_WINDOW
+from enface.render.settings import RECIPE_CENTRING
+from enface.spelling import option
+from enface.tables import read_text
 
 
 def is_checkpoint(path: PathLike) -> bool:
@@ -21,7 +25,7 @@ def is_checkpoint(path: PathLike) -> bool:
 
 def read_labels(path: PathLike) -> list[str]:
     """The words of a file that has one a line."""
-    return existing_file(path).read_text("utf-8-sig", errors="replace").lower().split()
+    return read_text(existing_file(path)).lower().split()
 
 
 def load_published(path: PathLike, words: Sequence[str] | None = None) -> LipReader:
@@ -35,7 +39,9 @@ def load_published(path: PathLike, words: Sequence[str] | None = None) -> LipRea
         state = {name.removeprefix("module."): tensor for name, tensor in state.items()}
         classes = len(state["tcn.tcn_output.bias"])
         if words is not None and len(words) != classes:
-            raise InputError(f"{path}: has {classes} classes, but --labels has {len(words)} words")
+            raise InputError(
+                f"{path}: has {classes} classes, but {option('labels')} has {len(words)} words"
+            )
         # The first release used PReLU, which has weights; the present one uses Swish.
         activation = "prelu" if "frontend3D.2.weight" in state else "swish"
         design: dict[str, Any] = DESIGNS["full"] | {"activation": activation}
@@ -45,6 +51,7 @@ def load_published(path: PathLike, words: Sequence[str] | None = None) -> LipRea
             words=words or [str(number) for number in range(classes)],
             method="similarity",
         )
+        model.views = replace(model.views, centring=RECIPE_CENTRING)
         model.load_state_dict(_converted(state, model))
     except (AttributeError, KeyError, TypeError, RuntimeError) as error:
         raise InputError(

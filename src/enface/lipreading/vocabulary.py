@@ -1,23 +1,14 @@
 """Transcripts as words, the units that the sentence head scores, and grammars of slots."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
+
+from enface.datasets.words import Words
 
 BLANK = 0
 SPACE = " "
 MAX_GRAMMAR_WORDS = 500
 # With fewer sentences than this for each word of a slot, a pattern may be chance.
 _SENTENCES_A_WORD = 4
-
-Words = tuple[str, ...]
-
-
-def split_words(text: str) -> Words:
-    """A transcript's words, in lower case and without punctuation, but for inner apostrophes."""
-    text = unicodedata.normalize("NFC", text).lower().replace("\u2019", "'")
-    kept = "".join(c if c == "'" or unicodedata.category(c)[0] in "LMN" else SPACE for c in text)
-    return tuple(re.findall(r"[^ ']+(?:'[^ ']+)*", kept))
 
 
 def find_grammar(sentences: Sequence[Words]) -> list[list[str]]:

@@ -10,8 +10,9 @@ from av.container import InputContainer
 
 from enface.arrays import Floats
 from enface.errors import InputError
-from enface.files import PathLike, staged_file
+from enface.files import PathLike
 from enface.media.container import open_input, open_output, sound_stream
+from enface.staging import staged_file
 
 # Timestamps are rounded in many containers. A larger jump is a real gap or overlap.
 _JITTER_SECONDS = 0.008

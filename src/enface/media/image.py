@@ -5,10 +5,12 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
+import PIL.PngImagePlugin
 
 from enface.arrays import Image
 from enface.errors import InputError, UsageError
-from enface.files import PathLike, existing_file, staged_file
+from enface.files import PathLike, existing_file
+from enface.staging import staged_file
 
 # Counted as photos so that they are refused by name; read as video, one tile would stand for all.
 _HEIF = frozenset({".heic", ".heif"})
@@ -46,12 +48,15 @@ def read_image(path: PathLike, *, keep_grey: bool = False) -> Image:
         raise InputError(f"{path}: is damaged, or is not a photo") from error
 
 
-def write_image(path: PathLike, image: Image) -> None:
-    """Write a grey or RGB image in the format that its name asks for."""
+def write_image(path: PathLike, image: Image, *, software: str = "") -> None:
+    """Write a grey or RGB image in the format that its name asks for. A PNG names `software`."""
     if Path(path).suffix.lower() not in IMAGE_SUFFIXES - _HEIF:
         raise UsageError(f"{path}: a picture's name must end in .png, .jpg or the like")
+    texts = PIL.PngImagePlugin.PngInfo()
+    if software:
+        texts.add_text("Software", software)
     with staged_file(Path(path)) as partial:
-        PIL.Image.fromarray(image).save(partial, quality=95)
+        PIL.Image.fromarray(image).save(partial, quality=95, pnginfo=texts)
 
 
 def as_rgb(image: Image, *, name: str = "frame") -> Image:

@@ -14,7 +14,6 @@ from av.container import InputContainer, OutputContainer
 
 from enface.arrays import Floats
 from enface.errors import InputError
-from enface.files import staged_file
 from enface.media.audio import Sound, encoded_sound
 from enface.media.container import (
     lacks_show_times,
@@ -24,6 +23,7 @@ from enface.media.container import (
     sound_stream,
 )
 from enface.media.video import Video
+from enface.staging import staged_file
 
 # Each format's name in FFmpeg, and its sound codecs: the first that takes the rate is used.
 VIDEO_FORMATS = {

@@ -34,6 +34,7 @@ class VideoWriter:
         rate: Fraction,
         *,
         sound_from: Video | None = None,
+        comment: str = "",
     ) -> None:
         self._rate = rate
         self._time_base = Fraction(1, rate.numerator * max(1, 60000 // rate.numerator))
@@ -41,6 +42,8 @@ class VideoWriter:
         self._reformatter = VideoReformatter()
         with ExitStack() as stack:
             self._container = stack.enter_context(open_output(path))
+            if comment:
+                self._container.metadata["comment"] = comment
             # Without B-frames, frames are stored in order and need no edit list to start at 0.
             options = {"crf": "17", "preset": "superfast", "bf": "0", "threads": "1"}
             stream = self._container.add_stream("libx264", rate=rate, options=options)

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from enface.arrays import Floats, Ints
 from enface.errors import InputError
-from enface.files import PathLike, check_targets
+from enface.files import PathLike
 from enface.geometry.raster import rasterize
 from enface.geometry.rigid import fit_similarity
 from enface.landmarks import indices
@@ -17,6 +17,7 @@ from enface.landmarks.finder import find_faces
 from enface.shape.dense import DenseModel, read_dense
 from enface.shape.model import FaceModel, shipped_model
 from enface.shape.surface import subdivide
+from enface.staging import reserved_file
 
 # A frame's fit takes time with the square of the modes, and later ones barely move the landmarks.
 _IDENTITY_MODES, _EXPRESSION_MODES = 40, 24
@@ -28,10 +29,10 @@ _DEEPEST_RELIEF = 4.0
 
 def convert_face_model(source: PathLike, output: PathLike, *, overwrite: bool = False) -> FaceModel:
     """Convert ICT-FaceKit or a Basel-style model, and save it for use as `face_model`."""
-    check_targets([Path(output)], overwrite=overwrite, sources=[Path(source)])
-    dense = read_dense(source)
-    model = from_dense(dense, landmark_vertices(dense, name=str(source)))
-    model.save(output)
+    with reserved_file(output, overwrite=overwrite, sources=[Path(source)]):
+        dense = read_dense(source)
+        model = from_dense(dense, landmark_vertices(dense, name=str(source)))
+        model.save(output)
     return model
 
 

@@ -12,8 +12,9 @@ from enface.landmarks import indices
 from enface.landmarks.flow import ANCHORS
 from enface.shape.dynamic import DynamicFilter, Step
 from enface.shape.model import FaceModel
+from enface.shape.pose_state import PoseState
 from enface.shape.robust import Fit, RobustFitter
-from enface.shape.steady import motion_from_flow, no_motion, pose_numbers
+from enface.shape.steady import motion_from_flow, no_motion
 from enface.shape.turn import correct_depth
 
 # The network's errors are shared between neighbouring points, so 468 of them say less than 468
@@ -24,6 +25,7 @@ _COVARIANCE_FLOOR = 0.01  # mm²
 _LIP_ERROR = 0.05  # mm
 # Depth is inferred, not seen. This is its added error with the face turned a right angle, in mm.
 _DEPTH_ERROR = 3.0
+_FRONTAL_DEGREES = 10  # a frame turned so far counts 1/e towards the identity
 _TOLERANCE = 2e-3  # radians: far below the landmarks' own jitter
 _IS_LIP = np.isin(np.arange(indices.MESH_POINTS), indices.LIPS)
 
@@ -42,13 +44,13 @@ class FittedFace:
 class HeadFrame:
     """One frame's own evidence, before any smoothing.
 
-    `pose` is six numbers and `change` and `doubt` are the flow's account of it, as in `steady`.
+    `change` is that of the pose since the frame before, by the optical flow.
     `misfit` is the typical distance of the landmarks from the model, in millimetres.
     """
 
-    pose: Floats
+    pose: PoseState
     change: Floats
-    doubt: Floats
+    change_covariance: Floats
     step: Step
     weights: Floats
     misfit: float
@@ -60,7 +62,7 @@ def estimate_identity(model: FaceModel, faces: Sequence[Floats] | Floats) -> Flo
     for face in faces:
         points = correct_depth(face)
         to_head = fit_similarity(points, model.mean, weights=model.steadiness)
-        share = math.exp(-float(turn_degrees(to_head.rotation)) / 10)
+        share = math.exp(-float(turn_degrees(to_head.rotation)) / _FRONTAL_DEGREES)
         total, weight = total + share * to_head.apply(points), weight + share
     both = np.concatenate([model.identity, model.expression])
     fit = _fitter(model, model.mean, both)(total / weight, iterations=15, tolerance=1e-4)
@@ -85,7 +87,7 @@ class HeadFitter:
         self.filter = DynamicFilter(neutral, model.expression, model.gamma_s, model.gamma_v)
         self._fitter = _fitter(model, neutral, model.expression)
         self.fit: Fit | None = None
-        self._before: tuple[Floats, Floats] | None = None
+        self._before: tuple[PoseState, Floats] | None = None
 
     def change_identity(self, identity: Floats) -> None:
         """Carry on with a better estimate of the person's shape."""
@@ -99,7 +101,7 @@ class HeadFitter:
         start = None if seconds is None else self.fit
         fit = self.fit = self._fitter(points, start, iterations=12, tolerance=_TOLERANCE)
         to_image = fit.to_head.inverse()
-        pose = pose_numbers(to_image)
+        pose = PoseState.of(to_image)
         frontal = fit.to_head.apply(points)
         step = self.filter.step(
             frontal,
@@ -109,9 +111,10 @@ class HeadFitter:
 
         anchors = points[ANCHORS] - to_image.translation
         if self._dynamic and flow is not None and seconds is not None and self._before:
-            midway = (pose + self._before[0]) / 2
-            midway[2] = pose[2] - math.remainder(pose[2] - self._before[0][2], math.tau) / 2
-            motion = motion_from_flow((anchors + self._before[1]) / 2, flow.astype(float), midway)
+            pose_before, anchors_before = self._before
+            motion = motion_from_flow(
+                (anchors + anchors_before) / 2, flow.astype(float), pose.midway_from(pose_before)
+            )
         else:
             motion = no_motion()
         self._before = pose, anchors

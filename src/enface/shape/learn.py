@@ -11,7 +11,7 @@ from enface.errors import InputError
 from enface.geometry.rigid import angles_from_rotation, fit_similarity, turn_degrees
 from enface.landmarks import indices
 from enface.landmarks.appearance import FaceTexture
-from enface.landmarks.mesh import Sighting
+from enface.landmarks.mesh import FaceMesh
 from enface.shape.dynamic import ALPHA, STEP_SECONDS
 from enface.shape.model import EYE_DISTANCE_MM, FaceModel, likeliest_opening
 from enface.shape.surface import triangulate
@@ -25,7 +25,7 @@ _FLIP = np.array([-1.0, 1.0, 1.0])
 
 
 @dataclass(frozen=True)
-class Recording:
+class LandmarkSequence:
     """One person's (t, 468, 3) landmarks in pixels: frames 40 ms apart, or one photo.
 
     `samples` are a few of those frames with their pictures.
@@ -33,16 +33,16 @@ class Recording:
 
     person: str
     points: Floats
-    samples: Sequence[Sighting]
+    samples: Sequence[FaceMesh]
 
 
 def learn_model(
-    recordings: Sequence[Recording], *, identity_modes: int = 30, expression_modes: int = 16
+    sequences: Sequence[LandmarkSequence], *, identity_modes: int = 30, expression_modes: int = 16
 ) -> FaceModel:
     """Learn the mean, both bases and the filter's covariances. People count equally."""
-    points = np.concatenate([recording.points for recording in recordings]).astype(float)
-    lengths = [len(recording.points) for recording in recordings]
-    people = np.unique([r.person for r in recordings], return_inverse=True)[1].repeat(lengths)
+    points = np.concatenate([sequence.points for sequence in sequences]).astype(float)
+    lengths = [len(sequence.points) for sequence in sequences]
+    people = np.unique([r.person for r in sequences], return_inverse=True)[1].repeat(lengths)
     follows = np.concatenate([np.arange(length) > 0 for length in lengths])
     if people.max() < 2 or follows.sum() < 1 / STEP_SECONDS:
         raise InputError("a face model needs at least three people, and a second of video")
@@ -72,14 +72,14 @@ def learn_model(
     gamma_v = (gamma_v + gamma_v[mirror] * np.outer(_FLIP, _FLIP)) / 2
     # With the mouth 6 mm open, no two of the lips' points meet.
     triangles = triangulate(mean + 6 * np.tensordot(likeliest_opening(expression), expression, 1))
-    looks = _looks(recordings, FaceTexture(mean, triangles))
+    looks = _looks(sequences, FaceTexture(mean, triangles))
     return FaceModel(mean, identity, expression, triangles, steadiness, gamma_s, gamma_v, *looks)
 
 
-def _looks(recordings: Sequence[Recording], texture: FaceTexture) -> tuple[Floats, Floats]:
+def _looks(sequences: Sequence[LandmarkSequence], texture: FaceTexture) -> tuple[Floats, Floats]:
     """The average face's texture, and the ways in which one person's texture varies most."""
-    textures = np.array([texture(sample) for r in recordings for sample in r.samples])
-    names = [r.person for r in recordings for _ in r.samples]
+    textures = np.array([texture(sample) for r in sequences for sample in r.samples])
+    names = [r.person for r in sequences for _ in r.samples]
     people = np.unique(names, return_inverse=True)[1]
     own = _person_means(textures, people)
     changes = (textures - own[people]) / np.sqrt(np.bincount(people))[people, None]

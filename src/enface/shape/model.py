@@ -1,11 +1,13 @@
 """The deformable face model, and its file."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from enface.arrays import Floats, Ints
 from enface.errors import InputError
@@ -67,6 +69,11 @@ class FaceModel:
         )
 
     @property
+    def centre(self) -> Floats:
+        """The middle of the mean face, which a pose table's x and y follow."""
+        return self.mean.mean(axis=0)
+
+    @property
     def opening_direction(self) -> Floats:
         """The likeliest expression that moves the lips 1 mm further apart."""
         return likeliest_opening(self.expression)
@@ -78,26 +85,34 @@ class FaceModel:
             vertices += np.tensordot(expression, self.expression, 1)
         return vertices
 
-    def save(self, path: PathLike) -> None:
-        """Write the model as an .npz file."""
-        arrays = {
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """The attributes by name, as they are stored."""
+        return {
             f.name: getattr(self, f.name).astype(np.int32 if f.name == "triangles" else np.float32)
             for f in fields(self)
         }
-        save_arrays(path, arrays, kind="face model", version=FORMAT_VERSION, compress=True)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as an .npz file."""
+        save_arrays(path, self.arrays(), kind="face model", version=FORMAT_VERSION, compress=True)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Read a file that `save` wrote."""
         names = [f.name for f in fields(cls)]
         arrays = load_arrays(path, kind="face model", version=FORMAT_VERSION, required=names)
-        if all(arrays[name].dtype.kind in "fi" and arrays[name].ndim for name in names):
-            triangles = arrays["triangles"].astype(np.int32)
-            floats = {name: arrays[name].astype(float) for name in names if name != "triangles"}
-            model = cls(triangles=triangles, **floats)
+        return cls.from_arrays(arrays, name=str(path))
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], *, name: str) -> Self:
+        """The inverse of `arrays`. `name` is that of their file, for messages."""
+        keys = [f.name for f in fields(cls)]
+        if all(k in arrays and arrays[k].dtype.kind in "fi" and arrays[k].ndim for k in keys):
+            floats = {key: arrays[key].astype(float) for key in keys if key != "triangles"}
+            model = cls(triangles=arrays["triangles"].astype(np.int32), **floats)
             if model._is_sound():
                 return model
-        raise InputError(f"{path}: this face model is damaged: its arrays do not fit together")
+        raise InputError(f"{name}: this face model is damaged: its arrays do not fit together")
 
     def _is_sound(self) -> bool:
         points, modes = (MESH_POINTS, 3), len(self.expression)

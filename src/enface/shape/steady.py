@@ -2,7 +2,7 @@
 
 Landmarks say where the head is, but jitter. The skin's optical flow says how it moved, very
 precisely, but drifts. A Kalman filter fuses the two, so a sudden jerk is followed at once.
-A pose is here six numbers: yaw, pitch and roll in radians, log scale, and x and y in pixels.
+Vectors and covariances are in the order of the fields of `PoseState`.
 """
 
 import math
@@ -10,43 +10,35 @@ import math
 import numpy as np
 
 from enface.arrays import Floats, kernel
-from enface.geometry.rigid import Pose, rotation_from_angles
 from enface.shape.kernels import invert
+from enface.shape.pose_state import PoseState
 
 # Standard deviations of a pose from landmarks alone; x and y are in millimetres on the face.
-_LANDMARK_ERROR = np.array(
-    [math.radians(0.9), math.radians(0.9), math.radians(0.35), 0.006, 0.4, 0.4]
+_LANDMARK_ERROR = PoseState(
+    yaw=math.radians(0.9),
+    pitch=math.radians(0.9),
+    roll=math.radians(0.35),
+    log_scale=0.006,
+    x=0.4,
+    y=0.4,
 )
+_ROLL = PoseState._fields.index("roll")
 # The least error that an anchor's flow is taken to have, in millimetres.
-_FLOW_FLOOR = 0.04
+_LEAST_FLOW_ERROR = 0.04
 # Flow under-reads a turn, since light and outline do not turn with the skin.
-_TURN_DOUBT = 0.15
+_TURN_ERROR_SHARE = 0.15
 _UNKNOWN = 1e6
 
 
-def pose_numbers(pose: Pose) -> Floats:
-    """The six numbers of a head-to-image pose; the angles are those of `rotation_from_angles`."""
-    (xx, _, _), (yx, _, _), (zx, zy, zz) = pose.rotation.tolist()
-    angles = math.atan2(zx, math.hypot(xx, yx)), math.atan2(-zy, zz), math.atan2(yx, xx)
-    return np.array([*angles, math.log(pose.scale), *pose.translation[:2]])
-
-
-def poses_from_numbers(numbers: Floats) -> list[Pose]:
-    """The head-to-image poses of (t, 6) numbers."""
-    rotations = rotation_from_angles(np.degrees(numbers[:, :3]))
-    translations = np.pad(numbers[:, 4:], ((0, 0), (0, 1)))
-    return list(map(Pose, np.exp(numbers[:, 3]).tolist(), rotations, translations))
-
-
 @kernel
-def motion_from_flow(anchors: Floats, flow: Floats, pose: Floats) -> tuple[Floats, Floats]:
+def motion_from_flow(anchors: Floats, flow: Floats, pose: PoseState) -> tuple[Floats, Floats]:
     """The change of pose that explains the flow, and its covariance.
 
     `anchors` are (n, 3) offsets in pixels from the head's origin, and `pose` is the pose; both
     are taken midway between the frames. `flow` is (n, 3): x, y and a weight.
     """
-    sin_yaw, cos_yaw = math.sin(pose[0]), math.cos(pose[0])
-    sin_roll, cos_roll, scale = math.sin(pose[2]), math.cos(pose[2]), math.exp(pose[3])
+    sin_yaw, cos_yaw = math.sin(pose.yaw), math.cos(pose.yaw)
+    sin_roll, cos_roll, scale = math.sin(pose.roll), math.cos(pose.roll), math.exp(pose.log_scale)
     count = len(anchors)
     slopes = np.zeros((count, 2, 6))
     for j in range(count):
@@ -86,7 +78,7 @@ def motion_from_flow(anchors: Floats, flow: Floats, pose: Floats) -> tuple[Float
                 misses[j] += miss * miss
             total += weights[j] * misses[j]
             usable += flow[j, 2] > 0
-        variance = total / max(2 * usable - 6, 1.0) + (_FLOW_FLOOR * scale) ** 2
+        variance = total / max(2 * usable - 6, 1.0) + (_LEAST_FLOW_ERROR * scale) ** 2
         for j in range(count):
             weights[j] = flow[j, 2] * 4 / (2 + flow[j, 2] * misses[j] / variance)
     for a in range(6):
@@ -95,7 +87,7 @@ def motion_from_flow(anchors: Floats, flow: Floats, pose: Floats) -> tuple[Float
         if usable < count / 3:
             covariance[a, a] += _UNKNOWN
         elif a < 2:
-            covariance[a, a] += (_TURN_DOUBT * change[a]) ** 2
+            covariance[a, a] += (_TURN_ERROR_SHARE * change[a]) ** 2
     return change, covariance
 
 
@@ -107,17 +99,17 @@ class PoseFilter:
         self._covariance: Floats = np.eye(6)
 
     def step(
-        self, measured: Floats, change: Floats, doubt: Floats
+        self, measured: Floats, change: Floats, covariance: Floats
     ) -> tuple[Floats, Floats, Floats]:
         """Take in a pose and the flow's `change` since the last one, with its covariance.
 
         Returns the estimate, the prediction, and the gain that carries a correction backwards.
         """
-        predicted, spread = self._pose + change, self._covariance + doubt
-        predicted[2] += math.tau * round((measured[2] - predicted[2]) / math.tau)
-        error = _LANDMARK_ERROR.copy()
-        error[4:] *= math.exp(measured[3])
-        if doubt[0, 0] >= _UNKNOWN:
+        predicted, spread = self._pose + change, self._covariance + covariance
+        predicted[_ROLL] += math.tau * round((measured[_ROLL] - predicted[_ROLL]) / math.tau)
+        scale, usual = PoseState.from_vectors(measured).scale, _LANDMARK_ERROR
+        error = np.array(usual._replace(x=usual.x * scale, y=usual.y * scale))
+        if covariance[0, 0] >= _UNKNOWN:
             self._pose, self._covariance = measured.copy(), np.diag(error**2)
             return self._pose, self._pose, np.zeros((6, 6))
         information = invert(spread)
@@ -127,16 +119,16 @@ class PoseFilter:
         return self._pose, predicted, carry
 
 
-def smooth_poses(measured: Floats, changes: Floats, doubts: Floats) -> Floats:
+def smooth_poses(measured: Floats, changes: Floats, covariances: Floats) -> Floats:
     """Fuse (t, 6) poses with the flow's (t, 6) changes and their (t, 6, 6) covariances."""
-    forward, doubts = PoseFilter(), doubts.astype(float)
-    doubts[0] = _UNKNOWN * np.eye(6)
-    steps = [forward.step(*frame) for frame in zip(measured, changes, doubts, strict=True)]
+    forward, covariances = PoseFilter(), covariances.astype(float)
+    covariances[0] = _UNKNOWN * np.eye(6)
+    steps = [forward.step(*frame) for frame in zip(measured, changes, covariances, strict=True)]
     poses = np.array([estimate for estimate, _, _ in steps])
     for t in reversed(range(len(poses) - 1)):
         _, predicted, carry = steps[t + 1]
         correction = poses[t + 1] - predicted
-        correction[2] = math.remainder(correction[2], math.tau)
+        correction[_ROLL] = math.remainder(correction[_ROLL], math.tau)
         poses[t] += carry @ correction
     return poses
 

@@ -13,7 +13,7 @@ def demo(output: options.OutputFolder = Path("demo"), overwrite: options.Overwri
     Example:
       enface demo -o demo/
     """
-    from enface.frontal.demo import demo as run_demo
+    from enface.frontal.demo.api import demo as run_demo
 
     with progress_bar() as progress:
         written = run_demo(output, overwrite=overwrite, progress=progress)

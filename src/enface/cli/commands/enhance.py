@@ -17,13 +17,13 @@ def enhance(
     face: options.Face = "largest",
     only_seen: Annotated[
         bool,
-        typer.Option("--only-seen", help="Also remove voices that have the floor alone."),
+        typer.Option("--only-seen", help="Also remove voices heard while this person listens."),
     ] = False,
     model: Annotated[
         str,
         typer.Option(metavar="NAME", help="mask, a-vae, av-cvae, res-av-cvae, or a model's file."),
     ] = "mask",
-    method: options.Method = "dynamic",
+    method: options.RecordedMethod = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Free the seen person's voice from noise and from voices that talk over it.

@@ -28,7 +28,7 @@ def frontalize(
       enface frontalize debate.mp4 -o out/ --face all --outputs mouth,preview
     """
     from enface.frontal import api
-    from enface.frontal.outputs import DEFAULT_OUTPUTS
+    from enface.frontal.outputs.names import DEFAULT_OUTPUTS
 
     with progress_bar() as progress:
         people = api.frontalize(

@@ -24,7 +24,7 @@ def hallucinate(
         typer.Option("--output", "-o", metavar="OUT", help="A picture, or for several a folder."),
     ],
     solver: Annotated[
-        str,
+        options.Name,
         typer.Option(
             metavar="NAME",
             help="patches (the best), subspace (the paper's prior, improved) or paper.",
@@ -78,11 +78,21 @@ def hallucinate(
       enface hallucinate tiny.png --gallery family.npz --scale 8 -o face.png
       enface hallucinate crowd.jpg --gallery family.npz --scale 4 --box 210,96,9,11 -o big.png
     """
-    from enface.hallucination import Restoration, hallucinate_each
+    from enface.hallucination import RestoredFile, hallucinate_each
 
-    lines, failed = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n"), False
+    def show(file: RestoredFile) -> None:
+        if file.error:
+            say(str(file.error))
+        lines = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
+        for number, face in enumerate(file.faces, 1):
+            listed = 0.0
+            for source in face.sources:
+                if listed < _LISTED_SHARE:
+                    lines.writerow([file.target, number, source.photo, f"{source.share:.3f}"])
+                listed += source.share
+
     with progress_bar() as progress:
-        outcomes = hallucinate_each(
+        files = hallucinate_each(
             images,
             gallery,
             output,
@@ -96,19 +106,7 @@ def hallucinate(
             mu=mu,
             overwrite=overwrite,
             progress=progress,
+            on_done=show,
         )
-        for outcome in outcomes:
-            if not isinstance(outcome.result, Restoration):
-                say(str(outcome.result))
-                failed = True
-                continue
-            for number, face in enumerate(outcome.result.faces, 1):
-                listed = 0.0
-                for source in face.sources:
-                    if listed < _LISTED_SHARE:
-                        lines.writerow(
-                            [outcome.target, number, source.photo, f"{source.share:.3f}"]
-                        )
-                    listed += source.share
-    if failed:
+    if any(file.error for file in files):
         raise typer.Exit(1)

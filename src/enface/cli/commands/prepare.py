@@ -14,7 +14,7 @@ def prepare(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Videos, in any subfolders.")],
     output: options.OutputFolder,
     layout: Annotated[
-        str, typer.Option(metavar="NAME", help="folders, auto-avsr, av-hubert or lrw.")
+        options.Name, typer.Option(metavar="NAME", help="folders, auto-avsr, av-hubert or lrw.")
     ] = "folders",
     outputs: options.Outputs = None,
     transcripts: options.Transcripts = None,

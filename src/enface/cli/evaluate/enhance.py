@@ -23,7 +23,7 @@ def enhance(
         typer.Option(metavar="LIST", help="The models' names or files. By default, all four."),
     ] = None,
     method: Annotated[
-        list[str] | None,
+        list[options.Name] | None,
         typer.Option(
             metavar="LIST",
             help="How head motion is removed. By default: similarity, robust and dynamic.",

@@ -9,17 +9,21 @@ from enface.cli.console import progress_bar
 
 def enhance(
     folder: Annotated[
-        Path, typer.Argument(metavar="FOLDER", help="Videos of one person each, with clean sound.")
+        Path,
+        typer.Argument(
+            metavar="FOLDER",
+            help="A prepared corpus, or raw videos: one person each, with clean sound.",
+        ),
     ],
     output: options.OutputFile,
     model: Annotated[
-        str, typer.Option(metavar="NAME", help="mask, a-vae, av-cvae or res-av-cvae.")
+        options.Name, typer.Option(metavar="NAME", help="mask, a-vae, av-cvae or res-av-cvae.")
     ] = "mask",
     start_from: options.StartFrom = None,
     noise: options.Noise = None,
     speech: options.Speech = None,
     transcripts: options.Transcripts = None,
-    method: options.Method = "dynamic",
+    method: options.RecordedMethod = None,
     steps: Annotated[
         int | None,
         typer.Option(
@@ -42,7 +46,7 @@ def enhance(
       enface train enhance clips/ --noise noises/ --speech voices/ -o mine.safetensors
       enface train enhance clips/ --model av-cvae -o prior.safetensors
     """
-    from enface.enhancement.training import train_enhance
+    from enface.enhancement.training.api import train_enhance
 
     with progress_bar() as progress:
         train_enhance(

@@ -16,14 +16,15 @@ def lipread(
     start_from: options.StartFrom = None,
     labels: options.Labels = None,
     network: Annotated[
-        str | None, typer.Option(metavar="NAME", help="small (the default), or full as published.")
+        options.Name | None,
+        typer.Option(metavar="NAME", help="small (the default), or full as published."),
     ] = None,
     width: Annotated[
         float | None,
         typer.Option(metavar="X", help="Share of the published channels: small 0.25, full 1."),
     ] = None,
     units: Annotated[
-        str | None,
+        options.Name | None,
         typer.Option(
             metavar="NAME", help="words or letters; by default, by the vocabulary's size."
         ),
@@ -58,7 +59,7 @@ def lipread(
       enface prepare videos/ -o corpus/ --transcripts transcripts.csv
       enface train lipread corpus/ -o mine.safetensors --start-from shipped
     """
-    from enface.lipreading.training import train_lipread
+    from enface.lipreading.training.api import train_lipread
 
     with progress_bar() as progress:
         train_lipread(

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from enface.articulation.measures import LIP_MEASURES
 from enface.enhancement.mask.harmonics import LOW_BINS, Harmonics, salience
 from enface.enhancement.spectrum import Stft
 from enface.learning.store import StoredModel
@@ -14,7 +15,6 @@ STFT = Stft(hop=320, overlap=2)
 FRAME_RATE = 50
 BINS = 288  # to 7.2 kHz; above that, 16 kHz recordings differ by their codec
 WINDOW_FRAMES = 150
-LIP_MEASURES = 8
 
 
 class Masks(NamedTuple):
@@ -28,7 +28,7 @@ class Masks(NamedTuple):
     """(batch, frames): log odds that the seen person is heard."""
     mismatch: Tensor
     """(batch,): log odds that the lips say something that is not in the sound."""
-    company: Tensor
+    second_voice: Tensor
     """(batch,): log odds, from the sound alone, that more than one voice is heard."""
     pitches: Tensor
     """(batch, frames, 2, pitches): log odds of the seen voice's pitch, and of its rival's."""
@@ -144,7 +144,7 @@ class MaskNetwork(StoredModel):
 
         motion = self.see(_in_pairs(_lip_inputs(lips, seen)))
         coarse = self.halve(_in_pairs(fine))
-        company = self.count(coarse).float().mean((1, 2))
+        second_voice = self.count(coarse).float().mean((1, 2))
         coarse = self.follow[0](self.fuse[0](coarse, motion))
         coarse = self.follow[1](self.fuse[1](self.attend(coarse), motion))
         talking, mismatch = self.judge(coarse).float().unbind(-1)
@@ -159,7 +159,7 @@ class MaskNetwork(StoredModel):
         logits[..., :LOW_BINS] += self.harmonics.combs(decoded, chances)
         voices, share = logits.float().sigmoid().unbind(2)
         talking = talking.repeat_interleave(2, 1)
-        return Masks(voices, share, talking, mismatch.mean(1), company, pitches)
+        return Masks(voices, share, talking, mismatch.mean(1), second_voice, pitches)
 
 
 def _in_pairs(frames: Tensor) -> Tensor:

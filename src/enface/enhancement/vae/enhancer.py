@@ -5,13 +5,13 @@ from dataclasses import replace
 import torch
 
 from enface.arrays import Floats, Mask
-from enface.enhancement.sight import Sight
+from enface.articulation.features import VisualFeatures
 from enface.enhancement.vae.em import wiener_gain
-from enface.enhancement.vae.features import Eyes
+from enface.enhancement.vae.features import MouthEncoder
 from enface.enhancement.vae.network import STFT, SpeechVae
 from enface.errors import InputError
 from enface.frontal.clip import Clip
-from enface.frontal.motion import Motion
+from enface.tracking.motion import Motion
 
 
 class VaeEnhancer:
@@ -20,18 +20,19 @@ class VaeEnhancer:
     stft = STFT
 
     def __init__(self, vae: SpeechVae, *, name: str) -> None:
-        self._vae, self._eyes, self.features = vae, Eyes(vae.variant), vae.embedding_size
-        if (self._eyes.trunk, self._eyes.features) != (vae.trunk, vae.features):
+        self._vae, self._encoder, self.features = vae, MouthEncoder(vae.variant), vae.embedding_size
+        self.views = vae.views
+        if (self._encoder.trunk, self._encoder.features) != (vae.trunk, vae.features):
             raise InputError(
                 f"{name}: was trained on the trunk of another lip reader than the one that ships "
                 "now; train it again"
             )
 
     @torch.no_grad()
-    def watch(self, clip: Clip, motion: Motion) -> Sight:
-        return Sight.join(
+    def watch(self, clip: Clip, motion: Motion) -> VisualFeatures:
+        return VisualFeatures.join(
             replace(piece, features=self._vae.embed(torch.tensor(piece.features)).half().numpy())
-            for piece in self._eyes.pieces(clip, motion)
+            for piece in self._encoder.pieces(clip, motion)
         )
 
     def gain(self, power: Floats, features: Floats, seen: Mask) -> Floats:

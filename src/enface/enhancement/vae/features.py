@@ -1,26 +1,30 @@
 """What each VAE sees of the mouth view: nothing, its pixels, or the lip reader's features."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from pathlib import Path
 
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Image
-from enface.enhancement.sight import Sight, trusted
+from enface.arrays import Floats, Image, Ints, Mask
+from enface.articulation.features import VisualFeatures, trusted
+from enface.datasets.mouths import FPS, VIEW_SIZE, read_mouths
 from enface.frontal.clip import Clip
-from enface.frontal.motion import Motion
 from enface.lipreading import load_reader, mouth_features
 from enface.lipreading.api import grey_mouths
-from enface.lipreading.framing import FPS, VIEW_SIZE
+from enface.lipreading.framing import shows_face
+from enface.render.settings import ViewSettings
+from enface.tracking.motion import Motion
+from enface.tracking.tracks import Track
 
 _LIPS = np.s_[:, 24:72, 16:80]
 _SHRUNK = (32, 24)
 _FRAMES_AT_ONCE = 30 * FPS
 
 
-class Eyes:
+class MouthEncoder:
     """Turns mouth views into `features` numbers a frame. `trunk` tells lip readers apart."""
 
     def __init__(self, variant: str) -> None:
@@ -28,25 +32,47 @@ class Eyes:
         self.features, self.trunk = 0, ""
         if variant == "res-av-cvae":
             self.describe, self.trunk = mouth_features, _trunk_fingerprint()
+        self.name = f"{variant} {self.trunk}"
         if variant != "a-vae":
             self.features = self.describe(np.zeros((1, VIEW_SIZE, VIEW_SIZE), np.uint8)).shape[1]
 
-    def watch(self, clip: Clip, motion: Motion) -> Sight:
+    def watch(self, clip: Clip, motion: Motion) -> VisualFeatures:
         """One person's features at 25 frames a second."""
-        return Sight.join(self.pieces(clip, motion))
+        return VisualFeatures.join(self.pieces(clip, motion))
 
-    def pieces(self, clip: Clip, motion: Motion) -> Iterator[Sight]:
+    def stored(
+        self, mouths: Path, track: Track | None, views: ViewSettings
+    ) -> VisualFeatures | None:
+        """`watch` for a prepared clip."""
+        if not mouths.exists():
+            return None
+        pictures = read_mouths(mouths)
+        seen = shows_face(pictures)
+        if track is not None:
+            seen &= trusted(track)[_nearest(np.arange(len(pictures)) / FPS, track.time)]
+        return VisualFeatures.join(self.of_views(pictures, seen))
+
+    def pieces(self, clip: Clip, motion: Motion) -> Iterator[VisualFeatures]:
         """`watch`, half a minute at a time."""
         ticks = np.arange(round(clip.times[-1] * FPS) + 1) / FPS
-        shown = np.interp(ticks, clip.times, np.arange(len(clip.times))).round().astype(np.intp)
+        shown = _nearest(ticks, clip.times)
         repeats, seen = np.bincount(shown), trusted(motion.poses)
         views = (
             v for v, n in zip(grey_mouths(clip, motion), repeats, strict=False) for _ in range(n)
         )
-        for first in range(0, len(shown), _FRAMES_AT_ONCE):
-            frames = shown[first : first + _FRAMES_AT_ONCE]
-            features = self.describe(np.array(list(islice(views, len(frames)))))
-            yield Sight(ticks[first : first + len(frames)], features, seen[frames])
+        return self.of_views(views, seen[shown])
+
+    def of_views(self, views: Iterable[Image], seen: Mask) -> Iterator[VisualFeatures]:
+        """The same from grey mouth views at 25 frames a second, and which of them are trusted."""
+        remaining = iter(views)
+        for first in range(0, len(seen), _FRAMES_AT_ONCE):
+            trust = seen[first : first + _FRAMES_AT_ONCE]
+            features = self.describe(np.array(list(islice(remaining, len(trust)))))
+            yield VisualFeatures((first + np.arange(len(trust))) / FPS, features, trust)
+
+
+def _nearest(ticks: Floats, times: Floats) -> Ints:
+    return np.interp(ticks, times, np.arange(len(times))).round().astype(np.intp)
 
 
 def _pixels(views: Image) -> Floats:

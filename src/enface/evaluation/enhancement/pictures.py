@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from enface.articulation.features import VisualFeatures, no_features
 from enface.enhancement.enhancer import Enhancer
-from enface.enhancement.sight import Sight, blind
 from enface.evaluation.heads import HeadMaker, head_angles
 from enface.frontal.clip import Clip
-from enface.frontal.tracks import Track
 from enface.media.frame import Frame
 from enface.media.video import Video
+from enface.render.settings import Method, ViewSettings
+from enface.tracking.tracks import Track
 
 STILL, MOVING, NO_PICTURE = "still", "moving", "-"
 
@@ -28,23 +29,25 @@ class System(NamedTuple):
     head: str = NO_PICTURE
 
 
-def sights(
+def features_by_system(
     video: Path,
     enhancers: Mapping[str, Enhancer],
-    methods: Sequence[str],
+    methods: Sequence[Method],
     heads: HeadMaker | None,
     rng: np.random.Generator,
-) -> dict[System, Sight]:
-    """Every system's sight of one video. With `heads`, also of its face on a turning head."""
-    found = {System(name): blind(0) for name, model in enhancers.items() if not model.features}
+) -> dict[System, VisualFeatures]:
+    """Every system's features of one video. With `heads`, also of its face on a turning head."""
+    found = {
+        System(name): no_features(0) for name, model in enhancers.items() if not model.features
+    }
     if not (seeing := {name: model for name, model in enhancers.items() if model.features}):
         return found
     with Clip(video) as clip:
         found |= _watch(clip, seeing, methods, STILL)
         if heads is None:
             return found
-        clip.method = "robust"
-        track = Track.join(clip.fit(clip.choose()).blocks()) if clip.people else None
+        unsmoothed = clip.using(ViewSettings(smoothing=False))
+        track = Track.join(unsmoothed.fit(clip.choose()).blocks()) if clip.people else None
     if track is None or not track.found.all():
         logger.warning("%s: left out of the moving heads: its face is not always there", video)
         return found
@@ -55,11 +58,12 @@ def sights(
 
 
 def _watch(
-    clip: Clip, enhancers: Mapping[str, Enhancer], methods: Sequence[str], head: str
-) -> Iterator[tuple[System, Sight]]:
+    clip: Clip, enhancers: Mapping[str, Enhancer], methods: Sequence[Method], head: str
+) -> Iterator[tuple[System, VisualFeatures]]:
     for method in methods:
-        clip.method = method
-        motion = clip.fit(clip.choose()) if clip.people else None
         for name, model in enhancers.items():
-            sight = blind(model.features) if motion is None else model.watch(clip, motion)
-            yield System(name, method, head), sight
+            visual = no_features(model.features)
+            if clip.people:
+                viewed = clip.using(model.views.with_method(method))
+                visual = model.watch(viewed, viewed.fit(clip.choose()))
+            yield System(name, method, head), visual

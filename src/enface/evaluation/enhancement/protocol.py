@@ -9,25 +9,29 @@ from typing import Any
 import numpy as np
 
 from enface.choices import parse_numbers, split_files, split_list
-from enface.corpus.transcripts import Labels
+from enface.datasets import cogmhear
+from enface.datasets.cogmhear import Scene
+from enface.datasets.listing import media_paths
+from enface.datasets.raw import read_videos
+from enface.datasets.splits import to_score
 from enface.enhancement.catalog import MODELS, load_enhancer
 from enface.enhancement.enhancer import clean_blocks
 from enface.enhancement.spectrum import MODEL_RATE
 from enface.errors import InputError, UsageError
-from enface.evaluation.common import Scores, check_request, limited, write_scores
-from enface.evaluation.enhancement import cogmhear
+from enface.evaluation.common import Scores, limited, scoring, write_scores
 from enface.evaluation.enhancement.metrics import scores
-from enface.evaluation.enhancement.pictures import System, sights
-from enface.evaluation.enhancement.scenes import Scene, make_scenes
+from enface.evaluation.enhancement.pictures import System, features_by_system
+from enface.evaluation.enhancement.scenes import make_scenes
 from enface.evaluation.heads import HeadMaker
-from enface.files import PathLike, Paths, existing_folder, staged_folder
-from enface.frontal.renderer import parse_method
-from enface.media.listing import list_media, media_paths
+from enface.files import PathLike, Paths, existing_folder
 from enface.progress import Progress, silent
+from enface.render.settings import Method, parse_method
+from enface.spelling import option
+from enface.staging import is_partial, reserved_file, staged_folder
 from enface.tables import markdown_table
 
 SNRS = (-10, -5, 0, 5, 10)
-METHODS = ("similarity", "robust", "dynamic")
+METHODS: tuple[Method, ...] = ("similarity", "robust", "dynamic")
 NOISY = System("noisy input")
 
 _DECIMALS = {"SI-SDR": 1, "STOI": 3, "PESQ": 2}
@@ -45,7 +49,7 @@ def evaluate_enhance(
     transcripts: Paths = (),
     split: str | None = None,
     models: str | Sequence[PathLike] = MODELS,
-    methods: str | Sequence[str] = METHODS,
+    methods: str | Sequence[Method] = METHODS,
     snrs: str | Sequence[float | str] | None = None,
     ict: PathLike | None = None,
     limit: int | None = None,
@@ -73,49 +77,57 @@ def evaluate_enhance(
     write_scenes, write_enhanced
         New folders: for the mixtures in COG-MHEAR's layout, and for each system's `<scene>.wav`.
     """
-    check_request(output, limit=limit, overwrite=overwrite)
-    methods = list(dict.fromkeys(map(parse_method, split_list(methods) or METHODS)))
-    models = split_files(models) or MODELS
-    enhancers = {Path(model).stem: load_enhancer(model) for model in models}
-    if len(enhancers) < len(models):
-        raise UsageError("the models' files must have different names")
-    is_mixed_here = noise is not None or speech is not None
-    if is_mixed_here:
-        labels = Labels(Path(folder), list_media(folder), transcripts)
-        videos = [Path(folder, name) for name in limited(labels.to_score(split), limit)]
-        scenes, total = _mixed(videos, {"noise": noise, "speech": speech}, snrs or SNRS, seed)
-    elif transcripts or snrs or write_scenes:
-        raise UsageError("--transcripts, --snr and --write-scenes need --noise or --speech to mix")
-    else:
-        scenes, total = _stored(existing_folder(folder), split or "dev", limit)
-    heads = None if ict is None else HeadMaker(ict)
-    rng = np.random.default_rng(seed)
+    with scoring(output, limit=limit, overwrite=overwrite):
+        methods = list(dict.fromkeys(map(parse_method, split_list(methods) or METHODS)))
+        models = split_files(models) or MODELS
+        enhancers = {Path(model).stem: load_enhancer(model) for model in models}
+        if len(enhancers) < len(models):
+            raise UsageError("the models' files must have different names")
+        is_mixed_here = noise is not None or speech is not None
+        if is_mixed_here:
+            examples = to_score(read_videos(folder, transcripts), split, folder)
+            videos = [example.path for example in limited(examples, limit)]
+            scenes, total = _mixed(videos, {"noise": noise, "speech": speech}, snrs or SNRS, seed)
+        elif transcripts or snrs or write_scenes:
+            raise UsageError(
+                f"{option('transcripts')}, {option('snrs')} and {option('write_scenes')} need "
+                f"{option('noise')} or {option('speech')} to mix"
+            )
+        else:
+            scenes, total = _stored(existing_folder(folder), split or "dev", limit)
+        heads = None if ict is None else HeadMaker(ict)
+        rng = np.random.default_rng(seed)
 
-    results: dict[tuple[str, System, float], list[dict[str, float]]] = defaultdict(list)
-    with ExitStack() as stack:
-        scene_folder, enhanced = (_new_folder(stack, f) for f in (write_scenes, write_enhanced))
-        writer = cogmhear.SceneWriter(scene_folder) if scene_folder else None
-        video, seen = None, {}
-        for done, scene in enumerate(scenes, 1):
-            if scene.video != video:
-                video, seen = scene.video, sights(scene.video, enhancers, methods, heads, rng)
-            snr = scene.snr if is_mixed_here else _SNR_BIN * round(scene.snr / _SNR_BIN)
-            results[scene.kind, NOISY, snr].append(scores(scene.mixed, scene.target))
-            for system, sight in seen.items():
-                model = enhancers[system.model]
-                blocks = clean_blocks(model, [scene.mixed[None]], sight, rate=MODEL_RATE, ceiling=1)
-                (estimate,) = np.concatenate(list(blocks), axis=1)
-                results[scene.kind, system, snr].append(scores(estimate, scene.target))
-                if enhanced:
-                    name = "_".join(word for word in system if word != "-")
-                    cogmhear.write_wav(enhanced / name / f"{scene.name}.wav", estimate)
+        results: dict[tuple[str, System, float], list[dict[str, float]]] = defaultdict(list)
+        with ExitStack() as stack:
+            scene_folder, enhanced = (_new_folder(stack, f) for f in (write_scenes, write_enhanced))
+            writer = cogmhear.SceneWriter(scene_folder) if scene_folder else None
+            video, seen = None, {}
+            for done, scene in enumerate(scenes, 1):
+                if scene.video != video:
+                    video, seen = (
+                        scene.video,
+                        features_by_system(scene.video, enhancers, methods, heads, rng),
+                    )
+                snr = scene.snr if is_mixed_here else _SNR_BIN * round(scene.snr / _SNR_BIN)
+                results[scene.kind, NOISY, snr].append(scores(scene.mixed, scene.target))
+                for system, visual in seen.items():
+                    model = enhancers[system.model]
+                    blocks = clean_blocks(
+                        model, [scene.mixed[None]], visual, rate=MODEL_RATE, ceiling=1
+                    )
+                    (estimate,) = np.concatenate(list(blocks), axis=1)
+                    results[scene.kind, system, snr].append(scores(estimate, scene.target))
+                    if enhanced:
+                        name = "_".join(word for word in system if word != "-")
+                        cogmhear.write_wav(enhanced / name / f"{scene.name}.wav", estimate)
+                if writer:
+                    writer.add(scene)
+                progress("scenes", done, total)
             if writer:
-                writer.add(scene)
-            progress("scenes", done, total)
-        if writer:
-            writer.finish()
-    rows = [_summary(*key, found) for key, found in results.items()]
-    write_scores(output, rows)
+                writer.finish()
+        rows = [_summary(*key, found) for key, found in results.items()]
+        write_scores(output, rows)
     return rows
 
 
@@ -159,9 +171,9 @@ def _mixed(
     ratios: str | Sequence[float | str],
     seed: int,
 ) -> tuple[Iterator[Scene], int]:
-    snrs = parse_numbers(ratios, float, option="--snr")
+    snrs = parse_numbers(ratios, float, parameter="snrs")
     if not all(abs(snr) <= 60 for snr in snrs):
-        raise UsageError("--snr must be between -60 and 60 dB")
+        raise UsageError(f"{option('snrs')} must be between -60 and 60 dB")
     files = {kind: media_paths(folder, "sounds") for kind, folder in interferers.items() if folder}
     return make_scenes(videos, files, snrs, seed=seed), len(videos) * len(files) * len(snrs)
 
@@ -170,7 +182,7 @@ def _stored(root: Path, split: str, limit: int | None) -> tuple[Iterator[Scene],
     if not (root / "metadata").is_dir():
         raise InputError(
             f"{root}: has no metadata/ folder of COG-MHEAR scenes; for a folder of clean videos, "
-            "give --noise or --speech"
+            f"give {option('noise')} or {option('speech')}"
         )
     entries = limited(cogmhear.read_entries(root, split), limit)
     return cogmhear.read_scenes(root, split, entries), len(entries)
@@ -180,6 +192,9 @@ def _new_folder(stack: ExitStack, folder: PathLike | None) -> Path | None:
     """Results of two runs must not mingle, so nothing is ever added to a used folder."""
     if folder is None:
         return None
-    if Path(folder).exists() and any(existing_folder(folder).iterdir()):
+    if Path(folder).exists() and not all(map(is_partial, existing_folder(folder).iterdir())):
         raise InputError(f"{folder}: is not empty; choose a new folder")
+    stack.enter_context(
+        reserved_file(Path(folder, "scenes"), overwrite=False)
+    )  # `output` may be it too
     return stack.enter_context(staged_folder(Path(folder)))

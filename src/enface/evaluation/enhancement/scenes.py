@@ -1,35 +1,18 @@
 """Test mixtures: a clip's clean speech with a noise or another voice."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from enface.arrays import Floats
-from enface.enhancement.corpus import audible, read_clip_sound
+from enface.datasets.cogmhear import Scene
+from enface.datasets.sounds import audible, read_clip_sound
 from enface.enhancement.spectrum import MODEL_RATE
 from enface.media.audio import Sound
 
 _PEAK = 0.9
-
-
-@dataclass(frozen=True)
-class Scene:
-    """`mixed` and the `target` in it, at 16 kHz, with the target's video.
-
-    `kind` is "noise" or "speech". The interferer starts `offset` samples into its file.
-    """
-
-    name: str
-    video: Path
-    mixed: Floats
-    target: Floats
-    kind: str
-    snr: float
-    interferer_name: str = ""
-    offset: int = 0
 
 
 def mix(target: Floats, interferer: Floats, snr: float) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """The paper's Table 1: frontalize a turned camera's picture, and score it against a frontal one."""
 
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,18 +10,19 @@ from pathlib import Path
 import numpy as np
 
 from enface.arrays import Floats, Image, Ints
+from enface.datasets.listing import list_media
 from enface.errors import InputError, NoFaceError
 from enface.evaluation.frontal.zncc import mouth_zncc
 from enface.files import PathLike, existing_file
 from enface.frontal.clip import Clip
-from enface.frontal.renderer import Views
 from enface.media.frame import Frame
-from enface.media.listing import list_media
 from enface.progress import Progress, silent
+from enface.render.renderer import Views
+from enface.render.settings import Method
 from enface.shape.model import FaceModel
 from enface.tables import read_table
 
-METHODS = ("similarity", "affine", "robust", "dynamic")
+METHODS: tuple[Method, ...] = ("similarity", "affine", "robust", "dynamic")
 _FRONTAL_FOLDERS = ("frontal", "0")
 _YAW_BIN = 15
 
@@ -86,12 +88,16 @@ def score_pairs(
         except NoFaceError as error:
             logger.warning("%s; the pair is left out", error)
             continue
-        groups[_YAW_BIN * round(yaw / _YAW_BIN) if pair.yaw is None else abs(pair.yaw)].append(
-            scores
-        )
+        if pair.yaw is not None:
+            groups[abs(pair.yaw)].append(scores)
+        else:
+            groups[math.inf if math.isnan(yaw) else _YAW_BIN * round(yaw / _YAW_BIN)].append(scores)
     if not groups:
-        raise InputError("no pair shows a face in both files")
-    rows = {f"{yaw:g}": np.concatenate(groups[yaw]) for yaw in sorted(groups)}
+        raise InputError("no pair shows a face in its frontal file")
+    rows = {
+        f"{yaw:g}" if yaw < math.inf else "no face": np.concatenate(groups[yaw])
+        for yaw in sorted(groups)
+    }
     rows["all"] = np.concatenate(list(rows.values()))
     return [
         {
@@ -106,19 +112,24 @@ def score_pairs(
 def score_pair(
     turned: Source, frontal: Source, face_model: FaceModel | PathLike | None = None
 ) -> tuple[Floats, float]:
-    """(n_frames, n_methods) scores, and the turned face's median yaw.
+    """(n_frames, n_methods) scores, and the turned face's median yaw: NaN if it is never found.
 
     Frames are matched by time. Those whose frontal face is not found are left out, and those
     whose turned face is not found score 0.
     """
     with Clip(turned, face_model=face_model) as clip:
-        with Clip(frontal, fps=clip.video.rate if clip.video else None) as truth:
-            motion = truth.fit(truth.choose(), method="similarity")
+        rate = clip.video.rate if clip.video else None
+        with Clip(frontal, method="similarity", fps=rate) as truth:
+            motion = truth.fit(truth.choose())
             after = np.searchsorted((truth.times[1:] + truth.times[:-1]) / 2, clip.times)
             usable = motion.poses.found[after] & (clip.times < truth.times[-1] + 0.02)
-            motions = [clip.fit(clip.choose(), method=method) for method in METHODS]
+            if not clip.people:
+                return np.zeros((usable.sum(), len(METHODS))), math.nan
+            variants = [clip.using(clip.settings.with_method(method)) for method in METHODS]
+            motions = [variant.fit(clip.choose()) for variant in variants]
             truths = _at(truth.views(motion, ["mouth"]), after)
-            views = zip(truths, usable, *(clip.views(m, ["mouth"]) for m in motions), strict=True)
+            rendered = (v.views(m, "mouth") for v, m in zip(variants, motions, strict=True))
+            views = zip(truths, usable, *rendered, strict=True)
             scores = [
                 [mouth_zncc(view.pixels["mouth"], true_view) for _, view in ours]
                 for true_view, is_usable, *ours in views

@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
+from enface.datasets.listing import media_paths
 from enface.errors import UsageError
-from enface.evaluation.common import Scores, check_request, limited, write_scores
+from enface.evaluation.common import Scores, limited, scoring, write_scores
 from enface.evaluation.frontal import outliers as simulation
 from enface.evaluation.frontal.pairs import read_pairs, score_pairs
 from enface.evaluation.frontal.rendered import score_rendered
-from enface.files import PathLike, existing_file, staged_folder
-from enface.media.listing import media_paths
+from enface.files import PathLike, existing_file
 from enface.progress import Progress, silent
 from enface.shape.model import FaceModel, as_model
+from enface.spelling import option
+from enface.staging import staged_folder
 from enface.tables import markdown_table
 
 _TITLES = {
@@ -39,35 +41,37 @@ def evaluate_frontalize(
     render as turned heads instead (table `rendered`). `outliers` adds that simulation and its plot.
     """
     if data is None and (ict is not None or not outliers):
-        raise UsageError("give the pairs or clips to score, or ask for --outliers alone")
+        raise UsageError(
+            f"give the pairs or clips to score, or ask for {option('outliers', True)} alone"
+        )
     names = [] if data is None else ["pairs.csv" if ict is None else "rendered.csv"]
     names += ["outliers.csv", "outliers.png"] * outliers
     sources = [] if data is None else [Path(data)]
-    check_request(output, names, limit=limit, overwrite=overwrite, sources=sources)
-    model, tables = as_model(face_model), {}
-    if data is not None and ict is not None:
-        clips = media_paths(data) if Path(data).is_dir() else [existing_file(data)]
-        tables["rendered"] = score_rendered(
-            limited(clips, limit), ict, face_model=model, progress=progress
-        )
-    elif data is not None:
-        pairs = limited(read_pairs(data), limit)
-        tables["pairs"] = score_pairs(pairs, face_model=model, progress=progress)
-    if outliers:
-        errors = simulation.simulate_outliers(trials=trials, seed=seed, progress=progress)
-        tables["outliers"] = [
-            {
-                "outliers %": str(percent),
-                **dict(zip(simulation.ESTIMATORS, row[:, 0].tolist(), strict=True)),
-            }
-            for percent, row in zip(simulation.OUTLIER_PERCENTS, errors, strict=True)
-        ]
-    if output is not None:
-        with staged_folder(Path(output)) as stage:
-            for name, table in tables.items():
-                write_scores(stage, table, f"{name}.csv")
-            if outliers:
-                simulation.plot_outliers(errors, stage / "outliers.png")
+    with scoring(output, names, limit=limit, overwrite=overwrite, sources=sources):
+        model, tables = as_model(face_model), {}
+        if data is not None and ict is not None:
+            clips = media_paths(data) if Path(data).is_dir() else [existing_file(data)]
+            tables["rendered"] = score_rendered(
+                limited(clips, limit), ict, face_model=model, progress=progress
+            )
+        elif data is not None:
+            pairs = limited(read_pairs(data), limit)
+            tables["pairs"] = score_pairs(pairs, face_model=model, progress=progress)
+        if outliers:
+            errors = simulation.simulate_outliers(trials=trials, seed=seed, progress=progress)
+            tables["outliers"] = [
+                {
+                    "outliers %": str(percent),
+                    **dict(zip(simulation.ESTIMATORS, row[:, 0].tolist(), strict=True)),
+                }
+                for percent, row in zip(simulation.OUTLIER_PERCENTS, errors, strict=True)
+            ]
+        if output is not None:
+            with staged_folder(Path(output)) as stage:
+                for name, table in tables.items():
+                    write_scores(stage, table, f"{name}.csv")
+                if outliers:
+                    simulation.plot_outliers(errors, stage / "outliers.png")
     return tables
 
 

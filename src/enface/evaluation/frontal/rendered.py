@@ -12,12 +12,12 @@ from enface.evaluation.frontal.pairs import METHODS, score_pair
 from enface.evaluation.heads import HeadMaker
 from enface.files import PathLike
 from enface.frontal.clip import Clip
-from enface.frontal.tracks import Track
 from enface.geometry.rigid import degrees_between, rotation_from_angles
 from enface.media.frame import Frame
 from enface.media.video import Video
 from enface.progress import Progress, silent
 from enface.shape.model import FaceModel
+from enface.tracking.tracks import Track
 
 YAWS = (15, 30, 45)
 _FRAMES = 100

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from enface.arrays import Floats, Image
-from enface.hallucination.camera import Camera
-from enface.hallucination.neighbours import Candidates, regress
+from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import enlarge
+from enface.hallucination.priors.neighbours import Candidates, regress
 
 Grid = Mapping[str, Sequence[Any]]
 Results = Iterator[tuple[dict[str, Any], Floats]]

@@ -11,18 +11,19 @@ from enface.arrays import Image
 from enface.errors import NoFaceError
 from enface.evaluation.hallucination.baselines import BASELINES, Grid, Results
 from enface.evaluation.hallucination.conditions import Trial
-from enface.hallucination.alignment import Dictionary, align_all
-from enface.hallucination.camera import Camera
-from enface.hallucination.hints import Hint
-from enface.hallucination.locate import locate
+from enface.hallucination.alignment.dictionary import Dictionary, align_all
+from enface.hallucination.alignment.hints import Hint
+from enface.hallucination.alignment.locate import locate
+from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import enlarge, to_bytes
+from enface.hallucination.priors.solvers import SOLVERS as OUR_SOLVERS
+from enface.hallucination.priors.solvers import Settings
 from enface.hallucination.restore import restore
-from enface.hallucination.solvers import Settings
 
 IN_3D = "+3d"
-_OURS = {
+_OURS: dict[str, Settings] = {
     "published": Settings("paper", 0.0, 2700.0, 1e-8),
-    **{name: Settings(name, None, None, None) for name in ("paper", "subspace", "patches")},
+    **{name: Settings(name, None, None, None) for name in reversed(OUR_SOLVERS)},
 }
 SOLVERS = ("bicubic", *(name + end for end in ("", IN_3D) for name in (*BASELINES, *_OURS)))
 
@@ -66,13 +67,13 @@ class Contest:
                 self._tiny, np.concatenate([crops, crops[:, :, ::-1]]), self._camera, grid
             )
             return
-        stage = self._aligned.stage
+        placement = self._aligned.placement
         for setting, picture in function(
             self._aligned.tiny, self._aligned.pictures, self._camera, grid
         ):
             whole = enlarge(self._tiny, scale)
-            face = whole[stage.window.slices(scale)]
-            face += stage.support(scale)[..., None] * (picture - face)
+            face = whole[placement.window.slices(scale)]
+            face += placement.support(scale)[..., None] * (picture - face)
             yield setting, whole
 
     @cached_property
@@ -80,10 +81,10 @@ class Contest:
         """The paper's aligned dictionary, or None if no face is found."""
         assert self.trial.meshes is not None
         try:
-            stage = locate(self._tiny, self.trial.meshes, self._camera, Hint())[0]
+            placement = locate(self._tiny, self.trial.meshes, self._camera, Hint())[0]
         except NoFaceError:
             return None
-        return align_all(self._tiny, stage, self._camera, mirrored=True)
+        return align_all(self._tiny, placement, self._camera, mirrored=True)
 
 
 def tune(solvers: Sequence[str], contests: Iterable[Contest]) -> dict[str, Setting]:

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from enface.arrays import Image
+from enface.datasets.people import read_people
 from enface.errors import InputError
 from enface.geometry.sampling import sample_affine
 from enface.hallucination.pictures import resize, with_channels
 from enface.landmarks.finder import find_faces
 from enface.media.image import as_rgb, read_image
-from enface.media.listing import list_media
 from enface.tables import read_table
 
 logger = logging.getLogger(__name__)
@@ -71,7 +71,7 @@ class Dataset:
 
 def read_dataset(folder: Path) -> Dataset:
     """Read a folder with a table of poses, or else one with a subfolder for each person."""
-    return _read_posed(folder) if (folder / TABLE).exists() else _read_people(folder)
+    return _read_posed(folder) if (folder / TABLE).exists() else _read_by_person(folder)
 
 
 def _read_posed(folder: Path) -> Dataset:
@@ -101,18 +101,11 @@ def _read_posed(folder: Path) -> Dataset:
     return Dataset(Split(gallery, tuning), Split(gallery, test), _TINY_SIDE)
 
 
-def _read_people(folder: Path) -> Dataset:
+def _read_by_person(folder: Path) -> Dataset:
     """ORL: each person's last photo is the probe, and the middle one is the probe for tuning."""
-    names = map(Path, list_media(folder, "photos"))
     photos = [
-        Photo(
-            name.as_posix(),
-            name.parts[0],
-            "",
-            np.atleast_3d(read_image(folder / name, keep_grey=True)),
-        )
-        for name in names
-        if len(name.parts) > 1
+        Photo(photo.file, photo.person, "", np.atleast_3d(read_image(photo.path, keep_grey=True)))
+        for photo in read_people(folder, "photos")
     ]
     are_crops = (
         len({photo.crop.shape[:2] for photo in photos}) == 1 and max(photos[0].crop.shape) <= 256

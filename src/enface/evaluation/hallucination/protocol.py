@@ -12,7 +12,7 @@ from skimage.metrics import structural_similarity
 from enface.arrays import Image, evenly_spread
 from enface.choices import parse_names, parse_numbers, split_files, split_list
 from enface.errors import UsageError
-from enface.evaluation.common import SCORES_FILE, Scores, check_request, limited, write_scores
+from enface.evaluation.common import SCORES_FILE, Scores, limited, scoring, write_scores
 from enface.evaluation.hallucination.conditions import Condition, sweep, trials
 from enface.evaluation.hallucination.contestants import (
     IN_3D,
@@ -24,10 +24,12 @@ from enface.evaluation.hallucination.contestants import (
 )
 from enface.evaluation.hallucination.datasets import Split, read_dataset
 from enface.evaluation.hallucination.sheet import COLUMNS, contact_sheet
-from enface.files import PathLike, existing_folder, staged_folder
-from enface.hallucination.building import gallery_of_files
+from enface.files import PathLike, existing_folder
+from enface.hallucination.gallery.building import gallery_of_files
 from enface.media.image import write_image
 from enface.progress import Progress, silent
+from enface.spelling import option
+from enface.staging import staged_folder
 from enface.tables import markdown_table
 
 _TUNING_PROBES = 15
@@ -73,46 +75,46 @@ def evaluate_hallucinate(
         difference between the input and the result shrunk again. `setting` is what tuning chose.
     """
     conditions = sweep(
-        parse_numbers(scales, int, option="--scale"),
+        parse_numbers(scales, int, parameter="scales"),
         split_files(blurs) or ["0"],
-        parse_numbers(noise_levels, float, option="--noise-level"),
-        parse_numbers(photos, int, option="--photos"),
+        parse_numbers(noise_levels, float, parameter="noise_levels"),
+        parse_numbers(photos, int, parameter="photos"),
         strangers,
     )
-    solvers = parse_names(["bicubic", *split_list(solvers)], SOLVERS, option="--solver")
+    solvers = parse_names(["bicubic", *split_list(solvers)], SOLVERS, parameter="solvers")
     if size is not None and not 3 <= size <= 64:
-        raise UsageError(f"--size must be from 3 to 64 pixels, not {size}")
+        raise UsageError(f"{option('size')} must be from 3 to 64 pixels, not {size}")
     folder = existing_folder(folder)
     names = [f"sheet-{number}.png" for number in range(1, len(conditions) + 1)]
-    check_request(output, [SCORES_FILE, *names], limit=limit, overwrite=overwrite)
-    dataset, meshes = read_dataset(folder), None
-    if any(solver.endswith(IN_3D) for solver in solvers):
-        files = [folder / photo.name for photo in dataset.test.gallery]
-        meshes = gallery_of_files(folder, files, aligned=False, progress=progress)
+    with scoring(output, [SCORES_FILE, *names], limit=limit, overwrite=overwrite):
+        dataset, meshes = read_dataset(folder), None
+        if any(solver.endswith(IN_3D) for solver in solvers):
+            files = [photo.name for photo in dataset.test.gallery]
+            meshes = gallery_of_files(folder, files, aligned=False, progress=progress)
 
-    def contests(
-        split: Split, most: int | None, condition: Condition, stage: str
-    ) -> Iterator[Contest]:
-        split = replace(split, probes=limited(split.probes, most))
-        for done, trial in enumerate(trials(dataset, split, condition, meshes, size, seed), 1):
-            yield Contest(trial, condition.camera)
-            progress(f"{stage} ({condition})", done, len(split.probes))
+        def contests(
+            split: Split, most: int | None, condition: Condition, stage: str
+        ) -> Iterator[Contest]:
+            split = replace(split, probes=limited(split.probes, most))
+            for done, trial in enumerate(trials(dataset, split, condition, meshes, size, seed), 1):
+                yield Contest(trial, condition.camera)
+                progress(f"{stage} ({condition})", done, len(split.probes))
 
-    scores: Scores = []
-    sheets = []
-    shown = evenly_spread(len(limited(dataset.test.probes, limit)), COLUMNS).tolist()
-    for condition in conditions:
-        few = min(_TUNING_PROBES, limit or _TUNING_PROBES)
-        settings = tune(solvers, contests(dataset.tuning, few, condition, "tuning"))
-        scored = contests(dataset.test, limit, condition, "restoring")
-        own, pictures = _score(scored, condition, settings, shown)
-        scores += own
-        sheets.append(contact_sheet(pictures))
-    if output is not None:
-        with staged_folder(Path(output)) as stage:
-            write_scores(stage, scores)
-            for name, sheet in zip(names, sheets, strict=True):
-                write_image(stage / name, sheet)
+        scores: Scores = []
+        sheets = []
+        shown = evenly_spread(len(limited(dataset.test.probes, limit)), COLUMNS).tolist()
+        for condition in conditions:
+            few = min(_TUNING_PROBES, limit or _TUNING_PROBES)
+            settings = tune(solvers, contests(dataset.tuning, few, condition, "tuning"))
+            scored = contests(dataset.test, limit, condition, "restoring")
+            own, pictures = _score(scored, condition, settings, shown)
+            scores += own
+            sheets.append(contact_sheet(pictures))
+        if output is not None:
+            with staged_folder(Path(output)) as stage:
+                write_scores(stage, scores)
+                for name, sheet in zip(names, sheets, strict=True):
+                    write_image(stage / name, sheet)
     return scores
 
 

@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from enface.choices import parse_names, split_files
+from enface.datasets.raw import read_spoken
+from enface.datasets.timings import check_within
 from enface.errors import InputError, UsageError
-from enface.evaluation.common import Scores, check_request, limited, write_scores
+from enface.evaluation.common import Scores, limited, scoring, write_scores
 from enface.evaluation.heads import HeadMaker
-from enface.evaluation.lipreading.cases import read_cases
 from enface.evaluation.lipreading.views import RECORDED, TESTED, TURNS, conditions
 from enface.files import PathLike, Paths
 from enface.learning.extra import require_speech_extra
 from enface.lipreading.api import SHIPPED, load_reader
-from enface.lipreading.timings import check_within
 from enface.progress import Progress, silent
+from enface.render.settings import Method
+from enface.spelling import option
 from enface.tables import markdown_table
 
 logger = logging.getLogger(__name__)
@@ -58,48 +60,56 @@ def evaluate_lipread(
         `30` and `moving`, by default all.
     """
     require_speech_extra("lip reading")
-    from enface.evaluation.lipreading.scores import Tally
+    from enface.evaluation.lipreading.scores import ErrorCounts
     from enface.lipreading import published
 
-    check_request(output, limit=limit, overwrite=overwrite)
-    if turns is not None and ict is None:
-        raise UsageError("--turns needs --ict, the head geometry to render them with")
-    chosen = parse_names(list(TURNS) if turns is None else turns, TURNS, option="--turns")
-    cases = limited(read_cases(folder, transcripts, timings, split), limit)
-    readers = {
-        path if models else Path(path).name: load_reader(
-            path, labels=labels if published.is_checkpoint(path) else None
-        )
-        for path in split_files(models) or [str(SHIPPED[method]) for method in TESTED]
-    }
-    for name, reader in readers.items():
-        if reader.sentence_head is None and not timings and any(c.words[1:] for c in cases):
-            raise InputError(f"{name}: reads isolated words only, so sentences need --timings")
-    heads = None if ict is None else HeadMaker(ict)
-
-    tallies: dict[tuple[str, str, str], Tally] = defaultdict(Tally)
-    for number, case in enumerate(cases):
-        done = []
-        for condition, views in conditions(case.path, heads, chosen, (seed, number)):
-            check_within(str(case.path), case.timed, len(views["dynamic"]))
-            done.append(condition)
-            for name, reader in readers.items():
-                for method, mouths in views.items():
-                    tallies[condition, name, method].add(reader, case, mouths, grammar=grammar)
-        if heads and done == [RECORDED]:
-            logger.warning("%s: some frames show no face, so it is not turned", case.path)
-        progress("reading", number + 1, len(cases))
-    rows = [
-        {
-            "condition": condition,
-            "model": name,
-            "trained_on": TESTED.get(readers[name].method, readers[name].method),
-            "tested_on": TESTED[method],
-            **tally.summary(),
+    with scoring(output, limit=limit, overwrite=overwrite):
+        if turns is not None and ict is None:
+            raise UsageError(
+                f"{option('turns')} needs {option('ict')}, the head geometry to render them with"
+            )
+        chosen = parse_names(list(TURNS) if turns is None else turns, TURNS, parameter="turns")
+        cases = limited(read_spoken(folder, transcripts, timings, split), limit)
+        readers = {
+            path if models else Path(path).name: load_reader(
+                path, labels=labels if published.is_checkpoint(path) else None
+            )
+            for path in split_files(models) or [str(SHIPPED[method]) for method in TESTED]
         }
-        for (condition, name, method), tally in tallies.items()
-    ]
-    write_scores(output, rows)
+        for name, reader in readers.items():
+            if reader.sentence_head is None and not timings and any(c.words[1:] for c in cases):
+                raise InputError(
+                    f"{name}: reads isolated words only, so sentences need {option('timings')}"
+                )
+        wanted = {
+            reader.views.with_method(method) for reader in readers.values() for method in TESTED
+        }
+        heads = None if ict is None else HeadMaker(ict)
+
+        cells: dict[tuple[str, str, Method], ErrorCounts] = defaultdict(ErrorCounts)
+        for number, case in enumerate(cases):
+            done = []
+            for condition, views in conditions(case.path, wanted, heads, chosen, (seed, number)):
+                check_within(str(case.path), case.timed, len(next(iter(views.values()))))
+                done.append(condition)
+                for name, reader in readers.items():
+                    for method in TESTED:
+                        mouths = views[reader.views.with_method(method)]
+                        cells[condition, name, method].add(reader, case, mouths, grammar=grammar)
+            if heads and done == [RECORDED]:
+                logger.warning("%s: some frames show no face, so it is not turned", case.path)
+            progress("reading", number + 1, len(cases))
+        rows = [
+            {
+                "condition": condition,
+                "model": name,
+                "trained_on": TESTED.get(readers[name].views.method, readers[name].views.method),
+                "tested_on": TESTED[method],
+                **counts.summary(),
+            }
+            for (condition, name, method), counts in cells.items()
+        ]
+        write_scores(output, rows)
     return rows
 
 

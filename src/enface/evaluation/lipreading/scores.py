@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from enface.arrays import Image
-from enface.evaluation.lipreading.cases import Case
+from enface.datasets.example import Example
 from enface.lipreading.api import lipread_mouths
 from enface.lipreading.decoding import word_errors
 from enface.lipreading.inference import word_probabilities
@@ -14,7 +14,7 @@ from enface.lipreading.network import LipReader
 
 
 @dataclass
-class Tally:
+class ErrorCounts:
     """For each clip, the errors and the number of words: in the sentence, and read one by one."""
 
     clips: int = 0
@@ -22,7 +22,7 @@ class Tally:
     isolated: list[tuple[int, int]] = field(default_factory=list)
     confidences: list[float] = field(default_factory=list)
 
-    def add(self, model: LipReader, case: Case, views: Image, *, grammar: bool) -> None:
+    def add(self, model: LipReader, case: Example, views: Image, *, grammar: bool) -> None:
         self.clips += 1
         if model.sentence_head is not None:
             reading = lipread_mouths(views, model=model, grammar=grammar)
@@ -35,14 +35,14 @@ class Tally:
 
     def summary(self) -> dict[str, Any]:
         """Rates in percent, each with its standard error; None for what was not measured."""
-        sentence_errors, sentence_doubt = error_rate(self.sentences)
-        isolated_errors, isolated_doubt = error_rate(self.isolated)
+        sentence_errors, sentence_se = error_rate(self.sentences)
+        isolated_errors, isolated_se = error_rate(self.isolated)
         return {
             "clips": self.clips,
             "word_error_rate": sentence_errors,
-            "word_error_rate_se": sentence_doubt,
+            "word_error_rate_se": sentence_se,
             "isolated_accuracy": None if isolated_errors is None else 100 - isolated_errors,
-            "isolated_accuracy_se": isolated_doubt,
+            "isolated_accuracy_se": isolated_se,
             "confidence": float(np.mean(self.confidences)) if self.confidences else None,
         }
 

@@ -1,22 +1,23 @@
 """A test video's 2D crops and frontal views: as recorded, and under synthetic head turns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
 from enface.arrays import Image
+from enface.datasets.mouths import FPS, VIEW_SIZE
 from enface.errors import NoFaceError
 from enface.evaluation.heads import HeadMaker, head_angles
 from enface.files import PathLike
 from enface.frontal.clip import Clip
-from enface.frontal.tracks import Track
 from enface.lipreading.api import grey_mouths
-from enface.lipreading.framing import FPS, VIEW_SIZE
 from enface.media.frame import Frame
 from enface.media.video import Video
+from enface.render.settings import Method, ViewSettings
+from enface.tracking.tracks import Track
 
 RECORDED = "as recorded"
-TESTED = {"similarity": "2D crop", "dynamic": "frontal"}
+TESTED: dict[Method, str] = {"similarity": "2D crop", "dynamic": "frontal"}
 TURNS = {
     "0": "synthetic, still at 0°",
     "15": "synthetic, held at 15°",
@@ -26,14 +27,18 @@ TURNS = {
 
 
 def conditions(
-    video: PathLike, heads: HeadMaker | None, turns: Sequence[str], seed: Sequence[int]
-) -> Iterator[tuple[str, dict[str, Image]]]:
-    """Each condition's name, and its grey views by method.
+    video: PathLike,
+    wanted: Collection[ViewSettings],
+    heads: HeadMaker | None,
+    turns: Sequence[str],
+    seed: Sequence[int],
+) -> Iterator[tuple[str, dict[ViewSettings, Image]]]:
+    """Each condition's name, and its grey views under each of the `wanted` settings.
 
     A synthetic clip is tracked from its pixels like any other: nothing knows its true pose.
     """
     frames = list(Video(video, fps=FPS))
-    views, track = _mouths(frames)
+    views, track = _mouths(frames, wanted)
     yield RECORDED, views
     if heads is None or track is None or not track.found.all():
         return
@@ -41,17 +46,24 @@ def conditions(
     for turn in turns:
         rng = np.random.default_rng([*seed, list(TURNS).index(turn)])
         pictures = head.clip(head_angles(turn, len(frames), rng))
-        yield TURNS[turn], _mouths([Frame(k, k / FPS, p) for k, p in enumerate(pictures)])[0]
+        yield (
+            TURNS[turn],
+            _mouths([Frame(k, k / FPS, p) for k, p in enumerate(pictures)], wanted)[0],
+        )
 
 
-def _mouths(frames: list[Frame]) -> tuple[dict[str, Image], Track | None]:
-    """Both kinds of view from the same landmarks; black ones if there is no face."""
+def _mouths(
+    frames: list[Frame], wanted: Collection[ViewSettings]
+) -> tuple[dict[ViewSettings, Image], Track | None]:
+    """Each kind of view from the same landmarks; black ones if there is no face."""
     with Clip(frames) as clip:
         try:
             person = clip.choose()
         except NoFaceError:
             black = np.zeros((len(frames), VIEW_SIZE, VIEW_SIZE), np.uint8)
-            return dict.fromkeys(TESTED, black), None
-        motions = {method: clip.fit(person, method=method) for method in TESTED}
-        views = {method: np.array(list(grey_mouths(clip, m))) for method, m in motions.items()}
-        return views, Track.join(motions["dynamic"].blocks())
+            return dict.fromkeys(wanted, black), None
+        views = {}
+        for settings in wanted:
+            viewed = clip.using(settings)
+            views[settings] = np.array(list(grey_mouths(viewed, viewed.fit(person))))
+        return views, Track.join(clip.fit(person).blocks())

@@ -1,0 +1,1 @@
+"""What the lips do, as numbers."""

@@ -1,0 +1,41 @@
+"""Eight lengths that describe the lips. Unlike pixels, they mean the same on every face."""
+
+import numpy as np
+
+from enface.arrays import Floats
+from enface.geometry.rigid import fit_similarity_2d
+from enface.landmarks.indices import CROP_POINTS
+from enface.tracking.tracks import Track
+
+_ACROSS, _DOWN = 0, 1
+_NOSE_BASE = [2, 97, 326]
+# The axis, the mesh points measured from and to, and how many millimetres it varies in speech.
+_MEASURES = [
+    (_DOWN, [13, 82, 312], [14, 87, 317], 2.5),  # the gap between the lips
+    (_DOWN, [0, 37, 267], [17, 84, 314], 2.5),  # the height of the mouth
+    (_DOWN, _NOSE_BASE, [152, 175, 199], 2.0),  # the drop of the jaw
+    (_DOWN, _NOSE_BASE, [14, 87, 317], 2.0),  # of the lower lip
+    (_DOWN, [13, 82, 312], _NOSE_BASE, 1.0),  # the lift of the upper lip
+    (_ACROSS, [61, 78], [291, 308], 2.0),  # the width of the mouth
+    (_DOWN, [13, 312, 17, 314], [0, 267, 14, 317], 0.5),  # how thin the lips are
+    (_DOWN, [80, 310], [88, 318], 1.5),  # the gap near the corners
+]
+LIP_MEASURES = len(_MEASURES)
+
+
+def lip_measures(points: Floats) -> Floats:
+    """(t, 8) measures, each varying by about one, from (t, 468, 2 or 3) upright millimetres."""
+    columns = [
+        (points[:, end, axis].mean(axis=1) - points[:, start, axis].mean(axis=1)) / spread
+        for axis, start, end, spread in _MEASURES
+    ]
+    return np.stack(columns, axis=1, dtype=np.float32)
+
+
+def flattened(track: Track, shape: Floats) -> Floats:
+    """The picture's own landmarks, under the 2D similarity that best carries them onto `shape`."""
+    points = track.image_landmarks[..., :2].copy()
+    for frame in np.flatnonzero(track.found):
+        to_shape = fit_similarity_2d(points[frame, CROP_POINTS], shape[CROP_POINTS, :2])
+        points[frame] = points[frame] @ to_shape[:2, :2].T + to_shape[:2, 2]
+    return points

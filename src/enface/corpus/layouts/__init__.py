@@ -1,1 +1,0 @@
-"""Where a corpus's files go: our own folders, or a training recipe's."""

@@ -1,0 +1,1 @@
+"""Folders of examples: listing them, their splits and transcripts, and each layout on disk."""

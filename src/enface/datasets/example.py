@@ -1,0 +1,40 @@
+"""The one record that every data set is a list of."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from enface.datasets.words import TimedWord, Words, split_words
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A video, a photo or a prepared clip, and what is known of it. What is not known is empty.
+
+    Attributes
+    ----------
+    folder, file
+        The data set's folder, and the file's path in it, with `/`.
+    name
+        What a corpus calls it: at first, `file` without its suffix.
+    timed
+        Its words with their times.
+    frames
+        Its length, as a corpus lists it.
+    """
+
+    folder: Path
+    file: str
+    name: str = ""
+    split: str = ""
+    transcript: str = ""
+    person: str = ""
+    timed: tuple[TimedWord, ...] = ()
+    frames: int = 0
+
+    @property
+    def path(self) -> Path:
+        return self.folder / self.file
+
+    @property
+    def words(self) -> Words:
+        return split_words(self.transcript)

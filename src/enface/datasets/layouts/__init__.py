@@ -1,0 +1,1 @@
+"""A corpus on disk: our own folders, or a training recipe's. Each layout writes and reads."""

@@ -1,0 +1,61 @@
+"""What every layout does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from enface.arrays import Floats, Image
+from enface.datasets.example import Example
+from enface.frontal.clip import Clip
+from enface.frontal.outputs.names import Output
+from enface.media.frame import Frame
+from enface.tracking.motion import Motion
+
+Watch = Callable[[Frame, Image], None]
+Lists = Iterator[tuple[str, Iterable[str]]]
+
+
+@dataclass(frozen=True)
+class Layout(ABC):
+    """`outputs` are those of `frontalize` that are written for each clip."""
+
+    outputs: Sequence[Output]
+
+    name: ClassVar[str]
+    fps: ClassVar[int | None] = None
+    """The frame rate that the layout demands."""
+    centring: ClassVar[int] = 0
+    """That of its mouth views, as in `ViewSettings`."""
+
+    def wanted_name(self, example: Example) -> str:
+        """The clip's name in the corpus, before it is made unique."""
+        return example.name
+
+    @abstractmethod
+    def write(self, clip: Clip, motion: Motion, example: Example, root: Path, watch: Watch) -> None:
+        """Write one clip's files under `root`, showing each mouth view to `watch`."""
+
+    def lists(self, examples: Sequence[Example], root: Path) -> Lists:
+        """The text files that describe the clips: each one's path in `root`, and its lines."""
+        return iter(())
+
+    def notices(self, examples: Sequence[Example]) -> Iterator[str]:
+        """What a user should know of those lists."""
+        return iter(())
+
+    @classmethod
+    @abstractmethod
+    def read(cls, root: Path) -> Iterator[Example]:
+        """The clips of a corpus, each with its mouth views as `file`; none in another layout."""
+
+    @classmethod
+    @abstractmethod
+    def read_sound(cls, example: Example) -> Floats:
+        """The 16 kHz mono sound of one of those, from its first frame on."""
+
+    @classmethod
+    @abstractmethod
+    def outputs_folder(cls, example: Example) -> Path:
+        """Where its `outputs` are."""

@@ -1,0 +1,40 @@
+"""The layouts by name."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from enface.choices import parse_name, parse_names
+from enface.datasets.layouts.auto_avsr import AutoAvsr
+from enface.datasets.layouts.av_hubert import AvHubert
+from enface.datasets.layouts.base import Layout
+from enface.datasets.layouts.folders import Folders
+from enface.datasets.layouts.lrw import Lrw
+from enface.errors import UsageError
+from enface.files import PathLike
+from enface.frontal.outputs.names import DEFAULT_OUTPUTS, OUTPUTS, Output
+from enface.spelling import option
+
+LayoutName = Literal["folders", "auto-avsr", "av-hubert", "lrw"]
+LAYOUTS: dict[str, type[Layout]] = {kind.name: kind for kind in (Folders, AutoAvsr, AvHubert, Lrw)}
+
+
+def make_layout(
+    name: LayoutName,
+    *,
+    outputs: str | Sequence[Output] | None,
+    dataset: str,
+    tokenizer: PathLike | None,
+) -> Layout:
+    """The layout that the options of `prepare` ask for."""
+    kind = LAYOUTS[parse_name(name, LAYOUTS, parameter="layout")]
+    wanted = [] if outputs is None else parse_names(outputs, OUTPUTS, parameter="outputs")
+    pieces = None if tokenizer is None else Path(tokenizer)
+    if kind is AutoAvsr:
+        plain_name = "".join(c if c.isalnum() or c == "-" else "_" for c in dataset)
+        return AutoAvsr(wanted, plain_name, pieces)
+    if kind is AvHubert:
+        return AvHubert(wanted, pieces)
+    if tokenizer is not None:
+        raise UsageError(f"{option('tokenizer')} goes with the layouts auto-avsr and av-hubert")
+    return Lrw(wanted) if kind is Lrw else Folders(wanted or DEFAULT_OUTPUTS)

@@ -1,0 +1,49 @@
+"""The default layout: a folder a clip."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from enface.arrays import Floats
+from enface.datasets.example import Example
+from enface.datasets.layouts.base import Layout, Watch
+from enface.datasets.manifest import finished_rows
+from enface.datasets.sounds import SAMPLE_RATE
+from enface.datasets.splits import split_name
+from enface.frontal.clip import Clip
+from enface.frontal.outputs.names import file_names
+from enface.frontal.outputs.writing import write_outputs
+from enface.media.audio import Sound
+from enface.media.video import Video
+from enface.tracking.motion import Motion
+
+
+@dataclass(frozen=True)
+class Folders(Layout):
+    """`a/b.mp4` gives the folder `a/b/`, with the `outputs` that `frontalize` would write."""
+
+    name = "folders"
+
+    def write(self, clip: Clip, motion: Motion, example: Example, root: Path, watch: Watch) -> None:
+        names = file_names(self.outputs, photo=False)
+        write_outputs(clip, motion, root / example.name, names, watch=watch)
+
+    @classmethod
+    def read(cls, root: Path) -> Iterator[Example]:
+        for row in finished_rows(root):
+            yield Example(
+                root,
+                row["clip"].replace("\\", "/") + "/mouth.mp4",
+                name=row["clip"],
+                split=split_name(row["split"]),
+                transcript=row["transcript"],
+                frames=round(row.number("frames")) if row["frames"] else 0,
+            )
+
+    @classmethod
+    def read_sound(cls, example: Example) -> Floats:
+        return Sound(example.path).read_mono(SAMPLE_RATE, start=Video(example.path).start)
+
+    @classmethod
+    def outputs_folder(cls, example: Example) -> Path:
+        return example.path.parent

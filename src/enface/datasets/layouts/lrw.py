@@ -1,0 +1,89 @@
+"""The layout of mpc001/Lipreading_using_Temporal_Convolutional_Networks, made for LRW."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from enface.arrays import Floats, Image
+from enface.datasets.example import Example
+from enface.datasets.labels import sidecar
+from enface.datasets.layouts.base import Lists
+from enface.datasets.layouts.recipe import Recipe, sound_blocks
+from enface.datasets.manifest import finished_rows
+from enface.datasets.mouths import FPS, grey
+from enface.datasets.splits import SPLITS, split_name
+from enface.errors import InputError
+from enface.frontal.clip import Clip
+from enface.storage import read_npz
+
+_LONGEST_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Lrw(Recipe):
+    """A clip's word is its one-word transcript, or else the first folder of its path."""
+
+    name = "lrw"
+
+    def wanted_name(self, example: Example) -> str:
+        *folders, stem = super().wanted_name(example).split("/")
+        transcript, split = example.transcript, example.split
+        word = transcript.upper() if len(transcript.split()) == 1 else "".join(folders[:1])
+        word = "".join(c if c.isalnum() or c in "'-" else "_" for c in word)
+        return f"{word}/{split or 'train'}/{stem}" if word else stem
+
+    def write_clip(self, clip: Clip, mouths: Iterator[Image], example: Example, root: Path) -> None:
+        assert clip.video is not None
+        if "/" not in example.name:
+            raise InputError(
+                "has no word; put it in a folder WORD/train/, or give a one-word transcript"
+            )
+        if clip.times[-1] > _LONGEST_SECONDS:
+            raise InputError(
+                f"is longer than {_LONGEST_SECONDS} s, and this layout is for single words"
+            )
+        video, audio = (root / tree / f"{example.name}.npz" for tree in ("", "_audio"))
+        annotation = root / "_annotations" / f"{example.name}.txt"
+        for path in (video, audio, annotation):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez_compressed(video, data=np.array([grey(m) for m in mouths]))
+        np.savez_compressed(audio, data=np.concatenate(list(sound_blocks(clip)), axis=1)[0])
+        own = sidecar(clip.video.path)
+        if own is not None and b"Duration:" in own.read_bytes():
+            shutil.copyfile(own, annotation)
+        else:
+            # Training reads the word's length from line 5, and never crops into it.
+            word, seconds = example.name.partition("/")[0], len(clip.times) / FPS
+            lines = f"-\n-\n-\nText: {word}\nDuration: {seconds:.2f} seconds\n"
+            annotation.write_text(lines, encoding="utf-8", newline="\n")
+
+    def lists(self, examples: Sequence[Example], root: Path) -> Lists:
+        yield "labels.txt", sorted({example.name.partition("/")[0] for example in examples})
+
+    @classmethod
+    def read(cls, root: Path) -> Iterator[Example]:
+        # The tree may still hold clips whose source is gone, or has since failed.
+        listed = {row["clip"].removeprefix("./") for row in finished_rows(root)}
+        for split in SPLITS:
+            for path in root.glob(f"*/{split}/[!.]*.npz"):
+                word, file = path.parent.parent.name, path.relative_to(root).as_posix()
+                name = file.removesuffix(".npz")
+                if name in listed or not (listed or path.name == "track.npz"):
+                    yield Example(root, file, name=name, split=split, transcript=word)
+
+    @classmethod
+    def read_sound(cls, example: Example) -> Floats:
+        path = example.folder / "_audio" / example.file
+        samples = read_npz(path, expected="a clip's sound").get("data")
+        if samples is None or samples.ndim != 1 or samples.dtype.kind not in "fi":
+            raise InputError(f"{path}: has no samples in an array named data")
+        return samples.astype(np.float32)
+
+
+def word_of_path(file: str) -> str:
+    """The word of a raw video in LRW's own folders, WORD/split/clip.mp4, if it is in such."""
+    word, *rest = file.split("/")
+    return word if len(rest) == 2 and split_name(rest[0]) in SPLITS else ""

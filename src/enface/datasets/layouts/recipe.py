@@ -1,0 +1,133 @@
+"""What the lip-reading recipes share: 25 fps, 16 kHz, and a crop that follows the lips."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from enface.arrays import Floats, Image
+from enface.datasets.example import Example
+from enface.datasets.layouts.base import Layout, Watch
+from enface.datasets.mouths import FPS
+from enface.datasets.sounds import SAMPLE_RATE
+from enface.datasets.splits import SPLITS
+from enface.errors import InputError
+from enface.files import existing_file
+from enface.frontal.clip import Clip
+from enface.frontal.outputs.names import file_names
+from enface.frontal.outputs.writing import write_outputs
+from enface.media.audio import NoSoundError, Sound, write_sound
+from enface.media.writer import VideoWriter
+from enface.render.settings import RECIPE_CENTRING
+from enface.tables import read_text
+from enface.tracking.motion import Motion
+
+SAMPLES_PER_FRAME = SAMPLE_RATE // FPS
+_EXTRAS_FOLDER = "_extras"
+
+
+@dataclass(frozen=True)
+class Recipe(Layout):
+    """Any `outputs` that are asked for go in `_extras/`, beside the recipe's own files."""
+
+    fps = FPS
+    centring = RECIPE_CENTRING
+
+    def wanted_name(self, example: Example) -> str:
+        # The recipes split their lists at commas, tabs, colons and line breaks, and never quote.
+        return "".join(
+            c if c.isprintable() and c not in ",:" else "_" for c in example.name
+        ).strip()
+
+    def write(self, clip: Clip, motion: Motion, example: Example, root: Path, watch: Watch) -> None:
+        def mouths() -> Iterator[Image]:
+            for frame, views in clip.views(motion, "mouth"):
+                watch(frame, views.pixels["mouth"])
+                yield views.pixels["mouth"]
+
+        self.write_clip(clip, mouths(), example, root)
+        if self.outputs:
+            head_fixed = clip.using(replace(clip.settings, centring=0))
+            names = file_names(self.outputs, photo=False)
+            write_outputs(head_fixed, motion, root / _EXTRAS_FOLDER / example.name, names)
+
+    @abstractmethod
+    def write_clip(self, clip: Clip, mouths: Iterator[Image], example: Example, root: Path) -> None:
+        """Write one clip in the recipe's own form."""
+
+    @classmethod
+    def outputs_folder(cls, example: Example) -> Path:
+        return example.folder / _EXTRAS_FOLDER / example.name
+
+
+def sound_blocks(clip: Clip) -> Iterator[Floats]:
+    """Mono sound with exactly 640 samples a frame; silence if the clip has none."""
+    assert clip.video is not None
+    try:
+        sound = Sound(clip.video.path)
+    except NoSoundError:
+        return (np.zeros((1, SAMPLES_PER_FRAME), np.float32) for _ in clip.times)
+    length = len(clip.times) * SAMPLES_PER_FRAME
+    return sound.blocks(rate=SAMPLE_RATE, layout="mono", start=clip.video.start, length=length)
+
+
+def write_mp4_and_wav(clip: Clip, mouths: Iterator[Image], mp4: Path, wav: Path) -> None:
+    """The mouth as a silent colour video, and the sound beside it."""
+    assert clip.video is not None
+    mp4.parent.mkdir(parents=True, exist_ok=True)
+    with VideoWriter(mp4, (96, 96), clip.video.rate) as writer:
+        for mouth in mouths:
+            writer.write(mouth)
+    write_sound(wav, sound_blocks(clip), rate=SAMPLE_RATE, layout="mono")
+
+
+def by_split(examples: Sequence[Example]) -> dict[str, list[Example]]:
+    """The clips for a recipe's manifests; those with no split go in `train`.
+
+    Where others have a transcript, a clip without one is left out: it would train on no words.
+    """
+    splits: dict[str, list[Example]] = {split: [] for split in SPLITS}
+    for example in [example for example in examples if example.transcript] or examples:
+        splits.setdefault(example.split or "train", []).append(example)
+    return splits
+
+
+def transcript_notices(examples: Sequence[Example]) -> Iterator[str]:
+    """What `by_split` does with clips that have no transcript."""
+    if untold := sum(not example.transcript for example in examples):
+        is_some = untold < len(examples)
+        fate = "are left out of the recipe's manifests" if is_some else "are listed with no words"
+        yield f"{untold} clips have no transcript, and {fate}"
+
+
+def list_lines(path: Path) -> list[str]:
+    """The lines of one of a recipe's lists."""
+    text = read_text(path)
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def list_rows(path: Path, separator: str, *, fields: int, skip: int = 0) -> Iterator[list[str]]:
+    """The rows of a recipe's manifest, which has no header."""
+    for number, line in enumerate(list_lines(path)[skip:], skip + 1):
+        if len(cells := line.split(separator)) == fields:
+            yield cells
+        elif line.strip():
+            raise InputError(f"{path}, line {number}: expected {fields} fields, not {len(cells)}")
+
+
+def listed_count(text: str) -> int:
+    """A manifest's number of frames, or 0 if it gives none."""
+    return int(text) if text.isdecimal() else 0
+
+
+def load_tokenizer(path: Path) -> Any:
+    """A SentencePiece model."""
+    from sentencepiece import SentencePieceProcessor
+
+    try:
+        return SentencePieceProcessor(model_proto=existing_file(path).read_bytes())
+    except RuntimeError as error:
+        raise InputError(f"{path}: is not a SentencePiece .model file") from error

@@ -1,0 +1,48 @@
+"""Mouth views as the speech models take them: grey, 96x96, at 25 frames a second."""
+
+import zipfile
+import zlib
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from enface.arrays import Image
+from enface.errors import InputError
+from enface.files import existing_file
+from enface.media.video import Video
+
+FPS = 25
+VIEW_SIZE = 96
+
+
+def grey(view: Image) -> Image:
+    """An RGB view's brightness."""
+    return np.asarray(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), np.uint8)
+
+
+def read_mouths(path: Path) -> Image:
+    """The (t, 96, 96) views in a video, or in an .npz file of the LRW recipe."""
+    if path.suffix == ".npz":
+        views = _read_array(path)
+    else:
+        views = np.array([grey(frame.pixels) for frame in Video(path, fps=FPS)])
+    check_views(views, name=str(path))
+    return views
+
+
+def check_views(views: Image, *, name: str) -> None:
+    """Refuse anything but one or more grey mouth views."""
+    if views.dtype != np.uint8 or views.shape[1:] != (VIEW_SIZE, VIEW_SIZE) or not len(views):
+        raise InputError(
+            f"{name}: expected grey uint8 mouth views of shape (t, {VIEW_SIZE}, {VIEW_SIZE}), "
+            f"not {views.dtype} {views.shape}"
+        )
+
+
+def _read_array(path: Path) -> Image:
+    try:
+        with np.load(existing_file(path), allow_pickle=False) as file:
+            return file["data"]
+    except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path}: is damaged, or has no array named data") from error

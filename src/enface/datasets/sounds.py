@@ -1,0 +1,42 @@
+"""Sounds to train and to measure on, as 16 kHz mono."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from enface.arrays import Floats
+from enface.errors import InputError
+from enface.media.audio import Sound
+from enface.media.video import Video
+from enface.progress import Progress, silent
+
+SAMPLE_RATE = 16000
+_SHORTEST = SAMPLE_RATE // 2
+
+logger = logging.getLogger(__name__)
+
+
+def read_sounds(paths: Sequence[Path], progress: Progress = silent) -> list[Floats]:
+    """Each file as 16 kHz mono. Those that are damaged, silent or very short are left out."""
+    sounds = []
+    for done, path in enumerate(paths, 1):
+        try:
+            sounds.append(audible(Sound(path).read_mono(SAMPLE_RATE), path))
+        except InputError as error:
+            logger.warning("%s; left out", error)
+        progress("reading sounds", done, len(paths))
+    return sounds
+
+
+def read_clip_sound(path: Path) -> Floats:
+    """A video's sound as 16 kHz mono, from its first frame on."""
+    return audible(Sound(path).read_mono(SAMPLE_RATE, start=Video(path).start), path)
+
+
+def audible(samples: Floats, path: Path) -> Floats:
+    """Refuse sound from which nothing can be learned or measured."""
+    if len(samples) < _SHORTEST or not 0 < np.abs(samples).max() < np.inf:
+        raise InputError(f"{path}: its sound is silent, or shorter than half a second")
+    return samples

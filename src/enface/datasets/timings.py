@@ -1,0 +1,58 @@
+"""When each word of a clip is spoken, from a table."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from enface.datasets import columns
+from enface.datasets.example import Example
+from enface.datasets.mouths import FPS
+from enface.datasets.names import ClipNames
+from enface.datasets.words import TimedWord, Words, split_words
+from enface.errors import InputError
+from enface.files import PathLike
+from enface.tables import read_table
+
+
+class Timings:
+    """A table of clip, start_s, end_s and word, for the `clips` in a folder."""
+
+    def __init__(self, path: PathLike, clips: Iterable[str], folder: Path | None) -> None:
+        self._path = path
+        self._clips: dict[str, list[TimedWord]] = defaultdict(list)
+        rows = read_table(path, [columns.CLIP, columns.START, columns.END, columns.WORD])
+        for row, named in zip(rows, ClipNames(clips, folder).match(rows), strict=True):
+            start, end, words = row.number("start_s"), row.number("end_s"), split_words(row["word"])
+            if not 0 <= start < end:
+                raise InputError(f"{row.where}: a word must start at 0 or later, before it ends")
+            if len(words) != 1:
+                raise InputError(f"{row.where}: expected one word, not {row['word']!r}")
+            for clip in named:
+                self._clips[clip].append(TimedWord(words[0], start, end))
+
+    def of(self, clip: str, transcript: Words) -> tuple[TimedWord, ...]:
+        """A clip's words in order. They must be those of its transcript, if it has one."""
+        timed = sorted(self._clips[clip], key=lambda word: word.start)
+        if not timed:
+            raise InputError(f"{self._path}: has no row for the clip {clip}")
+        if transcript and (found := tuple(word.text for word in timed)) != transcript:
+            raise InputError(
+                f"{self._path}: times {' '.join(found)!r} for {clip}, "
+                f"whose transcript is {' '.join(transcript)!r}"
+            )
+        return tuple(timed)
+
+    def applied(self, example: Example, clip: str) -> Example:
+        """The example with the timed words of `clip`, which are then its transcript."""
+        timed = self.of(clip, example.words)
+        return replace(example, transcript=" ".join(word.text for word in timed), timed=timed)
+
+
+def check_within(clip: str, timed: tuple[TimedWord, ...], frames: int) -> None:
+    """Refuse timings that cannot be this clip's, such as ones in milliseconds."""
+    if timed and timed[-1].start * FPS >= frames:
+        raise InputError(
+            f"{clip}: lasts {frames / FPS:.2f} s, but its word {timed[-1].text!r} is timed at "
+            f"{timed[-1].start:g} s; timings are in seconds"
+        )

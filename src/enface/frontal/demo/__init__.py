@@ -1,0 +1,1 @@
+"""A built-in clip, and the main job run on it."""

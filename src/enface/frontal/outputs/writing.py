@@ -1,0 +1,77 @@
+"""The files that `frontalize` writes for one person."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import get_args
+
+from enface.arrays import Image
+from enface.frontal.clip import Clip
+from enface.frontal.outputs.names import PICTURES, SIGNATURE
+from enface.frontal.outputs.openface import write_openface
+from enface.frontal.outputs.preview import Preview
+from enface.media.frame import Frame
+from enface.media.image import write_image
+from enface.media.writer import VideoWriter
+from enface.render.views import ViewName
+from enface.tracking.motion import Motion
+from enface.tracking.tracks import save_track
+
+
+def write_outputs(
+    clip: Clip,
+    motion: Motion,
+    folder: Path,
+    names: Mapping[str, str],
+    *,
+    watch: Callable[[Frame, Image], None] | None = None,
+) -> None:
+    """Write the outputs that `file_names` named. `watch` is shown each frame's mouth view."""
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = {kind: folder / name for kind, name in names.items()}
+    if "pose" in paths:
+        motion.poses.write_csv(paths["pose"])
+    if "track" in paths:
+        save_track(paths["track"], motion.poses, motion.identity, motion.blocks)
+    if "openface" in paths:
+        write_openface(motion.poses, clip.shape, paths["openface"])
+    if "lips" in paths:
+        from enface.frontal.outputs.lip_plot import plot_lips
+
+        plot_lips(motion.blocks(), paths["lips"])
+    pictures = {kind: paths[kind] for kind in PICTURES if kind in paths}
+    if pictures or watch:
+        _write_pictures(clip, motion, pictures, watch)
+
+
+def _write_pictures(
+    clip: Clip,
+    motion: Motion,
+    paths: Mapping[str, Path],
+    watch: Callable[[Frame, Image], None] | None,
+) -> None:
+    preview = Preview(clip, motion) if "preview" in paths else None
+    views = [n for n in get_args(ViewName) if n in paths or preview or (watch and n == "mouth")]
+    with ExitStack() as stack:
+        writers: dict[str, VideoWriter] = {}
+        for frame, rendered in clip.views(motion, views):
+            pictures = dict(rendered.pixels)
+            if preview:
+                pictures["preview"] = preview(frame, rendered)
+            if watch:
+                watch(frame, pictures["mouth"])
+            for kind, path in paths.items():
+                if clip.video is None:
+                    write_image(path, pictures[kind], software=SIGNATURE)
+                    continue
+                if kind not in writers:
+                    height, width = pictures[kind].shape[:2]
+                    writer = VideoWriter(
+                        path,
+                        (height, width),
+                        clip.video.rate,
+                        sound_from=clip.video,
+                        comment=SIGNATURE,
+                    )
+                    writers[kind] = stack.enter_context(writer)
+                writers[kind].write(pictures[kind], frame.time)

@@ -1,0 +1,1 @@
+"""Finding the input's faces, and bringing the gallery to their pose and light."""

@@ -1,0 +1,1 @@
+"""Good photos as textured heads: building a gallery, and its file."""

@@ -1,0 +1,157 @@
+"""Making a gallery out of a folder of photos."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enface.arrays import Image
+from enface.datasets.listing import list_files
+from enface.datasets.people import by_person
+from enface.errors import InputError, NoFaceError
+from enface.files import PathLike, existing_folder
+from enface.hallucination.gallery.heads import FACE_MM, make_head
+from enface.hallucination.gallery.store import Gallery, pack_head
+from enface.hallucination.pictures import with_channels
+from enface.landmarks.finder import TooManyFacesError, find_faces
+from enface.media.image import as_rgb, is_image, read_image
+from enface.progress import Progress, silent
+from enface.shape.head import fit_face
+from enface.shape.model import shipped_model
+from enface.spelling import option
+from enface.staging import reserved_file
+from enface.threads import map_ahead, usable_cores
+
+logger = logging.getLogger(__name__)
+
+SMALLEST_FACE = 32
+LARGEST_CROP = 1024
+
+Part = TypeVar("Part")
+
+
+def build_gallery(
+    folder: PathLike,
+    output: PathLike | None = None,
+    *,
+    aligned: bool = False,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> Gallery:
+    """Make a gallery from a folder with one subfolder of photos for each person.
+
+    Parameters
+    ----------
+    folder : path
+        Photos outside any subfolder count as one person, named after the folder.
+    output : path, optional
+        Where to save the gallery.
+    aligned : bool
+        The photos are ready crops of one size, framed as the tiny faces will be. No faces are
+        looked for and no meshes are made.
+
+    Returns
+    -------
+    Gallery
+        Its `skipped` says which files were left out and why; each is also logged.
+    """
+    folder = existing_folder(folder)
+    files = list_files(folder)
+    if output is None:
+        return gallery_of_files(folder, files, aligned=aligned, progress=progress)
+    photos = (folder / file for file in files if is_image(file))
+    with reserved_file(output, overwrite=overwrite, sources=photos):
+        files = [file for file in files if (folder / file).resolve() != Path(output).resolve()]
+        gallery = gallery_of_files(folder, files, aligned=aligned, progress=progress)
+        gallery.save(output)
+    return gallery
+
+
+def gallery_of_files(
+    folder: Path, files: Sequence[str], *, aligned: bool, progress: Progress = silent
+) -> Gallery:
+    """The gallery of some files, by their paths in `folder`."""
+    if aligned:
+        crops, skipped = _read_all(folder, files, _read_crop, progress)
+        stack = _stack(folder, crops)
+        return Gallery(*_names(folder, crops), {"crops": stack}, (), skipped)
+    heads, skipped = _read_all(folder, files, _read_head, progress)
+    rows, textures = zip(*heads.values(), strict=True)
+    arrays = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+    return Gallery(*_names(folder, heads), arrays, textures, skipped)
+
+
+def _read_all(
+    folder: Path, files: Sequence[str], read: Callable[[Path], Part], progress: Progress
+) -> tuple[dict[str, Part], dict[str, str]]:
+    """What `read` gives for each usable photo, and why the others are not, by relative path."""
+
+    def attempt(path: Path) -> Part | str:
+        try:
+            return read(path) if is_image(path) else "is not a JPEG, PNG or the like"
+        except InputError as error:
+            return str(error).removeprefix(f"{path}: ")
+        except PermissionError:
+            return "may not be read"
+
+    if not any(map(is_image, files)):
+        raise InputError(f"{folder}: holds no photos; put each person's in a subfolder")
+    parts, skipped = {}, {}
+    results = map_ahead(attempt, (folder / file for file in files), workers=min(usable_cores(), 4))
+    for done, (name, result) in enumerate(zip(files, results, strict=True), 1):
+        if isinstance(result, str):
+            skipped[name] = result
+            logger.warning("%s: left out: %s", folder / name, result)
+        else:
+            parts[name] = result
+        progress("reading photos", done, len(files))
+    if not parts:
+        raise InputError(
+            f"{folder}: none of its photos can be used; for ready crops, use "
+            f"{option('aligned', True)}"
+        )
+    return parts, skipped
+
+
+def _read_head(path: Path) -> tuple[dict[str, NDArray[Any]], Image]:
+    photo = read_image(path, keep_grey=True)
+    try:
+        faces = find_faces(as_rgb(photo))
+    except TooManyFacesError:
+        raise InputError("shows a crowd; crop it to one face") from None
+    if not faces:
+        raise NoFaceError("no face was found")
+    if len(faces) > 1:
+        raise InputError(f"shows {len(faces)} faces; crop it to one")
+    face = fit_face(shipped_model(), faces[0].points)
+    if (height := FACE_MM * face.pose.scale) < SMALLEST_FACE:
+        raise InputError(f"the face is {height:.0f} pixels high, and {SMALLEST_FACE} are needed")
+    return pack_head(make_head(photo, face.pose, face.vertices))
+
+
+def _read_crop(path: Path) -> Image:
+    crop = np.atleast_3d(read_image(path, keep_grey=True))
+    if max(crop.shape) > LARGEST_CROP:
+        raise InputError(f"a ready crop is at most {LARGEST_CROP} pixels on a side")
+    return crop
+
+
+def _stack(folder: Path, crops: dict[str, Image]) -> Image:
+    [(usual, count)] = Counter(crop.shape[:2] for crop in crops.values()).most_common(1)
+    for name, crop in crops.items():
+        if crop.shape[:2] != usual:
+            raise InputError(
+                f"{folder / name}: is {crop.shape[1]}x{crop.shape[0]}, but {count} of the crops "
+                f"are {usual[1]}x{usual[0]}; {option('aligned', True)} needs one size"
+            )
+    channels = max(crop.shape[2] for crop in crops.values())
+    return np.stack([with_channels(crop, channels) for crop in crops.values()])
+
+
+def _names(folder: Path, parts: dict[str, Any]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    people = (photo.person or folder.resolve().name for photo in by_person(folder, parts))
+    return tuple(parts), tuple(people)

@@ -1,0 +1,1 @@
+"""The solvers, which take detail from the aligned gallery."""

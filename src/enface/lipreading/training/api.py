@@ -1,0 +1,210 @@
+"""`enface train lipread`: a prepared corpus to a model file."""
+
+import hashlib
+import logging
+import math
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from enface.choices import parse_name
+from enface.datasets.example import Example
+from enface.datasets.mouths import FPS
+from enface.datasets.prepared import PreparedCorpus, open_corpus
+from enface.datasets.splits import training_and_validation
+from enface.datasets.words import WORD_WINDOW
+from enface.errors import InputError, UsageError
+from enface.files import PathLike, existing_file
+from enface.learning.extra import require_speech_extra
+from enface.lipreading.framing import MAX_WINDOW
+from enface.media.video import Video
+from enface.progress import Progress, silent
+from enface.render.settings import Method
+from enface.spelling import option
+from enface.staging import reserved_file
+
+if TYPE_CHECKING:
+    from enface.learning.checkpoint import Check
+    from enface.lipreading.network import LipReader
+
+Units = Literal["words", "letters"]
+_UNITS: tuple[Units, ...] = ("words", "letters")
+_LOWEST_FPS = 10
+_RATE, _FINE_TUNING_RATE = 4e-3, 5e-4
+_VALIDATION_CLIPS = 2000
+_MEASURED_CLIPS = 50
+_GUIDED_STEPS = 300
+
+logger = logging.getLogger(__name__)
+
+
+def train_lipread(
+    corpus: PathLike,
+    output: PathLike,
+    *,
+    timings: PathLike | None = None,
+    start_from: PathLike | None = None,
+    labels: PathLike | None = None,
+    network: Literal["small", "full"] | None = None,
+    width: float | None = None,
+    units: Units | None = None,
+    method: Method | None = None,
+    epochs: int = 40,
+    batch_size: int = 16,
+    learning_rate: float | None = None,
+    patience: int = 8,
+    bf16: bool = False,
+    device: str = "auto",
+    loader_threads: int = 0,
+    seed: int = 0,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> "list[Check]":
+    """Train a lip reader on a prepared corpus, and write its best weights to `output`.
+
+    The same call resumes an interrupted run from `<output>.checkpoint`. The test split is not read.
+
+    Parameters
+    ----------
+    timings : path, optional
+        A table of clip, start_s, end_s and word. With it, both heads are trained.
+    start_from : path or "shipped", optional
+        A model to fine-tune. A published LRW checkpoint keeps its word head only with `labels`.
+    network : "small" or "full", optional
+        By default small. `width` replaces its share of the published channels.
+    units : "words" or "letters", optional
+        Of the sentence head. By default words, unless there are more than 1000 and no timings.
+    method : str, optional
+        How the views of another tool's corpus were made. Ours record that, for the model to keep.
+    patience : int
+        Stop after this many validations without a better score.
+    """
+    require_speech_extra("training a lip reader")
+    import torch
+
+    from enface.learning import loop
+    from enface.learning.checkpoint import checkpoint_of
+    from enface.learning.muon import Muon
+    from enface.learning.store import save_model
+    from enface.lipreading import published
+    from enface.lipreading.network import LipReader
+    from enface.lipreading.training import building, objective
+    from enface.lipreading.training.batches import Batches, cached_reader, read_views
+
+    output, prepared = Path(output), open_corpus(corpus, method)
+    units = units and parse_name(units, _UNITS, parameter="units")
+    counts = {"epochs": epochs, "batch_size": batch_size, "patience": patience}
+    for name, value in {**counts, "learning_rate": learning_rate}.items():
+        if value is not None and not value > 0:
+            raise UsageError(f"{option(name)} must be above 0, not {value}")
+    if published.is_checkpoint(output):
+        raise UsageError(f"{output}: the model is a safetensors file; name it *.safetensors")
+    loop.choose_device(device)
+    inputs = [Path(path) for path in (timings, start_from, labels) if path and Path(path).exists()]
+    with reserved_file(output, overwrite=overwrite, sources=inputs):
+        earlier = building.earlier_model(start_from, labels)
+        design = building.choose_design(network, width, earlier)
+        training, validation = _split(prepared, timings)
+
+        lengths = [len(read_views(clip)) for clip in _spread(training, _MEASURED_CLIPS)]
+        read = cached_reader(max(lengths))
+        # The margin lets a clip that is a little longer than those measured be read in one piece.
+        window = WORD_WINDOW if timings else min(math.ceil(1.2 * max(lengths)), MAX_WINDOW)
+        torch.manual_seed(seed)
+        model = LipReader(
+            **design,
+            **building.choose_heads(training, units, earlier),
+            window=window,
+            method=prepared.views.method,
+        )
+        model.views = prepared.views
+        if earlier:
+            building.take_over(model, earlier)
+        _announce(model, training, validation)
+
+        steps_an_epoch = math.ceil(len(training) / batch_size)
+        steps = epochs * steps_an_epoch
+        plan = loop.Plan(
+            steps=steps,
+            learning_rate=learning_rate or (_FINE_TUNING_RATE if earlier else _RATE),
+            weight_decay=0.05,
+            check_every=min(math.ceil(epochs / 10) * steps_an_epoch, max(steps_an_epoch, 500)),
+            patience=patience,
+            bf16=bf16,
+            seed=seed,
+        )
+        needs_guide = model.sentence_head is not None and not (timings or earlier)
+        guided = min(steps // 2, _GUIDED_STEPS) if needs_guide else 0
+        listing = [(clip.name, clip.words, clip.timed) for clip in [*training, *validation]]
+        identity = [listing, batch_size, start_from and Path(start_from).name]
+        checkpoint = checkpoint_of(output)
+        checks = loop.train(
+            model,
+            plan,
+            draw_batch=Batches(
+                model, training, read, size=batch_size, seed=seed, guided_steps=guided
+            ),
+            loss=partial(objective.loss, model),
+            validate=partial(objective.validation_score, model, validation, read),
+            make_optimizer=Muon,
+            checkpoint=checkpoint,
+            data_identity=hashlib.sha256(repr(identity).encode()).hexdigest(),
+            device=device,
+            workers=loader_threads,
+            progress=progress,
+        )
+        best = min(checks, key=lambda check: check.score)
+        model.notes = {"clips": len(training), "step": best.step, "score": best.score, "seed": seed}
+        save_model(model, output)
+        checkpoint.unlink()
+    return checks
+
+
+def _split(corpus: PreparedCorpus, timings: PathLike | None) -> tuple[list[Example], list[Example]]:
+    """The clips to train and to validate on, of those that have words and fit the network."""
+    listed, root = corpus.for_training(timings=timings), corpus.root
+    clips = [clip for clip in listed if clip.words]
+    if not clips:
+        raise InputError(
+            f"{root}: no clip in the train or val split has a transcript; "
+            f"prepare it with a table of {option('transcripts')}"
+        )
+    if untold := len(listed) - len(clips):
+        logger.warning("%s: leaving out %d clips that have no transcript", root, untold)
+    for clip in clips:
+        existing_file(clip.path)
+    if long := set(filter(_is_too_long, clips)):
+        logger.warning("%s: leaving out %d clips of over %d s", root, len(long), MAX_WINDOW / FPS)
+    training, validation = training_and_validation([c for c in clips if c not in long], root)
+    if validation[0].split != "val":
+        logger.info("%s: has no val split, so a tenth of the clips is held out", root)
+    return training, _spread(validation, _VALIDATION_CLIPS)
+
+
+def _is_too_long(clip: Example) -> bool:
+    if clip.frames / _LOWEST_FPS <= MAX_WINDOW / FPS:  # the manifest spares opening most clips
+        return False
+    return (Video(clip.path, fps=FPS).expected_frames or 0) > MAX_WINDOW
+
+
+def _spread(clips: Sequence[Example], count: int) -> list[Example]:
+    """Up to `count` clips from all over the list, the same ones whatever the seed."""
+    return [clips[k] for k in sorted(np.random.default_rng(0).permutation(len(clips))[:count])]
+
+
+def _announce(model: "LipReader", training: list[Example], validation: list[Example]) -> None:
+    vocabulary = model.vocabulary
+    heads = [f"{len(model.words)} isolated words"] if model.words else []
+    if vocabulary.units:
+        grammar = f" in a grammar of {len(vocabulary.slots)} slots" if vocabulary.slots else ""
+        kind = "letters" if vocabulary.spelled else "words"
+        heads.append(f"sentences of {len(vocabulary.units)} {kind}{grammar}")
+    logger.info(
+        "learning %s from %d clips; validating on %d",
+        " and ".join(heads),
+        len(training),
+        len(validation),
+    )

@@ -1,0 +1,46 @@
+"""The second pass over a clip: one person's views in every frame."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from enface.arrays import Floats
+from enface.errors import InputError
+from enface.media.frame import Frame
+from enface.render.renderer import Renderer, Views
+from enface.render.settings import ViewSettings
+from enface.threads import map_ahead
+from enface.tracking.motion import FaceState, Motion
+from enface.tracking.scan import Scan
+
+
+def render_views(
+    scan: Scan, motion: Motion, settings: ViewSettings, names: Sequence[str]
+) -> Iterator[tuple[Frame, Views]]:
+    """Each frame of a scanned clip, with the named views of the person in `motion`."""
+    renderer = Renderer(motion.model, motion.identity, motion.usual_shape, settings.warp, names)
+    follows_lips = settings.centring and "mouth" in names
+    centres = smoothed_centres(motion.mouth_centres, settings.centring) if follows_lips else None
+
+    def render(item: tuple[Frame, FaceState | None]) -> tuple[Frame, Views]:
+        frame, state = item
+        centre = None if centres is None else centres[frame.index]
+        return frame, renderer(frame.picture, state, centre)
+
+    done = 0
+    items = zip(scan.footage.read_again(), motion.states(), strict=False)
+    workers = max(scan.workers - 1, 0)  # the caller needs a core too, to encode
+    for done, result in enumerate(map_ahead(render, items, workers=workers, ahead=2), 1):
+        yield result
+        scan.progress("rendering", done, len(scan.times))
+    if done != len(scan.times):
+        raise InputError(f"{scan.footage.name}: the file changed while it was being read")
+
+
+def smoothed_centres(centres: Floats, frames: int) -> Floats:
+    """A centred moving mean of (t, 2) positions, narrower near the ends. Gaps are interpolated."""
+    ticks, known = np.arange(len(centres)), np.flatnonzero(np.isfinite(centres[:, 0]))
+    whole = np.column_stack([np.interp(ticks, known, axis) for axis in centres[known].T])
+    sums = np.vstack([np.zeros(2), whole.cumsum(axis=0)])
+    reach = np.minimum(np.minimum(ticks, ticks[::-1]), frames // 2)
+    return (sums[ticks + reach + 1] - sums[ticks - reach]) / (2 * reach + 1)[:, None]

@@ -1,0 +1,52 @@
+"""The warp: each pixel of a frontal view is lifted to 3D, posed, and read from the picture."""
+
+import numpy as np
+
+from enface.arrays import Floats, Image, ramp
+from enface.geometry.raster import rasterize
+from enface.geometry.rigid import Pose
+from enface.geometry.sampling import Picture, sample_affine, sample_map
+from enface.render.fill import even_light, fill_from_mirror
+from enface.render.surface import Surface
+from enface.render.views import View
+from enface.render.visibility import visibility
+
+# Sines of the yaw. A nearly frontal face is left as the camera saw it.
+_FILL_FADES_IN = (0.14, 0.28)
+# At small turns, most of the difference between the sides is the room's own light.
+_LIGHT_FADES_IN = (0.14, 0.75)
+# How far past the silhouette the background's colour is read. All set with the constants of `fill`.
+_OVERSHOOT, _PAST_OUTLINE_MM = 1.2, 4
+
+
+def warp_3d(
+    picture: Picture, view: View, surface: Surface, vertices: Floats, pose: Pose
+) -> tuple[Image, Floats | None]:
+    """A frontal view, and how much of each pixel (0 to 1) the camera did not see, if any.
+
+    `vertices` come from `surface`. Posing is linear, so interpolating the posed vertices over each
+    triangle is the same as posing the barycentric depth map (equations 49 to 52).
+    """
+    shape = (view.size, view.size)
+    _, positions = rasterize(
+        view.project(vertices), surface.triangles, shape, pose.apply(vertices)[:, :2]
+    )
+    pixels = sample_map(picture, positions, step=pose.scale / view.zoom)
+    sideways = float(pose.rotation[2, 0])
+    strength = float(ramp(abs(sideways), *_FILL_FADES_IN))
+    if strength == 0:
+        return pixels, None
+    seen = visibility(view, surface, vertices, pose.rotation)
+    outwards = np.sign(sideways) * pose.rotation[:2, 0] / np.linalg.norm(pose.rotation[:2, 0])
+    beyond = seen.seen_at + (_OVERSHOOT * seen.clearance + _PAST_OUTLINE_MM)[..., None] * outwards
+    background = sample_map(picture, pose.scale * beyond + pose.translation[:2], step=pose.scale)
+    pixels, filled = fill_from_mirror(pixels, seen, background, strength, 1 / pose.scale)
+    return even_light(pixels, view.zoom, float(ramp(abs(sideways), *_LIGHT_FADES_IN))), filled
+
+
+def warp_2d(picture: Picture, view: View, head_to_picture: Floats) -> Image:
+    """The usual crop, under a (2, 3) map from the head's x and y to the picture."""
+    linear = head_to_picture[:, :2]
+    corner = view.centre - (view.size - 1) / 2 / view.zoom
+    to_picture = np.column_stack([linear / view.zoom, linear @ corner + head_to_picture[:, 2]])
+    return sample_affine(picture, to_picture, (view.size, view.size))

@@ -1,0 +1,103 @@
+"""One face through an unbroken run of frames."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from enface.arrays import Floats
+from enface.landmarks.appearance import Descriptor, unit
+from enface.landmarks.mesh import FaceMesh
+from enface.media.frame import Frame
+
+# Consecutive frames of one shot are nearly always more alike than this. A false break costs little,
+# since tracklets are joined into people afterwards.
+CONTINUOUS = 0.68
+# A face less alike than this to its own past, at the same pose, has slowly become another's.
+_TAKEN_OVER = 0.45
+_PAST_SECONDS, _MEMORY_STEP_SECONDS, _MEMORIES = 0.6, 0.2, 16
+_FRONTAL_POWER = 8  # frontal looks compare best: one at 23 degrees counts half
+_SAME_POSE = math.cos(math.radians(15))
+_STARTS, _ENDS = np.array([33, 10]), np.array([263, 152])  # across the face, and down it
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A face in one frame.
+
+    It has its `mesh`, the skin's `flow` since the frame before, and the `mouth`'s texture.
+    """
+
+    tracklet: "Tracklet"
+    index: int
+    time: float
+    mesh: FaceMesh
+    flow: Floats
+    mouth: Floats
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Where a face was at one time, how it looked, and which way it faced."""
+
+    index: int
+    time: float
+    x: float
+    y: float
+    size: float
+    look: Descriptor
+    facing: Floats
+
+    @classmethod
+    def of(cls, frame: Frame, face: FaceMesh, look: Descriptor) -> "Snapshot":
+        (ax, ay, az), (dx, dy, dz) = (face.points[_ENDS] - face.points[_STARTS]).tolist()
+        facing = unit(np.array([ay * dz - az * dy, az * dx - ax * dz, ax * dy - ay * dx]))
+        crop = face.next_crop
+        return cls(frame.index, frame.time, crop.x, crop.y, crop.side, look, facing)
+
+
+class Tracklet:
+    """A summary of the run, small enough to keep for every tracklet of a long film."""
+
+    def __init__(self, first: Snapshot, *, took_over: bool = False) -> None:
+        self.first = self.last = first
+        self.took_over = took_over
+        """Whether it began where another tracklet's face had slowly changed, as in a dissolve."""
+        self.frames, self.x_sum, self.area = 0, 0.0, 0.0
+        self.look_sum = np.zeros_like(first.look.texture)
+        self.face: FaceMesh | None = None
+        """The latest mesh, until the tracklet ends."""
+        self._memories: deque[Snapshot] = deque([first], _MEMORIES)
+
+    def extend(self, snapshot: Snapshot, face: FaceMesh, flow: Floats) -> Observation:
+        """Add the next frame."""
+        self.face, self.last = face, snapshot
+        self.frames += 1
+        self.x_sum += snapshot.x
+        self.area += snapshot.size**2
+        self.look_sum += snapshot.facing[2] ** _FRONTAL_POWER * snapshot.look.texture
+        if snapshot.time - self._memories[-1].time >= _MEMORY_STEP_SECONDS:
+            self._memories.append(snapshot)
+        return Observation(self, snapshot.index, snapshot.time, face, flow, snapshot.look.mouth)
+
+    def end(self) -> None:
+        """Let go of the pictures."""
+        self.face = None
+        self._memories.clear()
+
+    def likeness(self, snapshot: Snapshot) -> float:
+        """How much a face looks like this tracklet's on the whole."""
+        return float(unit(self.look_sum) @ snapshot.look.texture)
+
+    def is_taken_over(self, snapshot: Snapshot) -> bool:
+        """Whether the face has turned into another one too slowly for any one frame to show it."""
+        if self.likeness(snapshot) > CONTINUOUS:
+            return False
+        likenesses = [
+            past.look.likeness(snapshot.look)
+            for past in self._memories
+            if snapshot.time - past.time > _PAST_SECONDS
+            and past.facing @ snapshot.facing > _SAME_POSE
+        ]
+        return bool(likenesses and np.median(likenesses) < _TAKEN_OVER)
