@@ -24,5 +24,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet torch==2.13.0 -e ".[dev,speech,cluster]"
+	$(BIN)/python -m pip install --quiet torch==2.13.0 -e ".[dev,all]"
 	touch $@ .venv/.plain

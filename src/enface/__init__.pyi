@@ -1,5 +1,6 @@
 from .corpus.api import Prepared as Prepared
 from .corpus.api import prepare as prepare
+from .enhancement import EnhanceReport as EnhanceReport
 from .enhancement import enhance as enhance
 from .enhancement import enhance_samples as enhance_samples
 from .enhancement.training.api import train_enhance as train_enhance
@@ -12,6 +13,7 @@ from .evaluation.enhancement.protocol import evaluate_enhance as evaluate_enhanc
 from .evaluation.frontal.protocol import evaluate_frontalize as evaluate_frontalize
 from .evaluation.hallucination.protocol import evaluate_hallucinate as evaluate_hallucinate
 from .evaluation.lipreading.protocol import evaluate_lipread as evaluate_lipread
+from .evaluation.synchrony.protocol import evaluate_sync as evaluate_sync
 from .frontal.api import Frontalized as Frontalized
 from .frontal.api import Written as Written
 from .frontal.api import frontalize as frontalize
@@ -29,6 +31,7 @@ from .hallucination import build_gallery as build_gallery
 from .hallucination import hallucinate as hallucinate
 from .hallucination import hallucinate_each as hallucinate_each
 from .learning.face_model import train_face_model as train_face_model
+from .learning.sync.api import train_sync as train_sync
 from .lipreading import Reading as Reading
 from .lipreading import Word as Word
 from .lipreading import lipread as lipread
@@ -40,6 +43,12 @@ from .render.renderer import Views as Views
 from .render.settings import ViewSettings as ViewSettings
 from .shape.convert import convert_face_model as convert_face_model
 from .shape.model import FaceModel as FaceModel
+from .synchrony.api import Speakers as Speakers
+from .synchrony.api import speakers as speakers
+from .synchrony.api import sync as sync
+from .synchrony.offset import Stretch as Stretch
+from .synchrony.offset import Synchrony as Synchrony
+from .synchrony.turns import Turn as Turn
 from .tracking.motion import Motion as Motion
 from .tracking.people import Person as Person
 from .tracking.tracks import Poses as Poses

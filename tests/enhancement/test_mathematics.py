@@ -9,14 +9,14 @@ from enface.articulation.features import VisualFeatures
 from enface.enhancement.mask import network as masks
 from enface.enhancement.mask.gating import visual_gate
 from enface.enhancement.spectrum import extend_gain, power_of
-from enface.enhancement.stream import in_pieces, limited
+from enface.enhancement.stream import in_pieces
 from enface.enhancement.training.loss import error_decibels
-from enface.enhancement.training.mixing import _ideal_gain
-from enface.enhancement.training.pitch import pitch_marks, shift_pitch
+from enface.enhancement.training.targets import ideal_gain
 from enface.enhancement.vae import network as vaes
 from enface.enhancement.vae.em import Mixture
 from enface.evaluation.enhancement.metrics import si_sdr
 from enface.evaluation.enhancement.scenes import mix
+from enface.learning.augmentation.pitch import pitch_marks, shift_pitch
 
 
 def noise(*shape, seed=0):
@@ -66,14 +66,6 @@ def test_pieces_that_disagree_are_faded_into_each_other():
     assert np.diff(np.hstack(list(pieces))).max() == pytest.approx(0.01, rel=0.05)
 
 
-def test_the_limiter_touches_only_the_peaks_surroundings():
-    samples = 0.1 * noise(2, 16000)
-    samples[1, 8000] = 3
-    result = limited(samples, 16000, 0.9)
-    assert abs(result).max() == pytest.approx(0.9, abs=1e-5)
-    assert np.allclose(result[:, :7500], samples[:, :7500], atol=1e-6)
-
-
 def test_features_follow_their_timestamps_and_not_across_gaps():
     time = np.array([0, 0.04, 0.1, 0.14, 0.18, 1.0])
     features = np.where(time == 0.18, np.nan, 10 * time)[:, None]
@@ -88,7 +80,7 @@ def test_the_loss_without_phases_is_the_error_with_them():
     speech, rest = (masks.STFT.analyse(noise(3000, seed=seed)) for seed in (1, 2))
     mixture, gain = speech + rest, np.random.default_rng(0).random(speech.shape)
     power = power_of(mixture)
-    batch = {"power": power, **_ideal_gain("wanted", speech, mixture, power)}
+    batch = {"power": power, **ideal_gain("wanted", speech, mixture, power)}
     batch = {name: torch.tensor(values)[None] for name, values in batch.items()}
     expected = 10 * np.log10(np.sum(abs(gain * mixture - speech) ** 2) / power.sum() + 1e-3)
     found = error_decibels(torch.tensor(gain)[None], batch, "wanted").item()
@@ -137,21 +129,25 @@ TALKING, NEVER, ALWAYS = 1.0 * (abs(SECOND - 6) < 1), np.zeros(1500), np.ones(15
 
 
 def test_the_picture_rules_only_near_speech_that_it_matches():
-    usual = visual_gate(TALKING, NEVER, ALWAYS, ALWAYS, only_seen=False)
+    usual = visual_gate(TALKING, NEVER, ALWAYS, ALWAYS, ALWAYS, only_seen=False)
     assert usual[abs(SECOND - 6) < 1.9].min() > 0.99
     assert usual[abs(SECOND - 6) > 2.4].max() < 0.01
-    assert visual_gate(TALKING, NEVER, ALWAYS, ALWAYS, only_seen=True).min() > 0.99
+    assert visual_gate(TALKING, NEVER, ALWAYS, ALWAYS, ALWAYS, only_seen=True).min() > 0.99
     seen = (SECOND < 20) & (SECOND != 6)
-    hidden = visual_gate(TALKING, NEVER, ALWAYS, seen, only_seen=True)
+    hidden = visual_gate(TALKING, NEVER, ALWAYS, seen, ALWAYS, only_seen=True)
     assert hidden[SECOND < 19].min() > 0.99
     assert hidden[SECOND > 20.3].max() < 0.01
-    dubbed = visual_gate(NEVER, 1.0 * (SECOND % 6 < 3), ALWAYS, ALWAYS, only_seen=True)
+    dubbed = visual_gate(NEVER, 1.0 * (SECOND % 6 < 3), ALWAYS, ALWAYS, ALWAYS, only_seen=True)
     assert dubbed.max() < 0.01
 
 
+def test_a_voice_that_the_lips_may_be_saying_is_not_removed():
+    assert visual_gate(TALKING, NEVER, ALWAYS, ALWAYS, NEVER, only_seen=False).max() == 0
+
+
 def test_a_lone_voice_stays_whole_while_the_seen_person_talks():
-    assert visual_gate(TALKING, NEVER, NEVER, ALWAYS, only_seen=False).max() == 0
-    only = visual_gate(TALKING, NEVER, NEVER, ALWAYS, only_seen=True)
+    assert visual_gate(TALKING, NEVER, NEVER, ALWAYS, ALWAYS, only_seen=False).max() == 0
+    only = visual_gate(TALKING, NEVER, NEVER, ALWAYS, ALWAYS, only_seen=True)
     assert only[abs(SECOND - 6) < 1.9].max() < 0.01
     assert only[abs(SECOND - 6) > 2.4].min() > 0.99
 

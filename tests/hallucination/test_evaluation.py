@@ -84,7 +84,7 @@ def test_bad_requests_are_refused(crops, tmp_path):
         evaluate_hallucinate(crops, tmp_path, solvers=["gan"])
     with pytest.raises(UsageError, match="scale"):
         evaluate_hallucinate(crops, tmp_path, scales=[4, 40])
-    with pytest.raises(InputError, match="three or more photos"):
+    with pytest.raises(InputError, match="needs a subfolder of"):
         evaluate_hallucinate(crops / "p0", tmp_path)
 
 

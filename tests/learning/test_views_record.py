@@ -41,9 +41,9 @@ def scans(monkeypatch):
     """The clips that are tracked."""
     names, start = [], Scan.__init__
 
-    def counted(self, footage, *rest, **options):
-        names.append(footage.name)
-        start(self, footage, *rest, **options)
+    def counted(self, source, **options):
+        names.append(source)
+        start(self, source, **options)
 
     monkeypatch.setattr(Scan, "__init__", counted)
     return names

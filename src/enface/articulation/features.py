@@ -7,7 +7,7 @@ import numpy as np
 
 from enface.arrays import Floats, Mask
 from enface.articulation.measures import flattened, lip_measures
-from enface.frontal.clip import Clip
+from enface.render.settings import Warp
 from enface.tracking.motion import Motion
 from enface.tracking.tracks import Poses, Track
 
@@ -71,7 +71,9 @@ def lip_features(blocks: Iterable[Track], *, flat_on: Floats | None = None) -> V
     )
 
 
-def follow_lips(clip: Clip, motion: Motion) -> VisualFeatures:
-    """`lip_features` of one person in a clip, by the clip's warp."""
-    is_flat = clip.settings.warp != "3d"
-    return lip_features(motion.blocks(), flat_on=motion.usual_shape if is_flat else None)
+def follow_lips(motion: Motion, warp: Warp = "3d", *, in_view_only: bool = False) -> VisualFeatures:
+    """`lip_features` of one person in a clip, as views with this warp would show them."""
+    is_flat = warp != "3d"
+    return lip_features(
+        motion.blocks(in_view_only=in_view_only), flat_on=motion.usual_shape if is_flat else None
+    )

@@ -33,7 +33,7 @@ Face = Annotated[
     Name,
     typer.Option(
         metavar="WHO",
-        help="Whom to follow: largest, left, right, or a number in order of appearance.",
+        help="Whom to follow: largest, left, right, speaking, or a number in order of appearance.",
     ),
 ]
 _METHODS = "dynamic (3D, steadied), robust (3D, frame by frame), similarity or affine (2D)."
@@ -46,6 +46,16 @@ RecordedMethod = Annotated[
         metavar="NAME",
         help=f"How head motion is removed: {_METHODS} By default, as the model or corpus says.",
     ),
+]
+Audio = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A separate recorder's sound, in place of the video's own."),
+]
+MaxOffset = Annotated[
+    float, typer.Option(metavar="SECONDS", help="How far to search for the offset, both ways.")
+]
+SyncModel = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Your own model, of `enface train sync`.")
 ]
 FaceModelFile = Annotated[
     Path | None,

@@ -12,10 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
+
 from enface.arrays import Floats
 from enface.articulation.features import VisualFeatures, follow_lips, lip_features, no_features
 from enface.articulation.measures import LIP_MEASURES
 from enface.datasets.example import Example
+from enface.datasets.people import person_of_path
 from enface.datasets.prepared import find_corpus
 from enface.datasets.raw import read_videos
 from enface.datasets.sounds import audible, read_clip_sound
@@ -44,6 +47,15 @@ class TrainingClip:
 
     samples: Floats
     visual: VisualFeatures
+    person: str = ""
+
+    def bridged_features(self, rate: int, frames: int) -> Floats:
+        """The features at `rate` frames a second, bridged where the lips were not seen."""
+        seen, seconds = self.visual.seen, np.arange(frames) / rate
+        columns = [
+            np.interp(seconds, self.visual.time[seen], c) for c in self.visual.features[seen].T
+        ]
+        return np.stack(columns, axis=1, dtype=np.float32)
 
 
 class Extractor(Protocol):
@@ -67,7 +79,7 @@ class LipMeasures:
     name, features = "lip measures", LIP_MEASURES
 
     def watch(self, clip: Clip, motion: Motion) -> VisualFeatures:
-        return follow_lips(clip, motion)
+        return follow_lips(motion, clip.settings.warp)
 
     def stored(
         self, mouths: Path, track: Track | None, views: ViewSettings
@@ -103,7 +115,8 @@ class TrainingClips:
         clips = []
         for done, example in enumerate(examples, 1):
             try:
-                clips.append(TrainingClip(self._sound(example), self._visual(example, extractor)))
+                samples, visual = self._sound(example), self._visual(example, extractor)
+                clips.append(TrainingClip(samples, visual, person_of_path(example.name)))
             except InputError as error:
                 logger.warning("%s; left out", error)
             progress("reading clips", done, len(examples))

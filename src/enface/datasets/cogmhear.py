@@ -57,19 +57,23 @@ def read_entries(root: Path, split: str) -> list[SceneMetadata]:
     path = existing_file(metadata_file(root, split))
     try:
         entries = [
-            SceneMetadata(
-                str(scene["scene"]), str(scene["interferer"]["type"]), float(scene["SNR"])
-            )
+            SceneMetadata(str(scene["scene"]), _kind(scene), float(scene["SNR"]))
             for scene in json.loads(path.read_bytes())
         ]
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: expected a JSON list with scene, SNR and interferer") from error
+        raise InputError(f"{path}: expected a JSON list with scene, SNR and interferers") from error
     if not entries:
         raise InputError(f"{path}: lists no scene")
     for entry in entries:
         if Path(entry.name).name != entry.name or not abs(entry.snr) < 1000:
             raise InputError(f"{path}: scene {entry.name!r} needs a plain name and a finite SNR")
     return entries
+
+
+def _kind(scene: dict[str, Any]) -> str:
+    """Edition 4 lists up to three interferers, such as `noise+speech`; the others have one."""
+    interferers = scene["interferers"] if "interferers" in scene else [scene["interferer"]]
+    return "+".join(sorted({str(interferer["type"]) for interferer in interferers}))
 
 
 def read_scenes(root: Path, split: str, entries: list[SceneMetadata]) -> Iterator[Scene]:

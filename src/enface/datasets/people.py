@@ -14,9 +14,14 @@ from enface.tables import read_table
 logger = logging.getLogger(__name__)
 
 
+def person_of_path(file: str) -> str:
+    """A file is of the person that its first subfolder names. One outside any is of no one."""
+    return file.partition("/")[0] if "/" in file else ""
+
+
 def by_person(folder: Path, files: Iterable[str]) -> list[Example]:
-    """A file is of the person that its first subfolder names. One outside any has no `person`."""
-    return [Example(folder, file, person=file.partition("/")[0] * ("/" in file)) for file in files]
+    """Files in a folder, each with its `person_of_path`."""
+    return [Example(folder, file, person=person_of_path(file)) for file in files]
 
 
 def read_people(data: Path, kind: Kind) -> list[Example]:

@@ -1,5 +1,6 @@
 """Sounds to train and to measure on, as 16 kHz mono."""
 
+import hashlib
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from enface.arrays import Floats
+from enface.datasets.listing import media_paths
+from enface.datasets.splits import hold_out
 from enface.errors import InputError
+from enface.files import PathLike
 from enface.media.audio import Sound
 from enface.media.video import Video
 from enface.progress import Progress, silent
@@ -40,3 +44,20 @@ def audible(samples: Floats, path: Path) -> Floats:
     if len(samples) < _SHORTEST or not 0 < np.abs(samples).max() < np.inf:
         raise InputError(f"{path}: its sound is silent, or shorter than half a second")
     return samples
+
+
+def read_held_out(folder: PathLike | None, progress: Progress) -> tuple[list[Floats], list[Floats]]:
+    """A folder's sounds to train on, and those to validate on; none without a folder."""
+    if folder is None:
+        return [], []
+    return hold_out(read_sounds(media_paths(folder, "sounds"), progress), folder)
+
+
+def sounds_digest(groups: Sequence[Sequence[Floats]]) -> str:
+    """What tells these lists of sounds from any others."""
+    digest = hashlib.sha256()
+    for sounds in groups:
+        for samples in sounds:
+            digest.update(np.ascontiguousarray(samples).data)
+        digest.update(b"/")
+    return digest.hexdigest()

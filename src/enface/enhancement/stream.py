@@ -3,11 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
-import scipy.ndimage
 
 from enface.arrays import Floats
-
-_LIMITER_SECONDS = 0.01
 
 
 def in_pieces(
@@ -41,13 +38,3 @@ def in_pieces(
             position, lead = position + dropped, margin
     if count:
         yield finished(np.concatenate(held, axis=1))
-
-
-def limited(samples: Floats, rate: int, ceiling: float) -> Floats:
-    """Turn (channels, samples) down smoothly around each peak that would pass `ceiling`."""
-    peaks = np.abs(samples).max(axis=0)
-    if peaks.max() <= ceiling:
-        return samples
-    width = 2 * round(_LIMITER_SECONDS * rate) + 1
-    allowed = scipy.ndimage.minimum_filter1d(ceiling / np.maximum(peaks, ceiling), width)
-    return samples * scipy.ndimage.uniform_filter1d(allowed, width)

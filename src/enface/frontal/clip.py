@@ -14,16 +14,14 @@ from enface.render.renderer import Views
 from enface.render.sequence import render_views
 from enface.render.settings import Method, ViewSettings
 from enface.render.views import VIEWS, ViewName
-from enface.shape.model import FaceModel, as_model
+from enface.shape.model import FaceModel
 from enface.spelling import option
-from enface.threads import usable_cores
-from enface.tracking.choice import FaceChoice, choose_person, describe
-from enface.tracking.footage import Footage, Source
+from enface.synchrony.speaking import choose_face
+from enface.tracking.choice import FaceChoice, describe
+from enface.tracking.footage import Source
 from enface.tracking.motion import Motion
 from enface.tracking.people import Person
 from enface.tracking.scan import Scan
-
-_MOST_THREADS = 4
 
 logger = logging.getLogger(__name__)
 
@@ -63,21 +61,18 @@ class Clip:
         threads: int | None = None,
         progress: Progress = silent,
     ) -> None:
-        progress("loading (slow the first time)", 0, None)
         self.settings = settings or ViewSettings.of(method, face_model)
-        threads = threads or min(usable_cores(), _MOST_THREADS)
-        workers = threads if threads > 1 else 0
-        footage = Footage(source, fps=fps, workers=workers)
-        appearance = as_model(self.settings.face_model).appearance
-        self._scan = Scan(footage, appearance, workers=workers, progress=progress)
-        self.name, self.video = footage.name, footage.video
-        self.people, self.times, self.shape = self._scan.people, self._scan.times, self._scan.shape
+        self.scan = Scan(
+            source, face_model=self.settings.face_model, fps=fps, threads=threads, progress=progress
+        )
+        self.name, self.video = self.scan.footage.name, self.scan.footage.video
+        self.people, self.times, self.shape = self.scan.people, self.scan.times, self.scan.shape
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._scan.close()
+        self.scan.close()
 
     def using(self, settings: ViewSettings) -> Self:
         """The same landmarks, to be fitted and rendered in another way."""
@@ -86,13 +81,12 @@ class Clip:
         return other
 
     def choose(self, face: FaceChoice = "largest") -> Person:
-        """Pick `largest`, `left`, `right` or a number from 1."""
-        return choose_person(self.people, face, name=self.name)
+        """Pick `largest`, `left`, `right`, `speaking` or a number from 1."""
+        return choose_face(self.scan, face)
 
     def fit(self, person: Person) -> Motion:
         """Fit one person in every frame that shows them."""
-        model = as_model(self.settings.face_model)
-        return self._scan.fit(person, model, smoothing=self.settings.smoothing)
+        return self.scan.fit(person, self.settings.face_model, smoothing=self.settings.smoothing)
 
     def follow(self, face: FaceChoice = "largest") -> Motion:
         """`choose` and `fit`, and log what a user should know of the clip."""
@@ -105,7 +99,7 @@ class Clip:
     ) -> Iterator[tuple[Frame, Views]]:
         """Each frame with its views: `mouth`, `face` or both."""
         wanted = parse_names(names, VIEWS, parameter="names")
-        return render_views(self._scan, motion, self.settings, wanted)
+        return render_views(self.scan, motion, self.settings, wanted)
 
 
 def notices(clip: Clip, face: FaceChoice | None = None) -> list[str]:

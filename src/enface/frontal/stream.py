@@ -9,7 +9,7 @@ import numpy as np
 
 from enface.arrays import Floats, Image
 from enface.choices import parse_names
-from enface.errors import InputError
+from enface.errors import InputError, UsageError
 from enface.files import PathLike
 from enface.landmarks import indices
 from enface.media.frame import Frame
@@ -22,6 +22,7 @@ from enface.shape.head import HeadFitter, estimate_identity
 from enface.shape.model import FaceModel, as_model
 from enface.shape.pose_state import PoseState
 from enface.shape.steady import PoseFilter
+from enface.spelling import option
 from enface.tracking.choice import FaceChoice, choose_person, parse_face
 from enface.tracking.confidence import confidence
 from enface.tracking.motion import FaceState
@@ -75,6 +76,10 @@ class FrameStream:
         face_model: FaceModel | PathLike | None = None,
     ) -> None:
         self._period, self._face = float(1 / exact_rate(fps)), parse_face(face)
+        if self._face == "speaking":
+            raise UsageError(
+                f"a stream has no sound, so {option('face', 'speaking')} cannot choose"
+            )
         self._names = parse_names(views, VIEWS, parameter="views")
         settings, self._model = ViewSettings.of(method), as_model(face_model)
         self._warp = settings.warp

@@ -53,6 +53,8 @@ class Plan:
     def __post_init__(self) -> None:
         if min(self.steps, self.check_every) < 1:
             raise UsageError("training needs at least one step")
+        if not self.learning_rate > 0:
+            raise UsageError(f"{option('learning_rate')} must be above 0, not {self.learning_rate}")
 
     def rate_at(self, step: int) -> float:
         rise = (step + 1) / max(self.warmup * self.steps, 1)

@@ -11,13 +11,11 @@ import torch
 from torch import Tensor, nn
 
 from enface.errors import InputError
-from enface.files import PathLike, existing_file
+from enface.files import PathLike
 from enface.render.settings import ViewSettings
 from enface.shape.model import FaceModel
 from enface.staging import staged_file
-
-FORMAT_VERSION = 2
-_FACE_MODEL = "face_model/"
+from enface.tensor_files import FACE_MODEL_PREFIX, FORMAT_VERSION, load_safetensors
 
 
 class StoredModel(nn.Module):
@@ -51,24 +49,8 @@ def save_tensors(
 
 def load_tensors(path: PathLike, *, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """Read a file of `save_tensors`, refusing a damaged one, another kind or a newer version."""
-    path = existing_file(path)
-    try:
-        with safetensors.safe_open(path, framework="pt") as file:
-            facts = json.loads((file.metadata() or {})["enface"])
-            found_kind, version = facts["format"], int(facts["format_version"])
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: is damaged, or is not an enface {kind}") from error
-    if found_kind != f"enface {kind}":
-        raise InputError(f"{path}: is an {found_kind}, not an enface {kind}")
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path}: this {kind} has format version {version}, and this enface reads up to "
-            f"{FORMAT_VERSION}; upgrade enface"
-        )
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
-        raise InputError(f"{path}: this {kind} is damaged: it holds numbers that are not finite")
-    return tensors, facts
+    arrays, facts = load_safetensors(path, kind=kind)
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}, facts
 
 
 def save_model(model: StoredModel, path: PathLike, *, half: bool = True) -> None:
@@ -79,7 +61,7 @@ def save_model(model: StoredModel, path: PathLike, *, half: bool = True) -> None
     }
     if model.views.face_model is not None:
         arrays = model.views.face_model.arrays()
-        tensors |= {_FACE_MODEL + name: torch.tensor(array) for name, array in arrays.items()}
+        tensors |= {FACE_MODEL_PREFIX + name: torch.tensor(array) for name, array in arrays.items()}
     facts = {
         "architecture": model.architecture,
         "settings": model.settings,
@@ -97,9 +79,9 @@ def load_model(path: PathLike, *classes: type[Model]) -> Model:
     if found not in known:
         raise InputError(f"{path}: holds a {found} model, and this needs {' or '.join(known)}")
     arrays = {
-        name.removeprefix(_FACE_MODEL): tensors.pop(name).numpy()
+        name.removeprefix(FACE_MODEL_PREFIX): tensors.pop(name).numpy()
         for name in list(tensors)
-        if name.startswith(_FACE_MODEL)
+        if name.startswith(FACE_MODEL_PREFIX)
     }
     face_model = FaceModel.from_arrays(arrays, name=str(path)) if arrays else None
     try:

@@ -3,10 +3,11 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Literal
 
 import av
 import numpy as np
-from av.container import InputContainer
+from av.container import InputContainer, OutputContainer
 
 from enface.arrays import Floats
 from enface.errors import InputError
@@ -21,12 +22,22 @@ _RESTART_SECONDS = 1.0
 _BLOCK = 16384
 
 
+Depth = Literal["lossy", "16", "24", "32", "float"]
+PCM: dict[Depth, str] = {
+    "lossy": "pcm_s16le",
+    "16": "pcm_s16le",
+    "24": "pcm_s24le",
+    "32": "pcm_s32le",
+    "float": "pcm_f32le",
+}
+
+
 class NoSoundError(InputError):
     """The file holds no sound stream."""
 
 
 class Sound:
-    """The sound of a file, with its own `rate`, `channels` and `layout`."""
+    """The sound of a file, with its own `rate`, `channels`, `layout` and `depth`."""
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
@@ -39,6 +50,8 @@ class Sound:
             self.channels = first.layout.nb_channels
             self.layout = _named_layout(first.layout)
             self.start = first.time or 0.0
+            assert stream is not None
+            self.depth = _depth(stream.codec_context, first.format)
 
     def blocks(
         self,
@@ -92,15 +105,27 @@ class Sound:
                         yield fresh
 
 
-def write_sound(path: PathLike, blocks: Iterable[Floats], *, rate: int, layout: str) -> None:
-    """Write (channels, samples) blocks in -1..1 as a 16-bit .wav or .flac file."""
+def write_sound(
+    path: PathLike, blocks: Iterable[Floats], *, rate: int, layout: str, depth: Depth = "16"
+) -> None:
+    """Write (channels, samples) blocks in -1..1 as a .wav file, or .flac of at most 24 bits."""
     path = Path(path)
-    codec = "flac" if path.suffix.lower() == ".flac" else "pcm_s16le"
+    codec = "flac" if path.suffix.lower() == ".flac" else PCM[depth]
     with staged_file(path) as partial, open_output(partial) as container:
-        stream = container.add_stream(codec, rate=rate, layout=layout)
-        assert isinstance(stream, av.AudioStream)
+        stream = add_sound_stream(container, codec, rate=rate, layout=layout, depth=depth)
         for packet in encoded_sound(stream, blocks):
             container.mux(packet)
+
+
+def add_sound_stream(
+    container: OutputContainer, codec: str, *, rate: int, layout: str, depth: Depth
+) -> av.AudioStream:
+    """A stream to encode into. A lossless codec gets 24 bits where 16 would lose some."""
+    stream = container.add_stream(codec, rate=rate, layout=layout)
+    assert isinstance(stream, av.AudioStream)
+    if codec in ("flac", "alac") and depth not in ("lossy", "16"):
+        stream.codec_context.format = av.AudioFormat("s32" if codec == "flac" else "s32p")
+    return stream
 
 
 def encoded_sound(
@@ -163,6 +188,14 @@ def _converted(frames: Iterable[av.AudioFrame], rate: int, layout: str) -> Itera
 def _silence(channels: int, length: int) -> Iterator[Floats]:
     for done in range(0, length, _BLOCK):
         yield np.zeros((channels, min(_BLOCK, length - done)), np.float32)
+
+
+def _depth(codec: av.AudioCodecContext, samples: av.AudioFormat) -> Depth:
+    if not codec.codec.lossless or codec.codec.lossy:
+        return "lossy"
+    if samples.name.startswith(("flt", "dbl")):
+        return "float"
+    return "16" if samples.bits <= 16 else "32" if "32" in codec.name else "24"
 
 
 def _named_layout(layout: av.AudioLayout) -> str:

@@ -34,9 +34,9 @@ def open_input(path: PathLike) -> InputContainer:
     return container
 
 
-def open_output(path: Path) -> OutputContainer:
+def open_output(path: Path, options: dict[str, str] | None = None) -> OutputContainer:
     """Create a file in the format that its name asks for."""
-    return av.open(_url(path), "w")
+    return av.open(_url(path), "w", container_options=options)
 
 
 def picture_stream(container: InputContainer) -> av.VideoStream | None:

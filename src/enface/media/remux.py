@@ -1,10 +1,11 @@
-"""Giving a video new sound. The picture is copied, not encoded again."""
+"""Giving a video new sound. The picture is copied, not encoded again, and so is all beside it."""
 
 import heapq
 import io
 import itertools
+import logging
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from av.container import InputContainer, OutputContainer
 
 from enface.arrays import Floats
 from enface.errors import InputError
-from enface.media.audio import Sound, encoded_sound
+from enface.media.audio import PCM, Sound, add_sound_stream, encoded_sound
 from enface.media.container import (
     lacks_show_times,
     open_input,
@@ -22,6 +23,7 @@ from enface.media.container import (
     picture_stream,
     sound_stream,
 )
+from enface.media.side_streams import SideStreams, copy_tags, without_place
 from enface.media.video import Video
 from enface.staging import staged_file
 
@@ -29,53 +31,116 @@ from enface.staging import staged_file
 VIDEO_FORMATS = {
     ".mp4": ("mp4", ("aac", "alac")),
     ".m4v": ("mp4", ("aac", "alac")),
-    ".mov": ("mov", ("aac", "pcm_s16le")),
+    ".mov": ("mov", ("aac", "pcm")),
     ".mkv": ("matroska", ("flac",)),
     ".webm": ("webm", ("libopus",)),
-    ".avi": ("avi", ("pcm_s16le",)),
+    ".avi": ("avi", ("pcm",)),
 }
+_WITH_EDIT_LISTS = ("mp4", "mov")
 _LONGEST_FRAME = 2048
 
-
-def check_remux(source: Path, target: Path, *, rate: int, layout: str) -> None:
-    """Refuse, before any work, a format that cannot hold this picture or this sound."""
-    name, _ = VIDEO_FORMATS[target.suffix.lower()]
-    try:
-        with open_input(source) as original, av.open(io.BytesIO(), "w", format=name) as trial:
-            picture, copy, _ = _add_streams(original, trial, target, rate, layout)
-            if name != "avi" and lacks_show_times(original, picture):
-                raise InputError(
-                    f"{source}: does not say when its frames are shown, which a {target.suffix} "
-                    "file must know; write .avi or .wav"
-                )
-            trial.mux(list(itertools.islice(_picture_packets(original, picture, copy), 1)))
-    except (ValueError, av.FFmpegError) as error:
-        others = ".avi, .mov" if name == "matroska" else ".mkv"
-        raise InputError(
-            f"{target}: a {target.suffix} file cannot hold the picture of {source} unchanged with "
-            f"{layout} sound at {rate} Hz; write {others} or .wav"
-        ) from error
+logger = logging.getLogger(__name__)
 
 
-def replace_sound(
-    video: Video, target: Path, blocks: Iterable[Floats], *, rate: int, layout: str, delay: float
-) -> None:
-    """Write the picture of `video` with (channels, samples) blocks as its only sound.
+class Remux:
+    """Writes `target`: a video whose main sound is replaced by some of the kind of `sound`.
 
-    The sound starts `delay` seconds after the first frame. The earlier of the two is time zero.
+    Making one refuses, before any work, a format that cannot hold the picture or the sound.
+    Subtitles, chapters and tags are kept. With `keeps_all`, so are the other sound tracks and the
+    place where it was filmed.
     """
-    zero = video.start + min(delay, 0)
-    with (
-        open_input(video.path) as original,
-        staged_file(target) as partial,
-        open_output(partial) as container,
-    ):
-        picture, copy, sound = _add_streams(original, container, target, rate, layout)
-        container.start_encoding()
-        pictures = _moved(_picture_packets(original, picture, copy), -zero)
-        sounds = _moved(encoded_sound(sound, blocks), max(delay, 0))
-        for packet in heapq.merge(pictures, sounds, key=lambda p: (p.dts or 0) * p.time_base):
-            container.mux(packet)
+
+    def __init__(self, video: Video, target: Path, sound: Sound, *, keeps_all: bool) -> None:
+        self._video, self._target, self._sound, self._keeps_all = video, target, sound, keeps_all
+        self._format, codecs = VIDEO_FORMATS[target.suffix.lower()]
+        self.codec = _sound_codec(codecs, sound)
+        with open_input(video.path) as original:
+            self._sides = SideStreams(original, self._format, with_sound=keeps_all)
+            self._try(original)
+        if self._sides.left_out:
+            lost = ", ".join(self._sides.left_out)
+            logger.warning("%s: %s will lack its %s", video.path, target, lost)
+
+    def write(self, blocks: Iterable[Floats], *, delay: float) -> None:
+        """Write (channels, samples) blocks, which start `delay` seconds after the first frame.
+
+        The earlier of the two is time zero.
+        """
+        zero, path = self._video.start + min(delay, 0), self._video.path
+        with ExitStack() as stack:
+            original, again = (stack.enter_context(open_input(path)) for _ in range(2))
+            partial = stack.enter_context(staged_file(self._target))
+            container = stack.enter_context(open_output(partial, self._options(original)))
+            picture, copy, sound = self._add_streams(original, container)
+            sides = self._sides.add(again, container, zero)
+            container.start_encoding()
+            streams = (
+                _moved(_picture_packets(original, picture, copy), -zero),
+                _moved(encoded_sound(sound, blocks), max(delay, 0)),
+                _moved(sides, -zero),
+            )
+            for packet in heapq.merge(*streams, key=lambda p: (p.dts or 0) * p.time_base):
+                container.mux(packet)
+
+    def _try(self, original: InputContainer) -> None:
+        source, target, sound = self._video.path, self._target, self._sound
+        try:
+            with av.open(io.BytesIO(), "w", format=self._format) as trial:
+                picture, copy, _ = self._add_streams(original, trial)
+                if self._format != "avi" and lacks_show_times(original, picture):
+                    raise InputError(
+                        f"{source}: does not say when its frames are shown, which a "
+                        f"{target.suffix} file must know; write .avi or .wav"
+                    )
+                first = list(itertools.islice(_picture_packets(original, picture, copy), 1))
+                if any(p.is_discard for p in first) and self._format not in _WITH_EDIT_LISTS:
+                    raise InputError(
+                        f"{source}: was trimmed by hiding frames, which a {target.suffix} file "
+                        "would show again; write .mp4, .mov or .wav"
+                    )
+                trial.mux(first)
+        except (ValueError, av.FFmpegError) as error:
+            others = ".avi, .mov" if self._format == "matroska" else ".mkv"
+            raise InputError(
+                f"{target}: a {target.suffix} file cannot hold the picture of {source} unchanged "
+                f"with {sound.layout} sound at {sound.rate} Hz; write {others} or .wav"
+            ) from error
+
+    def _options(self, original: InputContainer) -> dict[str, str]:
+        """Phones name their tags as they like, and FFmpeg writes such tags only if asked."""
+        has_own_tags = any("." in name for name in original.metadata)
+        is_asked = has_own_tags and self._format in _WITH_EDIT_LISTS
+        return {"movflags": "use_metadata_tags"} if is_asked else {}
+
+    def _add_streams(
+        self, original: InputContainer, container: OutputContainer
+    ) -> tuple[av.VideoStream, av.VideoStream, av.AudioStream]:
+        picture, like = picture_stream(original), self._sound
+        assert picture is not None
+        tags = original.metadata
+        container.metadata.update(tags if self._keeps_all else without_place(tags))
+        copy = container.add_stream_from_template(picture, opaque=True)
+        copy_tags(picture, copy)
+        if "mp4" in original.format.name and self._format in _WITH_EDIT_LISTS:
+            tag = picture.codec_context.codec_tag
+            if tag in ("hvc1", "avc3"):  # FFmpeg would choose hev1, which Apple does not play
+                copy.codec_context.codec_tag = tag
+        sound = add_sound_stream(
+            container, self.codec, rate=like.rate, layout=like.layout, depth=like.depth
+        )
+        sound.codec_context.bit_rate = min(128_000, 5 * like.rate) * like.channels
+        if replaced := sound_stream(original):
+            copy_tags(replaced, sound)
+        return picture, copy, sound
+
+
+def _sound_codec(codecs: tuple[str, ...], sound: Sound) -> str:
+    is_deep = sound.depth in ("32", "float")
+    if (sound.depth != "lossy" and "pcm" in codecs) or (is_deep and "flac" in codecs):
+        return PCM[sound.depth]
+    names = [PCM[sound.depth] if name == "pcm" else name for name in codecs]
+    fitting = (n for n in names if sound.rate in (av.Codec(n, "w").audio_rates or [sound.rate]))
+    return next(fitting, names[0])
 
 
 def without_padding(blocks: Iterable[Floats], sound: Sound) -> Iterator[Floats]:
@@ -90,21 +155,6 @@ def without_padding(blocks: Iterable[Floats], sound: Sound) -> Iterator[Floats]:
         is_padded = following is None and left > 0 and block.shape[1] - left < _LONGEST_FRAME
         yield block[:, :left] if is_padded else block
         left -= block.shape[1]
-
-
-def _add_streams(
-    original: InputContainer, container: OutputContainer, target: Path, rate: int, layout: str
-) -> tuple[av.VideoStream, av.VideoStream, av.AudioStream]:
-    picture = picture_stream(original)
-    assert picture is not None
-    container.metadata.update(original.metadata)
-    copy = container.add_stream_from_template(picture, opaque=True)
-    _, codecs = VIDEO_FORMATS[target.suffix.lower()]
-    fitting = (name for name in codecs if rate in (av.Codec(name, "w").audio_rates or [rate]))
-    sound = container.add_stream(next(fitting, codecs[0]), rate=rate, layout=layout)
-    assert isinstance(sound, av.AudioStream)
-    sound.codec_context.bit_rate = min(128_000, 5 * rate) * av.AudioLayout(layout).nb_channels
-    return picture, copy, sound
 
 
 def _picture_packets(

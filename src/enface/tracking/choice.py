@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal, cast
 
-from enface.errors import NoFaceError, UsageError
+from enface.errors import InputError, NoFaceError, UsageError
 from enface.spelling import option
 from enface.tracking.people import Person
 
-FaceChoice = Literal["largest", "left", "right"] | int
+FaceChoice = Literal["largest", "left", "right", "speaking"] | int
 
 
 def parse_face(face: str | int, *, others: Sequence[str] = ()) -> FaceChoice:
@@ -15,7 +15,7 @@ def parse_face(face: str | int, *, others: Sequence[str] = ()) -> FaceChoice:
 
     `others` are the words that the caller has taken out before, for the message.
     """
-    words = ["largest", "left", "right"]
+    words = ["largest", "left", "right", "speaking"]
     text = str(face).strip().lower()
     if text.isdecimal() and int(text) > 0:
         return int(text)
@@ -33,10 +33,15 @@ def wants_everyone(face: str | int) -> bool:
 
 
 def choose_person(people: Sequence[Person], face: FaceChoice, *, name: str) -> Person:
-    """Pick by `largest`, `left`, `right` or a number from 1. `name` is the clip's, for messages."""
+    """Pick by `largest`, `left`, `right` or a number from 1. `name` is the clip's, for messages.
+
+    `speaking` needs the sound, and so is `synchrony`'s to pick.
+    """
     face = parse_face(face)
     if not people:
         raise NoFaceError(f"{name}: no face found (one in full profile is past what enface sees)")
+    if face == "speaking":
+        raise InputError(f"{name}: has no sound, so {option('face', 'speaking')} cannot choose")
     if face == "largest":
         return max(people, key=lambda person: person.area)
     if isinstance(face, str):

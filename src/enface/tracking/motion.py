@@ -56,6 +56,8 @@ class Motion:
     Attributes
     ----------
     poses : Poses
+    shapes : Spool
+        The temporary file. The clip closes it.
     model : FaceModel
     identity : ndarray, shape (n_identity,)
     usual_shape : ndarray, shape (468, 3)
@@ -83,7 +85,7 @@ class Motion:
         sample = observations.read(rows[evenly_spread(len(rows), _IDENTITY_FRAMES)])
         self.identity = estimate_identity(model, sample["points"])
         self._usual_mouth = usual_mouth(sample["mouth"], sample["points"])
-        self._shapes = Spool(
+        self.shapes = Spool(
             np.dtype(
                 [
                     ("landmarks", np.float32, (MESH_POINTS, 3)),
@@ -95,12 +97,12 @@ class Motion:
         summaries, shape_sum = [], np.zeros((MESH_POINTS, 3))
         starts = range(0, len(rows), _SHAPE_BLOCK)
         for shapes, summary in map_ahead(self._fit_block, starts, workers=workers, ahead=2):
-            self._shapes.append(shapes)
+            self.shapes.append(shapes)
             summaries.append(summary)
             shape_sum += np.tensordot(
                 usual_shape_weights(summary["confidence"]), shapes["landmarks"], 1
             )
-            progress("fitting the head", len(self._shapes), len(rows))
+            progress("fitting the head", len(self.shapes), len(rows))
         summary = np.concatenate(summaries)
         self.usual_shape = shape_sum / usual_shape_weights(summary["confidence"]).sum()
 
@@ -109,12 +111,13 @@ class Motion:
         self.mouth_centres = _spread(summary["mouth"], self._frames, len(times))
         self.poses = self._poses(summary["confidence"])
 
-    def blocks(self) -> Iterator[Track]:
-        """The track in consecutive pieces, which cover every frame of the clip."""
-        for start in range(0, len(self._times), _SHAPE_BLOCK):
+    def blocks(self, *, in_view_only: bool = False) -> Iterator[Track]:
+        """The track in consecutive pieces: of every frame, or only those that show the person."""
+        frames_wanted = self._frames if in_view_only else np.arange(len(self._times))
+        for start in (np.unique(frames_wanted // _SHAPE_BLOCK) * _SHAPE_BLOCK).tolist():
             frames = slice(start, min(start + _SHAPE_BLOCK, len(self._times)))
             found = np.arange(*np.searchsorted(self._frames, [frames.start, frames.stop]))
-            shapes, seen = self._shapes.read(found), self._observations.read(self._rows[found])
+            shapes, seen = self.shapes.read(found), self._observations.read(self._rows[found])
             columns = {name: shapes[name] for name in ("landmarks", "weights", "expression")}
             columns["image_landmarks"] = seen["points"]
             places, length = self._frames[found] - start, frames.stop - start
@@ -142,10 +145,6 @@ class Motion:
                     done, state = done + 1, FaceState(next(poses), *shape)
                 yield state if found or is_brief[done - 1] else None
 
-    def close(self) -> None:
-        """Delete the temporary file."""
-        self._shapes.close()
-
     def _fit_block(self, start: int) -> tuple[NDArray[Any], NDArray[Any]]:
         first = max(start - _SHAPE_MARGIN, 0)
         seen = self._observations.read(self._rows[first : start + _SHAPE_BLOCK + _SHAPE_MARGIN])
@@ -159,7 +158,7 @@ class Motion:
             )
         ]
         steps = [frame.step for frame in frames]
-        shapes, summary = np.empty(len(seen), self._shapes.dtype), np.empty(len(seen), _SUMMARY)
+        shapes, summary = np.empty(len(seen), self.shapes.dtype), np.empty(len(seen), _SUMMARY)
         if self._smoothing:
             shapes["expression"], shapes["landmarks"] = fitter.filter.smooth(steps)
         else:

@@ -3,6 +3,10 @@
 import math
 from collections.abc import Iterable
 
+import cv2
+import numpy as np
+
+from enface.arrays import Image
 from enface.landmarks.appearance import UPPER_FACE, unit
 from enface.tracking.tracklet import Tracklet
 
@@ -63,6 +67,22 @@ class Person:
     def span(self) -> tuple[float, float]:
         """The times of the first and the last frame that show the person."""
         return self.tracklets[0].first.time, self.tracklets[-1].last.time
+
+    @property
+    def portrait(self) -> Image:
+        """A small, frontal picture of the face."""
+        jpeg = max(self.tracklets, key=lambda tracklet: tracklet.frontality).portrait
+        return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB))
+
+    def spans(self, frame_seconds: float) -> list[tuple[float, float]]:
+        """The start and end of each time in view, where a frame lasts `frame_seconds`."""
+        spans: list[tuple[float, float]] = []
+        for tracklet in self.tracklets:
+            start = tracklet.first.time
+            if spans and start - spans[-1][1] < _GLIMPSE_SECONDS:
+                start, _ = spans.pop()
+            spans.append((start, tracklet.last.time + frame_seconds))
+        return spans
 
 
 def join_tracklets(tracklets: Iterable[Tracklet]) -> list[Person]:

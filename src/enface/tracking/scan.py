@@ -6,6 +6,8 @@ Scanning all of it first is what lets identity, the choice of face and the smoot
 from array import array
 from collections.abc import Iterator
 from contextlib import ExitStack
+from fractions import Fraction
+from typing import Self
 
 import numpy as np
 
@@ -14,44 +16,74 @@ from enface.errors import InputError
 from enface.landmarks.appearance import Appearance
 from enface.landmarks.finder import TooManyFacesError
 from enface.media.frame import Frame
-from enface.progress import Progress
-from enface.shape.model import FaceModel
+from enface.progress import Progress, silent
+from enface.shape.model import FaceModel, as_model
 from enface.spool import Spool
-from enface.tracking.footage import Footage
+from enface.threads import usable_cores
+from enface.tracking.footage import Footage, Source
 from enface.tracking.motion import OBSERVATION, Motion
 from enface.tracking.people import Person, join_tracklets
 from enface.tracking.tracker import FaceTracker
 from enface.tracking.tracklet import Tracklet
 
+_MOST_THREADS = 4
+
 
 class Scan:
-    """The `people` of some footage, its frames' `times` and their `shape`. Close it after use."""
+    """The `people` of some footage, its frames' `times` and their `shape`.
+
+    Use it in a `with` block.
+    """
 
     def __init__(
-        self, footage: Footage, appearance: Appearance, *, workers: int, progress: Progress
+        self,
+        source: Source,
+        *,
+        face_model: FaceModel | None = None,
+        fps: float | Fraction | None = None,
+        threads: int | None = None,
+        progress: Progress = silent,
     ) -> None:
-        self.footage, self.workers, self.progress = footage, workers, progress
+        progress("loading (slow the first time)", 0, None)
+        threads = threads or min(usable_cores(), _MOST_THREADS)
+        self.workers, self.progress = (threads if threads > 1 else 0), progress
+        self.footage = Footage(source, fps=fps, workers=self.workers)
         self._rows: dict[Tracklet, array[int]] = {}
         with ExitStack() as stack:
             self._observations = Spool(OBSERVATION)
             stack.callback(self._observations.close)
-            self.times, self.shape = self._observe(appearance)
+            self.times, self.shape = self._observe(as_model(face_model).appearance)
             self._temporary_files = stack.pop_all()
         self.people = join_tracklets(self._rows)
+        self.cuts = sorted(tracklet.first.time for tracklet in self._rows)
 
-    def fit(self, person: Person, model: FaceModel, *, smoothing: bool) -> Motion:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def seconds(self) -> float:
+        """How long the picture lasts."""
+        video = self.footage.video
+        return float(self.times[-1] + (1 / video.rate if video else 0))
+
+    def fit(
+        self, person: Person, model: FaceModel | None = None, *, smoothing: bool = True
+    ) -> Motion:
         """Fit one person in every frame that shows them."""
         motion = Motion(
             self._observations,
             np.concatenate([self._rows[tracklet] for tracklet in person.tracklets]),
             self.times,
             self.shape,
-            model=model,
+            model=as_model(model),
             smoothing=smoothing,
             workers=self.workers,
             progress=self.progress,
         )
-        self._temporary_files.callback(motion.close)
+        self._temporary_files.callback(motion.shapes.close)
         return motion
 
     def close(self) -> None:

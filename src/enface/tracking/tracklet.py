@@ -4,6 +4,7 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from enface.arrays import Floats
@@ -18,6 +19,7 @@ CONTINUOUS = 0.68
 _TAKEN_OVER = 0.45
 _PAST_SECONDS, _MEMORY_STEP_SECONDS, _MEMORIES = 0.6, 0.2, 16
 _FRONTAL_POWER = 8  # frontal looks compare best: one at 23 degrees counts half
+_PORTRAIT_SIDE, _MORE_FRONTAL = 64, 0.02
 _SAME_POSE = math.cos(math.radians(15))
 _STARTS, _ENDS = np.array([33, 10]), np.array([263, 152])  # across the face, and down it
 
@@ -66,6 +68,9 @@ class Tracklet:
         """Whether it began where another tracklet's face had slowly changed, as in a dissolve."""
         self.frames, self.x_sum, self.area = 0, 0.0, 0.0
         self.look_sum = np.zeros_like(first.look.texture)
+        self.portrait = b""
+        """The most frontal view so far, as a small JPEG."""
+        self.frontality = -math.inf
         self.face: FaceMesh | None = None
         """The latest mesh, until the tracklet ends."""
         self._memories: deque[Snapshot] = deque([first], _MEMORIES)
@@ -77,6 +82,10 @@ class Tracklet:
         self.x_sum += snapshot.x
         self.area += snapshot.size**2
         self.look_sum += snapshot.facing[2] ** _FRONTAL_POWER * snapshot.look.texture
+        if abs(snapshot.facing[2]) > self.frontality + _MORE_FRONTAL:
+            small = cv2.resize(face.view, (_PORTRAIT_SIDE,) * 2, interpolation=cv2.INTER_AREA)
+            self.portrait = cv2.imencode(".jpg", small[..., ::-1])[1].tobytes()
+            self.frontality = abs(snapshot.facing[2])
         if snapshot.time - self._memories[-1].time >= _MEMORY_STEP_SECONDS:
             self._memories.append(snapshot)
         return Observation(self, snapshot.index, snapshot.time, face, flow, snapshot.look.mouth)

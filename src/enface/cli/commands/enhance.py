@@ -1,29 +1,49 @@
+import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from enface.cli import options
-from enface.cli.console import progress_bar
+from enface.cli.console import progress_bar, say
 
 
 def enhance(
     video: Annotated[Path, typer.Argument(metavar="VIDEO", help="A video, or a sound file.")],
-    output: options.OutputFile,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="The file to write; with --face all, a folder."
+        ),
+    ],
     audio: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Sound to clean in place of the video's own."),
     ] = None,
-    face: options.Face = "largest",
+    face: Annotated[
+        options.Name,
+        typer.Option(
+            metavar="WHO", help="Whose voice: largest, left, right, speaking, a number, or all."
+        ),
+    ] = "largest",
     only_seen: Annotated[
         bool,
         typer.Option("--only-seen", help="Also remove voices heard while this person listens."),
     ] = False,
+    noise_only: Annotated[bool, typer.Option("--noise-only", help="Remove no voice.")] = False,
+    strength: Annotated[
+        float, typer.Option(metavar="SHARE", help="How much to remove, from 0 to 1.")
+    ] = 1.0,
+    removed: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write what was taken out, to listen to.")
+    ] = None,
     model: Annotated[
         str,
         typer.Option(metavar="NAME", help="mask, a-vae, av-cvae, res-av-cvae, or a model's file."),
     ] = "mask",
     method: options.RecordedMethod = None,
+    as_json: options.Json = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Free the seen person's voice from noise and from voices that talk over it.
@@ -35,9 +55,11 @@ def enhance(
     Examples:
       enface enhance interview.mp4 -o clean.mp4
       enface enhance panel.mp4 --face left --only-seen -o left.wav
+      enface enhance panel.mp4 --face all -o voices/
     """
     from enface import enhancement
 
+    reports: list[enhancement.EnhanceReport] = []
     with progress_bar() as progress:
         enhancement.enhance(
             video,
@@ -45,9 +67,18 @@ def enhance(
             audio=audio,
             face=face,
             only_seen=only_seen,
+            noise_only=noise_only,
+            strength=strength,
+            removed=removed,
+            report=reports.append,
             model=model,
             method=method,
             overwrite=overwrite,
             progress=progress,
         )
-    print(output)
+    for report in reports:
+        say(str(report))
+    if as_json:
+        print(json.dumps([asdict(report) for report in reports], indent=2, default=str))
+    else:
+        print(*(report.path for report in reports), sep="\n")

@@ -32,6 +32,10 @@ def enhance(
             help="By default as many as the shipped model had, or 1000 to fine-tune.",
         ),
     ] = None,
+    learning_rate: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="The peak rate: 0.003, or 0.0006 when fine-tuning."),
+    ] = None,
     bf16: options.Bf16 = False,
     device: options.Device = "auto",
     seed: options.Seed = 0,
@@ -59,6 +63,7 @@ def enhance(
             transcripts=transcripts or (),
             method=method,
             steps=steps,
+            learning_rate=learning_rate,
             bf16=bf16,
             device=device,
             seed=seed,

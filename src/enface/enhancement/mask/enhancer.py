@@ -3,8 +3,12 @@
 from enface.arrays import Floats, Mask
 from enface.articulation.features import VisualFeatures, follow_lips
 from enface.articulation.measures import LIP_MEASURES
-from enface.enhancement.mask.inference import mask_gain
-from enface.enhancement.mask.network import STFT, MaskNetwork
+from enface.enhancement.enhancer import Gains
+from enface.enhancement.mask.gating import visual_gate
+from enface.enhancement.mask.inference import slide
+from enface.enhancement.mask.lip_check import in_step, removal_allowed
+from enface.enhancement.mask.network import BINS, STFT, MaskNetwork
+from enface.enhancement.spectrum import Spectrum, first_bins, power_of
 from enface.frontal.clip import Clip
 from enface.tracking.motion import Motion
 
@@ -20,7 +24,16 @@ class MaskEnhancer:
         self.views = network.views
 
     def watch(self, clip: Clip, motion: Motion) -> VisualFeatures:
-        return follow_lips(clip, motion)
+        return follow_lips(motion, clip.settings.warp)
 
-    def gain(self, power: Floats, features: Floats, seen: Mask) -> Floats:
-        return mask_gain(self._network, power, features, seen, only_seen=self._only_seen)
+    def gains(self, spectrum: Spectrum, features: Floats, seen: Mask) -> Gains:
+        lips, seen = in_step(spectrum, features, seen)
+        power = first_bins(power_of(spectrum), BINS)
+        voices, share, verdicts = slide(self._network, power, lips, seen)
+        talking, mismatch, second_voice = verdicts.T
+        speech = first_bins(spectrum, BINS) * voices
+        allowed = removal_allowed(speech, share, lips, seen)
+        gate = visual_gate(
+            talking, mismatch, second_voice, seen, allowed, only_seen=self._only_seen
+        )
+        return Gains(voices, voices * (1 - gate[:, None] * (1 - share)))

@@ -16,11 +16,18 @@ _SYLLABLE, _TURN, _SYNC_CONTEXT, _BRIEF_LOSS, _FADE = 0.3, 2.2, 10, 0.4, 0.15
 
 
 def visual_gate(
-    talking: Floats, mismatch: Floats, second_voice: Floats, seen: Mask, *, only_seen: bool
+    talking: Floats,
+    mismatch: Floats,
+    second_voice: Floats,
+    seen: Mask,
+    allowed: Floats,
+    *,
+    only_seen: bool,
 ) -> Floats:
     """From 0, where every voice is kept, to 1, where only the seen one is.
 
     `talking`, `mismatch` and `second_voice` are the network's probabilities for each frame.
+    `allowed` is what a check of its answer against the lips says.
     """
     spoken = ramp(uniform_filter1d(talking, _frames(_SYLLABLE)), *_TALKING)
     has_turn = maximum_filter1d(spoken, _frames(_TURN))
@@ -31,7 +38,7 @@ def visual_gate(
     blink = _frames(_BRIEF_LOSS)
     visible = minimum_filter1d(maximum_filter1d(seen.astype(np.float32), blink), blink)
     # Where one voice is heard and the seen person talks, all of it is theirs, whatever the lips do.
-    has_rival = has_turn * ramp(second_voice, *_SECOND_VOICE)
+    has_rival = has_turn * ramp(second_voice, *_SECOND_VOICE) * allowed
     gate = visible * in_sync * (has_rival + only_seen * (1 - has_turn))
     return np.clip(uniform_filter1d(gate, _frames(_FADE)), 0, 1)
 

@@ -6,23 +6,11 @@ import numpy as np
 import torch
 
 from enface.arrays import Floats, Mask
-from enface.enhancement.mask.gating import visual_gate
 from enface.enhancement.mask.network import BINS, WINDOW_FRAMES, MaskNetwork
-from enface.enhancement.spectrum import first_bins
 from enface.learning.windows import blend_windows
 
 _STRIDE = WINDOW_FRAMES // 4
 _WINDOWS_A_BATCH = 8
-
-
-def mask_gain(
-    network: MaskNetwork, power: Floats, lips: Floats, seen: Mask, *, only_seen: bool
-) -> Floats:
-    """The (frames, 288) gain for a (frames, bins) power spectrum and the lips of its frames."""
-    voices, share, verdicts = slide(network, first_bins(power, BINS), lips, seen)
-    talking, mismatch, second_voice = verdicts.T
-    gate = visual_gate(talking, mismatch, second_voice, seen, only_seen=only_seen)
-    return voices * (1 - gate[:, None] * (1 - share))
 
 
 @torch.inference_mode()

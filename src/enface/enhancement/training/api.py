@@ -1,19 +1,12 @@
 """Training an enhancer from folders of videos and sounds."""
 
-import hashlib
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
-from enface.arrays import Floats
 from enface.choices import parse_name
 from enface.datasets.audiovisual import LipMeasures, TrainingClips, feature_cache
-from enface.datasets.listing import media_paths
-from enface.datasets.sounds import read_sounds
-from enface.datasets.splits import hold_out
+from enface.datasets.sounds import read_held_out, sounds_digest
 from enface.enhancement.catalog import MODELS, ModelName, model_file
 from enface.errors import UsageError
 from enface.files import PathLike, Paths
@@ -35,6 +28,7 @@ def train_enhance(
     transcripts: Paths = (),
     method: Method | None = None,
     steps: int | None = None,
+    learning_rate: float | None = None,
     bf16: bool = False,
     device: str = "auto",
     seed: int = 0,
@@ -80,17 +74,19 @@ def train_enhance(
     earlier = None if start is None else load_model(start, MaskNetwork)
     plan = masks.FINE_TUNING if earlier else masks.PLAN if model == "mask" else vaes.PLAN
     plan = replace(plan, steps=plan.steps if steps is None else steps, bf16=bf16, seed=seed)
+    if learning_rate is not None:
+        plan = replace(plan, learning_rate=learning_rate)
     videos = TrainingClips(
         folder, transcripts=transcripts, method=method, cache=feature_cache(output)
     )
     parts, starts = (videos.training, videos.validation), [Path(start)] if start else []
     sources = [*(example.path for part in parts for example in part), *starts]
     with reserved_file(output, overwrite=overwrite, sources=sources):
-        noises, voices = _read_sounds(noise, progress), _read_sounds(speech, progress)
+        noises, voices = read_held_out(noise, progress), read_held_out(speech, progress)
         encoder = None if model == "mask" else MouthEncoder(model)
         clips = [videos.read(part, encoder or LipMeasures(), progress) for part in parts]
         everything = [*noises, *voices, *([clip.samples for clip in part] for part in clips)]
-        identity = [videos.views.method, _digest(everything), *(path.name for path in starts)]
+        identity = [videos.views.method, sounds_digest(everything), *(path.name for path in starts)]
         run: dict[str, Any] = {
             "checkpoint": checkpoint_of(output),
             "data_identity": " ".join(identity),
@@ -122,19 +118,3 @@ def _check_options(
             f"{option('start_from')}, {option('noise')} and {option('speech')} go with the mask "
             "model only"
         )
-
-
-def _read_sounds(folder: PathLike | None, progress: Progress) -> tuple[list[Floats], list[Floats]]:
-    """Those to train on, and those to validate on."""
-    if folder is None:
-        return [], []
-    return hold_out(read_sounds(media_paths(folder, "sounds"), progress), folder)
-
-
-def _digest(groups: Sequence[Sequence[Any]]) -> str:
-    digest = hashlib.sha256()
-    for sounds in groups:
-        for samples in sounds:
-            digest.update(np.ascontiguousarray(samples).data)
-        digest.update(b"/")
-    return digest.hexdigest()

@@ -1,4 +1,4 @@
-"""Training the mask network: first the predictor of lips, then the network on fresh mixtures."""
+"""Training the mask network on fresh mixtures."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,27 +9,22 @@ import torch
 
 from enface.arrays import Floats
 from enface.datasets.audiovisual import TrainingClip
-from enface.enhancement.mask.network import FRAME_RATE, STFT, MaskNetwork
-from enface.enhancement.training.lip_predictor import (
-    LipPredictor,
-    predictor_batch,
-    sketch_lips,
-    sketch_residuals,
-)
+from enface.enhancement.mask.network import STFT, MaskNetwork
 from enface.enhancement.training.loss import mask_loss
 from enface.enhancement.training.mixing import Mixer
-from enface.enhancement.training.pitch import pitch_marks
-from enface.enhancement.training.sounds import Augmenter, Voice
+from enface.enhancement.training.sketch import sketch_lips, sketch_residuals
+from enface.learning.augmentation.sounds import Voice, filmed_voice
 from enface.learning.loop import Batch, Plan, train
 from enface.learning.muon import Muon
 from enface.progress import Progress, silent
+from enface.synchrony.predictor import load_predictor
 
 PLAN = Plan(steps=12_050, learning_rate=3e-3, weight_decay=0.05, warmup=0.01, check_every=100)
 FINE_TUNING = replace(PLAN, steps=1000, learning_rate=PLAN.learning_rate / 5)
 BATCH_SIZE = 32
 
-# The steps on sketched lips, and those that the predictor gets. A short run has fewer.
-_SKETCHED_STEPS, _PREDICTOR_STEPS = 1300, 600
+_SKETCHED_STEPS = 1300  # a short run has fewer
+_KEPT_SILENCE_FRAMES = 10
 _VALIDATION_BATCHES = 6
 
 
@@ -55,10 +50,9 @@ def train_mask(
 ) -> MaskNetwork:
     """Train a new network or fine-tune `start_from`, resuming from `checkpoint`."""
     filmed, held_out = ([filmed_voice(c) for c in part.clips] for part in (training, validation))
-    predictor = train_predictor(filmed, held_out, plan, progress)
-    mixer = real_mixer(filmed, training, predictor, plan.seed)
+    mixer = real_mixer(filmed, training, plan.seed, progress)
     sketches = mixer if start_from else _sketch_mixer(filmed, training, plan.seed)
-    examiner, rng = real_mixer(held_out, validation, predictor, 0), np.random.default_rng(0)
+    examiner, rng = real_mixer(held_out, validation, 0, progress), np.random.default_rng(0)
     exams = [examiner.batch(step, rng, BATCH_SIZE) for step in range(_VALIDATION_BATCHES)]
     torch.manual_seed(plan.seed)
     network = start_from or MaskNetwork()
@@ -91,44 +85,21 @@ def train_mask(
     return network
 
 
-def filmed_voice(clip: TrainingClip) -> Voice:
-    """A clip with its lips on the sound's clock, bridged where they were not seen."""
-    seconds = np.arange(len(clip.samples) // STFT.hop + 1) / FRAME_RATE
-    time, measures = clip.visual.time[clip.visual.seen], clip.visual.features[clip.visual.seen]
-    lips = np.stack([np.interp(seconds, time, m) for m in measures.T], axis=1, dtype=np.float32)
-    return Voice(clip.samples, lips - lips.mean(axis=0), pitch_marks(clip.samples))
-
-
-def train_predictor(
-    filmed: Sequence[Voice], held_out: Sequence[Voice], plan: Plan, progress: Progress = silent
-) -> LipPredictor:
-    """Learn how lips go with sound, from the filmed voices."""
-    torch.manual_seed(plan.seed)
-    predictor, rng = LipPredictor(), np.random.default_rng(plan.seed)
-    augmenter = Augmenter(rng)
-    exam = {
-        k: torch.from_numpy(v) for k, v in predictor_batch(rng, augmenter, held_out, 64).items()
-    }
-    train(
-        predictor,
-        replace(plan, steps=min(_PREDICTOR_STEPS, plan.steps), learning_rate=5e-3),
-        draw_batch=lambda step, rng: predictor_batch(rng, augmenter, filmed, 16),
-        loss=lambda batch: predictor.error(**batch),
-        validate=lambda: predictor.error(**exam).item(),
-        make_optimizer=Muon,
-        device="cpu",
-        progress=lambda stage, done, total: progress("learning to predict lips", done, total),
-    )
-    return predictor
-
-
-def real_mixer(
-    filmed: Sequence[Voice], material: Material, predictor: LipPredictor, seed: int
-) -> Mixer:
-    """Mixes filmed voices, and speech with predicted lips."""
-    misses = [voice.lips - predictor.predict(voice.samples)[: len(voice.lips)] for voice in filmed]
+def real_mixer(filmed: Sequence[Voice], material: Material, seed: int, progress: Progress) -> Mixer:
+    """Mixes filmed voices, and speech with the lips that the lip predictor gives it."""
+    predictor = load_predictor()
+    misses = [voice.lips - predictor.predict([voice.samples]).lips for voice in filmed]
     residuals = np.concatenate([miss - miss.mean(axis=0) for miss in misses])
-    unfilmed = [Voice(samples, predictor.predict(samples)) for samples in material.speech]
+    unfilmed = []
+    for done, samples in enumerate(material.speech, 1):
+        prediction = predictor.predict([samples])
+        spoken = np.flatnonzero(prediction.speech > 0.5)
+        first, last = spoken[[0, -1]] if len(spoken) else (0, len(prediction.lips))
+        first, last = max(first - _KEPT_SILENCE_FRAMES, 0), last + _KEPT_SILENCE_FRAMES
+        unfilmed.append(
+            Voice(samples[first * STFT.hop : last * STFT.hop], prediction.lips[first:last])
+        )
+        progress("giving lips to the speech", done, len(material.speech))
     return Mixer(filmed, unfilmed, material.noises, residuals, seed=seed)
 
 

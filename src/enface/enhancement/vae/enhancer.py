@@ -6,6 +6,8 @@ import torch
 
 from enface.arrays import Floats, Mask
 from enface.articulation.features import VisualFeatures
+from enface.enhancement.enhancer import Gains
+from enface.enhancement.spectrum import Spectrum, power_of
 from enface.enhancement.vae.em import wiener_gain
 from enface.enhancement.vae.features import MouthEncoder
 from enface.enhancement.vae.network import STFT, SpeechVae
@@ -35,5 +37,6 @@ class VaeEnhancer:
             for piece in self._encoder.pieces(clip, motion)
         )
 
-    def gain(self, power: Floats, features: Floats, seen: Mask) -> Floats:
-        return wiener_gain(self._vae, power, features)
+    def gains(self, spectrum: Spectrum, features: Floats, seen: Mask) -> Gains:
+        gain = wiener_gain(self._vae, power_of(spectrum), features)
+        return Gains(gain, gain)  # it tells speech from noise, not voice from voice

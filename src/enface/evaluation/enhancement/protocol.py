@@ -15,7 +15,7 @@ from enface.datasets.listing import media_paths
 from enface.datasets.raw import read_videos
 from enface.datasets.splits import to_score
 from enface.enhancement.catalog import MODELS, load_enhancer
-from enface.enhancement.enhancer import clean_blocks
+from enface.enhancement.enhancer import cleaned
 from enface.enhancement.spectrum import MODEL_RATE
 from enface.errors import InputError, UsageError
 from enface.evaluation.common import Scores, limited, scoring, write_scores
@@ -113,10 +113,8 @@ def evaluate_enhance(
                 results[scene.kind, NOISY, snr].append(scores(scene.mixed, scene.target))
                 for system, visual in seen.items():
                     model = enhancers[system.model]
-                    blocks = clean_blocks(
-                        model, [scene.mixed[None]], visual, rate=MODEL_RATE, ceiling=1
-                    )
-                    (estimate,) = np.concatenate(list(blocks), axis=1)
+                    (estimate,) = cleaned(model, scene.mixed[None], visual, rate=MODEL_RATE)
+                    estimate /= max(np.abs(estimate).max(), 1)
                     results[scene.kind, system, snr].append(scores(estimate, scene.target))
                     if enhanced:
                         name = "_".join(word for word in system if word != "-")

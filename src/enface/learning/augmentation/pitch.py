@@ -6,16 +6,16 @@ import scipy.signal
 from numpy.lib.stride_tricks import sliding_window_view
 
 from enface.arrays import Floats, Ints, Mask, kernel
-from enface.enhancement.spectrum import MODEL_RATE
+from enface.datasets.sounds import SAMPLE_RATE
 
-_SHORTEST, _LONGEST = MODEL_RATE // 350, MODEL_RATE // 65
+_SHORTEST, _LONGEST = SAMPLE_RATE // 350, SAMPLE_RATE // 65
 _STEP, _FRAME = 160, 640
 _UNVOICED_STEP = 80
 
 
 def pitch_marks(samples: Floats) -> tuple[Ints, Mask]:
     """A mark on each glottal pulse, or every 5 ms where there are none, and which are pulses."""
-    low_pass = scipy.signal.butter(4, [60, 900], "bandpass", fs=MODEL_RATE, output="sos")
+    low_pass = scipy.signal.butter(4, [60, 900], "bandpass", fs=SAMPLE_RATE, output="sos")
     padded = scipy.signal.sosfiltfilt(low_pass, np.pad(samples, _FRAME // 2)).astype(np.float32)
     window = np.hanning(_FRAME).astype(np.float32)
     similarity = _autocorrelation(sliding_window_view(padded, _FRAME)[::_STEP] * window)

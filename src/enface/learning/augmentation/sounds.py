@@ -5,15 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.fft
 import scipy.ndimage
+from numpy.typing import NDArray
 
 from enface.arrays import Floats, Ints, Mask
-from enface.enhancement.mask.network import FRAME_RATE, STFT, WINDOW_FRAMES
-from enface.enhancement.spectrum import MODEL_RATE, Spectrum
-from enface.enhancement.training.pitch import shift_pitch
+from enface.datasets.audiovisual import TrainingClip
+from enface.datasets.sounds import SAMPLE_RATE
+from enface.learning.augmentation.pitch import pitch_marks, shift_pitch
+from enface.synchrony.spectrum import FRAME_RATE, HOP
 
-LENGTH = WINDOW_FRAMES * STFT.hop
-_HERTZ = scipy.fft.rfftfreq(LENGTH, 1 / MODEL_RATE)
-_SECONDS = np.arange(LENGTH, dtype=np.float32) / MODEL_RATE
+WINDOW_FRAMES = 150
+LENGTH = WINDOW_FRAMES * HOP
+_HERTZ = scipy.fft.rfftfreq(LENGTH, 1 / SAMPLE_RATE)
+_ROOMS, _VOICES_IN_ROOMS = 256, 0.4
+_SECONDS = np.arange(LENGTH, dtype=np.float32) / SAMPLE_RATE
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,12 @@ class Voice:
     samples: Floats
     lips: Floats
     pitch_marks: tuple[Ints, Mask] | None = None
+
+
+def filmed_voice(clip: TrainingClip) -> Voice:
+    """A clip with its lips on the sound's clock, about their mean."""
+    lips = clip.bridged_features(FRAME_RATE, len(clip.samples) // HOP + 1)
+    return Voice(clip.samples, lips - lips.mean(axis=0), pitch_marks(clip.samples))
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -55,7 +65,7 @@ class Augmenter:
 
     def __init__(self, rng: np.random.Generator) -> None:
         self._equalizers = [_equalizer(rng) for _ in range(256)]
-        self._rooms = [_room(rng) for _ in range(64)]
+        self._rooms = [_room(rng) for _ in range(_ROOMS)]
 
     def play(
         self, rng: np.random.Generator, samples: Floats, *, colour: float, echo: float
@@ -66,7 +76,7 @@ class Augmenter:
         spectrum[: len(found)] = found
         spectrum *= np.exp(np.float32(colour) * self._equalizers[rng.integers(256)])
         if rng.random() < echo:
-            spectrum *= self._rooms[rng.integers(64)]
+            spectrum *= self._rooms[rng.integers(_ROOMS)]
         return at_unit_power(scipy.fft.irfft(spectrum, LENGTH))
 
     def voice(self, rng: np.random.Generator, voice: Voice) -> tuple[Floats, Floats]:
@@ -86,8 +96,8 @@ class Augmenter:
         piece = np.zeros(span, np.float32)
         inside = samples[max(start, 0) : max(start + span, 0)]
         piece[max(-start, 0) :][: len(inside)] = inside
-        played = self.play(rng, piece, colour=rng.uniform(0, 1.2), echo=0.15)
-        return played, start / STFT.hop + np.arange(WINDOW_FRAMES) * span / LENGTH
+        played = self.play(rng, piece, colour=rng.uniform(0, 1.2), echo=_VOICES_IN_ROOMS)
+        return played, start / HOP + np.arange(WINDOW_FRAMES) * span / LENGTH
 
     def noise(self, rng: np.random.Generator, recording: Floats) -> Floats:
         """One window of a new noise made from `recording`."""
@@ -125,10 +135,16 @@ def _equalizer(rng: np.random.Generator) -> Floats:
     return np.interp(octaves, knots, curve).astype(np.float32)
 
 
-def _room(rng: np.random.Generator) -> Spectrum:
-    response = rng.standard_normal(LENGTH) * 1e-3 ** (_SECONDS / rng.uniform(0.1, 0.7))
-    response[: rng.integers(30, 200)] = 0
-    response *= log_uniform(rng, 0.15, 1) / np.linalg.norm(response)
+def _room(rng: np.random.Generator) -> NDArray[np.complex64]:
+    """Direct sound, a few early reflections, and a tail in which high frequencies die first."""
+    decay_seconds, hiss = log_uniform(rng, 0.15, 1.0), scipy.fft.rfft(rng.standard_normal(LENGTH))
+    is_low = 1 / (1 + (_HERTZ / 2000) ** 2)
+    response = scipy.fft.irfft(hiss * is_low) * 1e-3 ** (_SECONDS / decay_seconds)
+    high_seconds = decay_seconds * rng.uniform(0.4, 1)
+    response += scipy.fft.irfft(hiss * (1 - is_low)) * 1e-3 ** (_SECONDS / high_seconds)
+    response[: rng.integers(30, 300)] = 0
+    response[rng.integers(20, 600, 6)] += rng.normal(0, 0.25, 6) * np.linalg.norm(response)
+    response *= log_uniform(rng, 0.1, 1.2) / np.linalg.norm(response)
     response[0] = 1
     return scipy.fft.rfft(response).astype(np.complex64)
 
@@ -149,3 +165,17 @@ def _tone(rng: np.random.Generator, *, held: bool) -> Floats:
     since = _SECONDS[: LENGTH // notes]
     phases = (hertz[:, None] * 4096 * since).astype(np.intp) & 4095
     return (wave[phases] * np.exp(-since * np.float32(0 if held else rng.uniform(0, 8)))).ravel()
+
+
+def band_limit(rng: np.random.Generator, hertz: Floats) -> Floats:
+    """The gain at each frequency of a telephone, a small microphone or a low sample rate."""
+    is_telephone = rng.random() < 0.45
+    low = rng.uniform(200, 400) if is_telephone else log_uniform(rng, 30, 400)
+    high = rng.uniform(3200, 4000) if is_telephone else rng.uniform(3800, 7500)
+    below, above = (low / (hertz + 1)) ** rng.uniform(4, 12), (hertz / high) ** rng.uniform(12, 80)
+    return (1 / np.sqrt((1 + below) * (1 + above))).astype(np.float32)
+
+
+def band_limited(rng: np.random.Generator, samples: Floats) -> Floats:
+    """One window through a random `band_limit`."""
+    return scipy.fft.irfft(scipy.fft.rfft(samples) * band_limit(rng, _HERTZ), LENGTH)

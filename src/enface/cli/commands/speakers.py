@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from enface.cli import options
+from enface.cli.console import progress_bar
+
+
+def speakers(
+    video: Annotated[Path, typer.Argument(metavar="VIDEO", help="A video with sound.")],
+    output: options.OutputFolder,
+    audio: options.Audio = None,
+    max_offset: options.MaxOffset = 1.2,
+    method: options.Method = "dynamic",
+    model: options.SyncModel = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Find who speaks when, by matching each face's lips to the sound.
+
+    Writes speakers.csv, speakers.rttm, faces.csv and timeline.png. A face's number is the one that
+    --face takes in other commands.
+
+    \b
+    Example:
+      enface speakers debate.mp4 -o who/
+    """
+    from enface.synchrony import api
+
+    with progress_bar() as progress:
+        result = api.speakers(
+            video,
+            output,
+            audio=audio,
+            max_offset=max_offset,
+            method=method,
+            model=model,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    print(*result.files, sep="\n")

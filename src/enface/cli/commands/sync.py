@@ -1,0 +1,82 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from enface.cli import options
+from enface.cli.console import progress_bar, say
+from enface.errors import InputError, UsageError
+
+if TYPE_CHECKING:
+    from enface.synchrony.offset import Synchrony
+
+
+def sync(
+    videos: Annotated[list[str], typer.Argument(metavar="VIDEO...", help="Videos with sound.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write the video without its offset."),
+    ] = None,
+    audio: options.Audio = None,
+    max_offset: options.MaxOffset = 1.2,
+    method: options.Method = "dynamic",
+    model: options.SyncModel = None,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Tell whether the lips say the sound, and how late it is.
+
+    Prints a line a video: its path, the verdict (match, mismatch or unknown), the offset in
+    seconds, positive when the sound is late, and the score. With -o, the picture is copied.
+
+    \b
+    Examples:
+      enface sync clips/*.mp4 --json
+      enface sync talk.mp4 -o fixed.mp4
+      enface sync camera.mp4 --audio recorder.wav --max-offset 600 -o joined.mkv
+    """
+    if len(videos) > 1 and (output or audio):
+        raise UsageError("-o and --audio go with one video")
+    from enface.synchrony import api
+    from enface.synchrony.predictor import load_predictor
+
+    predictor, has_failed = load_predictor(model), False
+    for video in videos:
+        try:
+            with progress_bar() as progress:
+                result = api.sync(
+                    video,
+                    output,
+                    audio=audio,
+                    max_offset=max_offset,
+                    method=method,
+                    model=predictor,
+                    overwrite=overwrite,
+                    progress=progress,
+                )
+        except InputError as error:
+            say(str(error))
+            has_failed = True
+            continue
+        print(_json(video, result) if as_json else _line(video, result), flush=True)
+    if has_failed:
+        raise typer.Exit(1)
+
+
+def _json(video: str, result: "Synchrony") -> str:
+    facts = json.dumps({"path": video, **asdict(result)})
+    return json.dumps(json.loads(facts, parse_float=lambda text: round(float(text), 3)))
+
+
+def _line(video: str, result: "Synchrony") -> str:
+    offset = "-" if result.offset is None else f"{result.offset:+.3f}"
+    line = f"{video}\t{result.verdict}\t{offset}\t{result.score:.2f}"
+    if result.course == "drifts":
+        first, *_, last = result.stretches
+        return f"{line}\tdrifts from {first.offset:+.2f} to {last.offset:+.2f} s"
+    if result.course == "jumps":
+        steps = (f"{part.offset:+.2f} s from {part.start:.1f} s" for part in result.stretches)
+        return f"{line}\tjumps: {', '.join(steps)}"
+    return line

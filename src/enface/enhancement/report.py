@@ -1,0 +1,75 @@
+"""Saying what was taken out of a recording, and when."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from enface.arrays import Floats
+from enface.enhancement.enhancer import Parts
+
+# A second in which this share of the power went as other voices is listed, unless it is silent.
+_VOICE_SHARE, _SILENT = 0.1, 1e-3
+
+
+@dataclass(frozen=True)
+class Removed:
+    """The shares of the power from `start` to `end`, in seconds of the result."""
+
+    start: float
+    end: float
+    noise: float
+    other_voices: float
+
+
+@dataclass(frozen=True)
+class EnhanceReport:
+    """The shares of a recording's power that were kept in `path`, and that were removed.
+
+    `seconds` has them for each second, and `other_voices_at` the start and end of each stretch
+    in which other voices were removed.
+    """
+
+    path: Path
+    face: int | None
+    kept: float
+    noise: float
+    other_voices: float
+    other_voices_at: list[tuple[float, float]]
+    seconds: list[Removed]
+
+    def __str__(self) -> str:
+        return (
+            f"{self.path}: kept {self.kept:.0%} of the sound's power; removed {self.noise:.0%} as "
+            f"noise and {self.other_voices:.0%} as other voices"
+        )
+
+
+class Tally:
+    """Sums the energy of each part, second by second."""
+
+    def __init__(self, rate: int) -> None:
+        self._rate, self._samples = rate, 0
+        self._energies: list[Floats] = []
+
+    def add(self, parts: Parts) -> None:
+        """Count the next piece. All but the last hold whole seconds."""
+        energy = np.array([np.square(part, dtype=float).sum(axis=0) for part in parts]).T
+        self._energies.append(np.add.reduceat(energy, np.arange(0, len(energy), self._rate)))
+        self._samples += len(energy)
+
+    def report(self, path: Path, face: int | None) -> EnhanceReport:
+        energies = np.concatenate([np.zeros((0, 3)), *self._energies])
+        energies[:, 0] += 1e-20  # of silence, all is kept
+        totals, end = energies.sum(axis=1), self._samples / self._rate
+        shares = energies / totals[:, None]
+        has_voices = (shares[:, 2] > _VOICE_SHARE) & (totals > _SILENT * totals.max(initial=0))
+        edges = np.minimum(np.flatnonzero(np.diff(has_voices, prepend=False, append=False)), end)
+        whole = energies.sum(axis=0) / totals.sum() if len(totals) else np.array([1.0, 0, 0])
+        kept, noise, other_voices = whole.round(4).tolist()
+        stretches = list(zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True))
+        seconds = [
+            Removed(float(second), min(second + 1.0, end), its_noise, its_voices)
+            for second, (_, its_noise, its_voices) in enumerate(shares.round(4).tolist())
+        ]
+        return EnhanceReport(path, face, kept, noise, other_voices, stretches, seconds)

@@ -1,0 +1,1 @@
+"""How well lips are matched to sound: offsets, verdicts, and turns between two faces."""

@@ -1,0 +1,1 @@
+"""Many voices, rooms and noises from few, for the models that listen."""

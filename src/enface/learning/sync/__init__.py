@@ -1,0 +1,1 @@
+"""Training the lip predictor that `synchrony` runs: a small student of a large teacher."""

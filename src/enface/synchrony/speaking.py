@@ -1,0 +1,50 @@
+"""The choice of face `speaking`: whoever speaks most."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from enface.errors import NoFaceError
+from enface.files import PathLike
+from enface.render.settings import ViewSettings
+from enface.spelling import option
+from enface.synchrony.listening import everyones_lips, listen, timeline_of
+from enface.synchrony.offset import Synchrony, find_offset
+from enface.synchrony.predictor import load_predictor
+from enface.synchrony.turns import Turn, find_turns
+from enface.tracking.choice import FaceChoice, choose_person, describe, parse_face
+from enface.tracking.people import Person
+from enface.tracking.scan import Scan
+
+
+def choose_face(scan: Scan, face: FaceChoice, audio: PathLike | None = None) -> Person:
+    """Pick a person in any way. `audio` is sound to use in place of the video's own."""
+    name, video = scan.footage.name, scan.footage.video
+    has_sound = video is not None and (video.has_sound or audio is not None)
+    if parse_face(face) != "speaking" or not (scan.people and has_sound):
+        return choose_person(scan.people, face, name=name)
+    synchrony, turns = who_speaks(scan, audio)
+    seconds = speaking_seconds(turns)
+    if synchrony.verdict != "mismatch" and (seconds or len(scan.people) == 1):
+        return scan.people[max(seconds, key=seconds.__getitem__, default=1) - 1]
+    raise NoFaceError(
+        f"{name}: no face in it is seen to speak ({describe(scan.people)}); "
+        f"choose one by number with {option('face')}"
+    )
+
+
+def who_speaks(scan: Scan, audio: PathLike | None = None) -> tuple[Synchrony, list[Turn]]:
+    """Whether the lips of a scanned video match its sound, and everyone's turns."""
+    predictor = load_predictor()
+    prediction = listen(scan, predictor, audio)
+    timeline = timeline_of(scan, everyones_lips(scan, ViewSettings()), prediction, predictor)
+    synchrony, offsets = find_offset(timeline)
+    return synchrony, find_turns(timeline, offsets)
+
+
+def speaking_seconds(turns: Iterable[Turn]) -> dict[int, float]:
+    """How long each face speaks."""
+    seconds: dict[int, float] = defaultdict(float)
+    for turn in turns:
+        if turn.face is not None:
+            seconds[turn.face] += turn.end - turn.start
+    return seconds
