@@ -32,6 +32,14 @@ def moving_still(photo, rng, jolts):
         yield np.clip(frame + rng.normal(0, NOISE, frame.shape), 0, 255).astype(np.uint8)
 
 
+def tilting_still(photo):
+    for k in range(FRAMES):
+        move = cv2.getRotationMatrix2D((180, 170), 8 * np.sin(k / 9), 1 + 0.08 * np.sin(k / 13))
+        yield cv2.warpAffine(
+            photo, move, (360, 288), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+        )
+
+
 def shake(views):
     """RMS distance from the mean view, and RMS distance from one frame to the next."""
     grey = np.array([cv2.cvtColor(view, cv2.COLOR_RGB2GRAY) for view in views], np.float32)
@@ -53,9 +61,14 @@ def mouths(frames, method):
 def main(data):
     clips = [min(data.glob(f"grid/others/{speaker}_*")) for speaker in SPEAKERS]
     print("| motion | method | shake (px) | frame to frame (px) |\n" + "| --- " * 4 + "|")
-    for motion, jolts in [("sway", 0), ("sway and jolts", 2)]:
+    motions = {
+        "sway": lambda photo, rng: moving_still(photo, rng, 0),
+        "sway and jolts": lambda photo, rng: moving_still(photo, rng, 2),
+        "roll and zoom": lambda photo, _: tilting_still(photo),
+    }
+    for motion, moving in motions.items():
         rng = np.random.default_rng(0)
-        videos = [list(moving_still(next(iter(Video(c))).pixels, rng, jolts)) for c in clips]
+        videos = [list(moving(next(iter(Video(c))).pixels, rng)) for c in clips]
         for method in ["similarity", "robust", "dynamic", "stream"]:
             spread, step = np.mean([shake(mouths(frames, method)) for frames in videos], axis=0)
             print(f"| {motion} | {method} | {spread:.3f} | {step:.3f} |", flush=True)

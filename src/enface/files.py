@@ -31,6 +31,11 @@ def existing_file(path: PathLike) -> Path:
     return path
 
 
+def existing_path(path: PathLike) -> Path:
+    """A file or a folder."""
+    return Path(path) if Path(path).is_dir() else existing_file(path)
+
+
 def existing_folder(path: PathLike) -> Path:
     """Return the path of a folder, or say what is wrong with it."""
     path = Path(path)

@@ -37,7 +37,7 @@ def page(tmp_path_factory):
 
     jpeg = cv2.imencode(".jpg", np.full((64, 256, 3), 128, np.uint8))[1].tobytes()
     path = tmp_path_factory.mktemp("report") / "report.html"
-    path.write_text(report_page(MARKUP, summarize(clips()), lambda source: jpeg), "utf-8")
+    path.write_text(report_page(MARKUP, summarize(clips()), lambda source, part: jpeg), "utf-8")
     return path
 
 

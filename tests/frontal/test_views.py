@@ -52,9 +52,8 @@ def test_views_have_the_documented_scale_and_centre(result):
     to_mouth = np.column_stack(
         [zoom * np.eye(2), 47.5 - zoom * face.points[indices.MOUTH, :2].mean(axis=0)]
     )
-    assert (
-        scenes.likeness(cv2.warpAffine(result.face[0], to_mouth, (96, 96)), result.mouth[0]) > 0.9
-    )
+    mouth, inside = cv2.warpAffine(result.face[0], to_mouth, (96, 96)), np.s_[:70, 16:80]
+    assert scenes.likeness(mouth[inside], result.mouth[0][inside]) > 0.9
 
 
 def test_the_view_does_not_follow_the_jaw():

@@ -226,7 +226,7 @@ def test_ntsc_does_not_drift_in_ten_minutes(name, codec, ffmpeg, tmp_path):
         tmp_path / name,
     )
     video = Video(tmp_path / name)
-    with VideoWriter(tmp_path / "out.mp4", (16, 16), video.rate, sound_from=video) as writer:
+    with VideoWriter(tmp_path / "out.mp4", (16, 16), video.rate, sound=video.soundtrack) as writer:
         for frame in video:
             writer.write(frame.pixels, frame.time)
     with av.open(tmp_path / "out.mp4") as file:

@@ -36,6 +36,13 @@ Face = Annotated[
         help="Whom to follow: largest, left, right, speaking, or a number in order of appearance.",
     ),
 ]
+FaceOrAll = Annotated[
+    Name,
+    typer.Option(
+        metavar="WHO",
+        help="largest, left, right, speaking, a number in order of appearance, or all.",
+    ),
+]
 _METHODS = "dynamic (3D, steadied), robust (3D, frame by frame), similarity or affine (2D)."
 Method = Annotated[
     Name, typer.Option(metavar="NAME", help=f"How head motion is removed: {_METHODS}")

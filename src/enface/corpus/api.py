@@ -2,25 +2,28 @@
 
 import logging
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
+from typing import Literal
 
 from enface.corpus.job import Job
-from enface.corpus.ledger import Ledger, content_digest, open_ledger
+from enface.corpus.ledger import open_ledger
 from enface.corpus.lists import ListKeeper
+from enface.corpus.planning import Planner
 from enface.corpus.pools import open_pool
 from enface.corpus.report import REPORT, Summary, report_page, summarize
-from enface.corpus.results import ClipResult, manifest_row
+from enface.corpus.results import ClipResult, Thresholds, manifest_row
 from enface.corpus.run import CorpusRun, unique_names
+from enface.corpus.settings import check_settings, face_model_digest, settings_of
+from enface.corpus.whisper import DEFAULT_WHISPER, require_whisper, whisper_name
 from enface.datasets.example import Example
-from enface.datasets.layouts.auto_avsr import AutoAvsr
 from enface.datasets.layouts.base import Layout
 from enface.datasets.layouts.catalog import LayoutName, make_layout
+from enface.datasets.layouts.recipe import Recipe
 from enface.datasets.manifest import MANIFEST, manifest_text
 from enface.datasets.raw import read_videos
 from enface.datasets.record import (
@@ -28,8 +31,11 @@ from enface.datasets.record import (
     CorpusRecord,
     face_model_path,
     is_recorded,
+    read_record,
     write_record,
 )
+from enface.datasets.splits import validation_clips, with_shares, with_training_split
+from enface.datasets.timings import TIMINGS, timings_text
 from enface.errors import InputError, UsageError
 from enface.files import DISK_FULL, PathLike, Paths, check_targets, existing_folder
 from enface.frontal.outputs.names import Output
@@ -41,22 +47,25 @@ from enface.shape.model import FaceModel
 from enface.spelling import is_on_command_line, option
 from enface.staging import clear_leftovers, reserved_folder
 from enface.threads import usable_cores
-from enface.tracking.choice import FaceChoice, parse_face
+from enface.tracking.choice import FaceChoice, parse_face, wants_everyone
 
 Results = Callable[[], Iterator[tuple[Example, ClipResult]]]
+_SEGMENT_THRESHOLDS = Thresholds(confidence=0.5, sync=0.75)
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """How a run ended. `done` includes the clips of earlier runs, and `new` does not.
+    """How a run ended. `done` includes the clips of earlier runs, and `new`
+    counts the videos that this one worked on.
 
     `failures` has the causes of the first 500 failed sources; the manifest has them all.
     """
 
     done: int
     failed: int
+    left_out: int
     new: int
     failures: dict[str, str]
     manifest: Path
@@ -73,7 +82,15 @@ def prepare(
     tokenizer: PathLike | None = None,
     dataset: str | None = None,
     method: Method = "dynamic",
-    face: FaceChoice = "largest",
+    face: FaceChoice | Literal["all"] = "largest",
+    segment: bool = False,
+    min_confidence: float | None = None,
+    min_sync: float | None = None,
+    transcribe: bool = False,
+    whisper: PathLike = DEFAULT_WHISPER,
+    language: str | None = None,
+    val: float = 0.0,
+    test: float = 0.0,
     fps: float | Fraction | None = None,
     face_model: FaceModel | PathLike | None = None,
     workers: int | None = None,
@@ -92,9 +109,19 @@ def prepare(
     transcripts : paths
         Tables with the column `clip`, and `transcript`, `word` or `split`.
     tokenizer : path, optional
-        A SentencePiece model, for auto-avsr's token ids or av-hubert's dictionary.
+        A SentencePiece model, for auto-avsr's token ids or av-hubert's dictionary. Without
+        one, it is trained on the transcripts.
     dataset : str, optional
         auto-avsr's name for the set; by default, the folder's.
+    segment : bool
+        Write a clip for each utterance of each person who is seen saying it.
+    min_confidence, min_sync : float, optional
+        Leave out clips below these, from 0 to 1. With `segment` they are 0.5 and 0.75 by default.
+    transcribe : bool
+        Label what has no transcript or subtitles with `whisper`: a size, a name on the model hub,
+        or a folder. Without `language`, it is detected for each recording.
+    val, test : float
+        The shares of the recordings without a split that go in these.
     workers : int, optional
         Processes on this machine; by default, one a core.
     scheduler : str, optional
@@ -108,7 +135,7 @@ def prepare(
         )
     source, target = existing_folder(folder).resolve(), Path(output).resolve()
     plan = make_layout(layout, outputs=outputs, dataset=dataset or source.name, tokenizer=tokenizer)
-    views = replace(ViewSettings.of(method, face_model), centring=plan.centring)
+    views = replace(ViewSettings.of(method, face_model), centring=plan.centring, zoom=plan.zoom)
     if plan.fps and fps not in (None, plan.fps):
         raise UsageError(
             f"{option('layout', plan.name)} is always {plan.fps} fps; leave {option('fps')} out"
@@ -118,19 +145,24 @@ def prepare(
             f"{output}: holds the videos themselves; choose another {option('output')}"
         )
     fps = plan.fps or fps
+    thresholds = _thresholds(min_confidence, min_sync, segment=segment)
+    if not (min(val, test) >= 0 and val + test < 1):
+        raise UsageError(
+            f"{option('val')} and {option('test')} must be shares that add up to under 1"
+        )
+    planner = _planner(plan, face, segment, str(whisper) if transcribe else None, language)
     job = Job(
         scratch=target / STATE_FOLDER / "scratch",
-        layout=plan,
+        planner=planner,
         views=replace(views, face_model=None),
-        face=parse_face(face),
         fps=None if fps is None else exact_rate(fps),
         face_model=None if face_model is None else face_model_path(target),
-        face_model_digest=_digest(face_model),
+        face_model_digest=face_model_digest(face_model),
         on_command_line=is_on_command_line(),
     )
 
     progress("listing", 0, None)
-    examples, unreadable = _listed(folder, transcripts, plan, target)
+    examples, unreadable = _listed(folder, transcripts, planner, target, val=val, test=test)
     with reserved_folder(output):
         if not is_recorded(target):  # a refusal then leaves the folder as it was
             lists = (Path(output, name) for name in _list_names(plan, examples, target))
@@ -143,22 +175,34 @@ def prepare(
             _scratch_folder(job.scratch, output),
         ):
             keeper = ListKeeper(Path(output), job.scratch, ledger, overwrite=overwrite)
-            is_changed = _check_settings(ledger, _settings(job), output, overwrite=overwrite)
+            settings = settings_of(job, (val, test))
+            is_changed = check_settings(ledger, settings, output, overwrite=overwrite)
+            if ledger.settings() == settings and (record := read_record(target)):
+                # All clips of a corpus must have one size, whichever release began it.
+                views = replace(views, zoom=record.views.zoom)
             keeper.check(_list_names(plan, unique_names(examples, ledger), target))
             if is_changed:
                 keeper.replace_all([])  # they describe files that are about to go
-            number = ledger.use_settings(_settings(job))
+            number = ledger.use_settings(settings)
             write_record(target, CorpusRecord(plan.name, views, source))
 
-            run = CorpusRun(target, job.scratch, ledger, number, overwrite=overwrite)
+            run = CorpusRun(
+                target,
+                job.scratch,
+                ledger,
+                number,
+                thresholds=thresholds,
+                reads_cues=segment or transcribe,
+                overwrite=overwrite,
+            )
             run.retire(examples)
             examples = unique_names(examples, ledger)
             todo = run.unfinished(examples, progress)
+            spare = 1 if scheduler else (workers or usable_cores()) // max(len(todo), 1)
+            job = replace(job, views=replace(views, face_model=None), threads=min(max(spare, 1), 4))
             run.work_through(todo, job, pool, progress)
 
-            def results() -> Iterator[tuple[Example, ClipResult]]:
-                return chain(unreadable, run.results(examples))
-
+            results = _with_validation(lambda: chain(unreadable, run.results(examples)), plan)
             progress("writing the manifest", 0, None)
             summary = summarize(results())
             page = report_page(source.name, summary, ledger.thumbnail)
@@ -167,7 +211,7 @@ def prepare(
 
 
 def _listed(
-    folder: PathLike, transcripts: Paths, layout: Layout, target: Path
+    folder: PathLike, transcripts: Paths, planner: Planner, target: Path, *, val: float, test: float
 ) -> tuple[list[Example], list[tuple[Example, ClipResult]]]:
     """The videos under the names that the layout wants, and a failure for each unread folder."""
     source, unreadable = Path(folder).resolve(), []
@@ -175,10 +219,64 @@ def _listed(
     def note(name: str, cause: str) -> None:
         unreadable.append((Example(source, name, name), ClipResult(cause)))
 
-    examples = read_videos(folder, transcripts, skip=target, unreadable=note)
+    examples = with_training_split(read_videos(folder, transcripts, skip=target, unreadable=note))
+    layout = planner.layout
+    if val or test:
+        examples = with_shares(examples, val=val, test=test)
+    if layout.is_by_word:  # its clips' paths hold their splits, so those must be known now
+        held_out = validation_clips(examples)
+        examples = [replace(e, split="val") if e.name in held_out else e for e in examples]
     for number, example in enumerate(examples):
-        examples[number] = replace(example, folder=source, name=layout.wanted_name(example))
+        is_plain = planner.segment and layout.is_by_word
+        name = example.name.replace("/", "_") if is_plain else layout.wanted_name(example)
+        examples[number] = replace(example, folder=source, name=name)
     return examples, unreadable
+
+
+def _planner(
+    layout: Layout,
+    face: FaceChoice | Literal["all"],
+    segment: bool,
+    whisper: str | None,
+    language: str | None,
+) -> Planner:
+    choice: FaceChoice | Literal["all"] = (
+        "all" if wants_everyone(face) else parse_face(face, others=["all"])
+    )
+    if segment and choice not in ("largest", "all", "speaking"):
+        raise UsageError(
+            f"{option('segment', True)} takes everyone who speaks; leave {option('face')} out"
+        )
+    if language and not whisper:
+        raise UsageError(f"{option('language')} goes with {option('transcribe', True)}")
+    if whisper:
+        language = require_whisper(language)
+        whisper = str(Path(whisper).resolve()) if Path(whisper).is_dir() else whisper_name(whisper)
+    return Planner(layout, "all" if segment else choice, segment, whisper, language)
+
+
+def _thresholds(confidence: float | None, sync: float | None, *, segment: bool) -> Thresholds:
+    usual = _SEGMENT_THRESHOLDS if segment else Thresholds()
+    for name, value in (("min_confidence", confidence), ("min_sync", sync)):
+        if value is not None and not 0 <= value <= 1:
+            raise UsageError(f"{option(name)} must be from 0 to 1, not {value}")
+    return Thresholds(
+        usual.confidence if confidence is None else confidence, usual.sync if sync is None else sync
+    )
+
+
+def _with_validation(results: Results, layout: Layout) -> Results:
+    """No recipe trains without a validation split, so a corpus that lacks one is given one."""
+    if not isinstance(layout, Recipe) or layout.is_by_word:
+        return results
+    done = [clip for clip, result in results() if not result.cause]
+    held_out = validation_clips([clip for clip in done if clip.words] or done)
+    if held_out:
+        logger.warning("there is no val split, so %d training clips make one", len(held_out))
+    return lambda: (
+        (replace(clip, split="val") if clip.name in held_out else clip, result)
+        for clip, result in results()
+    )
 
 
 def _list_names(layout: Layout, examples: Sequence[Example], target: Path) -> Iterator[str]:
@@ -186,20 +284,30 @@ def _list_names(layout: Layout, examples: Sequence[Example], target: Path) -> It
     yield from (MANIFEST, REPORT)
 
 
-def _lists(layout: Layout, results: Results, target: Path) -> Iterator[tuple[str, str]]:
+def _lists(layout: Layout, results: Results, target: Path) -> Iterator[tuple[str, str | bytes]]:
     """The layout's lists, and then the manifest, whose presence says that they are whole."""
-    done = [replace(clip, frames=result.frames) for clip, result in results() if not result.cause]
+    done = [clip for clip, result in results() if not result.cause]
     for notice in layout.notices(done):
         logger.warning("%s", notice)
     for name, lines in layout.lists(done, target):
-        yield name, "".join(f"{line}\n" for line in lines)
+        yield name, lines() if callable(lines) else "".join(f"{line}\n" for line in lines)
+    if any(clip.timed for clip in done):
+        yield TIMINGS, timings_text(done)
     del done
     yield MANIFEST, manifest_text(manifest_row(*clip) for clip in results())
 
 
 def _prepared(summary: Summary, new: int, output: Path) -> Prepared:
     failures = {example.file: result.cause for example, result in summary.failures}
-    return Prepared(summary.done, summary.failed, new, failures, output / MANIFEST, output / REPORT)
+    return Prepared(
+        summary.done,
+        summary.failed,
+        summary.left_out,
+        new,
+        failures,
+        output / MANIFEST,
+        output / REPORT,
+    )
 
 
 @contextmanager
@@ -217,43 +325,3 @@ def _scratch_folder(scratch: Path, output: PathLike) -> Iterator[None]:
         ) from error
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-
-
-def _digest(face_model: FaceModel | PathLike | None) -> str:
-    """That of the model's file."""
-    if not isinstance(face_model, FaceModel):
-        return "" if face_model is None else content_digest(Path(face_model).read_bytes())
-    with tempfile.TemporaryDirectory() as folder:
-        face_model.save(path := Path(folder, "model.npz"))
-        return _digest(path)
-
-
-def _settings(job: Job) -> dict[str, object]:
-    """What decides a clip's files, under the names that the ledger stores."""
-    return {
-        "--layout": job.layout.name,
-        "--outputs": ",".join(job.layout.outputs),
-        "--dataset": job.layout.dataset if isinstance(job.layout, AutoAvsr) else "",
-        "--method": job.views.method,
-        "--face": job.face,
-        "--fps": "" if job.fps is None else str(job.fps),
-        "--face-model": job.face_model_digest,
-    }
-
-
-def _check_settings(
-    ledger: Ledger, settings: dict[str, object], output: PathLike, *, overwrite: bool
-) -> bool:
-    """Whether the settings differ from the last run's. Without `overwrite`, they may not."""
-    before = ledger.settings() or settings
-    changes = [
-        f"{option(name[2:].replace('-', '_'))} was {before.get(name) or 'not given'}"
-        for name in {**before, **settings}
-        if before.get(name) != settings.get(name)
-    ]
-    if changes and not overwrite:
-        raise InputError(
-            f"{output}: was prepared with other settings ({'; '.join(changes)}); "
-            f"use {option('overwrite', True)} to redo it, or choose another {option('output')}"
-        )
-    return bool(changes)

@@ -1,32 +1,38 @@
-"""The work on one clip, as a worker does it."""
+"""The work on one video, as a worker does it."""
 
 import shutil
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
 from traceback import format_exception
 
-import cv2
 import numpy as np
+from scipy.special import expit
 
-from enface.arrays import Image
-from enface.corpus.results import ClipResult, Delivery
+from enface.articulation.features import follow_lips
+from enface.corpus.pictures import Strip, playable
+from enface.corpus.planning import Planner
+from enface.corpus.results import PLAYABLE_FOLDER, ClipResult, Delivery
+from enface.corpus.takes import Take, span
 from enface.datasets.example import Example
-from enface.datasets.layouts.base import Layout
 from enface.errors import InputError, SetupError
 from enface.files import DISK_FULL
 from enface.frontal.clip import Clip, notices
 from enface.geometry.rigid import rotation_from_angles, turn_degrees
-from enface.media.frame import Frame
+from enface.media.audio import NoSoundError, Sound
 from enface.render.settings import ViewSettings
 from enface.shape.model import FaceModel, as_model
 from enface.spelling import use_command_line_spelling
-from enface.tracking.choice import FaceChoice
-from enface.tracking.tracks import Poses
+from enface.synchrony.listening import timeline_of
+from enface.synchrony.offset import find_offset
+from enface.synchrony.predictor import load_predictor
+from enface.synchrony.spectrum import RATE
+from enface.tracking.motion import Motion
 
-_THUMBNAIL_SIDE, _THUMBNAIL_FRAMES = 64, 4
+_FILES = "files"
 
 
 @dataclass(frozen=True)
@@ -34,17 +40,17 @@ class Job:
     """What all clips of a run share. Paths are absolute, since workers may be elsewhere."""
 
     scratch: Path
-    layout: Layout
+    planner: Planner
     views: ViewSettings
-    face: FaceChoice
     fps: Fraction | None
     face_model: Path | None
     """That of `views`, which is too large to be sent with every clip."""
     face_model_digest: str
     on_command_line: bool
+    threads: int = 1
 
     def __call__(self, example: Example) -> Delivery:
-        """Prepare one clip. Only what would fail all clips, such as a full disk, raises."""
+        """Prepare one video. Only what would fail all, such as a full disk, raises."""
         if self.on_command_line:
             use_command_line_spelling()
         if not (self.scratch.is_dir() and example.folder.is_dir()):
@@ -65,25 +71,99 @@ class Job:
 
     def _prepare(self, example: Example, scratch: Path) -> Delivery:
         views = replace(self.views, face_model=_face_model(self.face_model, self.face_model_digest))
-        with Clip(example.path, settings=views, fps=self.fps, threads=1) as clip:
-            motion = clip.fit(clip.choose(self.face))
-            poses, strip = motion.poses, _Strip(motion.poses)
-            self.layout.write(clip, motion, example, scratch, strip.watch)
-            remarks = notices(clip, self.face)
-            if self.layout.fps and clip.video and not clip.video.has_sound:
+        root, clips, thumbnails = scratch / _FILES, [], {}
+        with Clip(example.path, settings=views, fps=self.fps, threads=self.threads) as clip:
+            takes, sound = self.planner.plan(clip, example, scratch / "sound")
+            remarks = notices(
+                clip,
+                None if self.planner.segment or self.planner.face == "all" else self.planner.face,
+            )
+            if self.planner.layout.fps and clip.video and not clip.video.has_sound:
                 remarks.append("has no sound; silence was written")
-        files = sorted(path for path in scratch.rglob("*") if path.is_file())
+            for take in takes:
+                result = self._described(clip, take, example)
+                if not take.cause:
+                    named = replace(example, name=result.name or example.name)
+                    start = span(clip, take.frames)[0] + take.offset
+                    own = sound and sound._replace(start=sound.start + start)
+                    with clip.excerpt(take.frames, own if result.span else clip.sound) as part:
+                        result, thumbnails[result.name] = self._make(
+                            part, take, named, result, scratch / "take"
+                        )
+                    _move_files(scratch / "take", root, result.files)
+                clips.append(replace(result, notice="; ".join(remarks)))
+        files = {name: size for clip in clips for name, size in clip.files.items()}
+        whole = ClipResult(files=files, parts=tuple(clips)) if takes[0].part else clips[0]
+        return Delivery(whole, f"{scratch.name}/{_FILES}", thumbnails)
+
+    def _described(self, clip: Clip, take: Take, example: Example) -> ClipResult:
+        """What is known of a take before it is made."""
+        layout, is_excerpt = (
+            self.planner.layout,
+            self.planner.segment or len(take.frames) < len(clip.times),
+        )
+        word = (
+            take.transcript if layout.is_by_word and self.planner.segment and not take.cause else ""
+        )
+        return ClipResult(
+            cause=take.cause,
+            is_left_out=bool(take.cause),
+            name=layout.part_name(example, take.part, word) if take.part else "",
+            span=tuple(round(time, 3) for time in span(clip, take.frames)) if is_excerpt else (),
+            face=take.face,
+            offset=None if take.sync is None else round(take.offset, 3),
+            sync=None if take.sync is None else round(take.sync, 3),
+            transcript=take.transcript,
+            timed=take.timed,
+            labelled_by=take.labelled_by if take.transcript else "",
+        )
+
+    def _make(
+        self, clip: Clip, take: Take, example: Example, known: ClipResult, root: Path
+    ) -> tuple[ClipResult, bytes]:
+        assert take.face is not None
+        motion = clip.fit(clip.people[take.face - 1])
+        poses, strip = motion.poses, Strip(motion.poses)
         angles = poses.angles[poses.found].astype(float)
-        result = ClipResult(
-            files={path.relative_to(scratch).as_posix(): path.stat().st_size for path in files},
-            notice="; ".join(remarks),
+        result = replace(
+            known if self.planner.segment else _with_synchrony(known, clip, motion),
             frames=len(poses),
             found=round(float(poses.found.mean()), 3),
             confidence=round(float(poses.confidence.mean()), 3),
             angles=tuple(np.median(angles, axis=0).round(1).tolist()),
             turn=round(float(turn_degrees(rotation_from_angles(angles)).max()), 1),
         )
-        return Delivery(result, scratch.name, strip.jpeg())
+        played = root / PLAYABLE_FOLDER / f"{example.name}.mp4" if result.is_doubtful else None
+        with playable(clip, played, strip.watch) as watch:
+            self.planner.layout.write(clip, motion, example, root, watch)
+        files = sorted(path for path in root.rglob("*") if path.is_file())
+        sizes = {path.relative_to(root).as_posix(): path.stat().st_size for path in files}
+        return replace(result, files=sizes), strip.jpeg()
+
+
+def _with_synchrony(result: ClipResult, clip: Clip, motion: Motion) -> ClipResult:
+    """With the clip's offset, which is not corrected, and the probability that it is in sync."""
+    try:
+        sound = Sound(clip.sound.path) if clip.sound else None
+    except NoSoundError:
+        return result
+    if sound is None or clip.sound is None:
+        return result
+    predictor, length = load_predictor(), round(clip.scan.seconds * RATE)
+    blocks = sound.blocks(rate=RATE, layout="mono", start=clip.sound.start, length=length)
+    heard = predictor.predict(block[0] for block in blocks)
+    found, _ = find_offset(timeline_of(clip.scan, {1: follow_lips(motion)}, heard, predictor))
+    if not found.is_telling:
+        return result
+    offset = None if found.offset is None else round(found.offset, 3)
+    return replace(result, offset=offset, sync=round(float(expit(found.evidence)), 3))
+
+
+def _move_files(source: Path, target: Path, names: Iterable[str]) -> None:
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).replace(target / name)
+    shutil.rmtree(source)
 
 
 def _failure(error: Exception, source: Path) -> Delivery:
@@ -99,25 +179,3 @@ def _failure(error: Exception, source: Path) -> Delivery:
 def _face_model(path: Path | None, digest: str) -> FaceModel:
     """Loaded once a worker. The digest keeps a cluster's old workers from using a stale copy."""
     return as_model(path)
-
-
-class _Strip:
-    """A few mouth views spread over the clip, one of them the least trusted."""
-
-    def __init__(self, poses: Poses) -> None:
-        self._wanted = (
-            (np.arange(_THUMBNAIL_FRAMES) + 0.5) / _THUMBNAIL_FRAMES * len(poses)
-        ).astype(int)
-        worst = poses.confidence.argmin()
-        self._wanted[np.abs(self._wanted - worst).argmin()] = worst
-        self._tiles: dict[int, Image] = {}
-
-    def watch(self, frame: Frame, mouth: Image) -> None:
-        if frame.index in self._wanted:
-            self._tiles[frame.index] = mouth
-
-    def jpeg(self) -> bytes:
-        strip = np.hstack([self._tiles[index] for index in self._wanted.tolist()])[..., ::-1]
-        size = (_THUMBNAIL_SIDE * _THUMBNAIL_FRAMES, _THUMBNAIL_SIDE)
-        small = cv2.resize(strip, size, interpolation=cv2.INTER_AREA)
-        return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 60])[1].tobytes()

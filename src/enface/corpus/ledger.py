@@ -4,9 +4,9 @@ import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from enface.corpus.migration import lists_of_version_1
@@ -30,7 +30,6 @@ CREATE TABLE settings (number INTEGER PRIMARY KEY, json TEXT UNIQUE, is_current 
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-_RESULT_FIELDS = [field.name for field in fields(ClipResult)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,27 +72,33 @@ class Ledger:
         """The record of a source, if it has one."""
         query = "SELECT name, stamp, settings, outcome FROM clips WHERE source = ?"
         row = self._database.execute(query, [os.fsencode(source)]).fetchone()
-        return row and Record(os.fsdecode(row[0]), row[1], row[2], ClipResult(**json.loads(row[3])))
+        return row and Record(
+            os.fsdecode(row[0]), row[1], row[2], ClipResult.from_json(json.loads(row[3]))
+        )
 
     def put(
-        self, example: Example, stamp: str, settings: int, result: ClipResult, thumbnail: bytes
+        self,
+        example: Example,
+        stamp: str,
+        settings: int,
+        result: ClipResult,
+        thumbnails: Mapping[str, bytes],
     ) -> None:
         """Record a clip."""
         source = os.fsencode(example.file)
-        text = json.dumps({name: getattr(result, name) for name in _RESULT_FIELDS})
+        text = json.dumps(asdict(result))
         with self._database as database:
             row = [source, os.fsencode(example.name), stamp, settings, text]
             database.execute("INSERT OR REPLACE INTO clips VALUES (?, ?, ?, ?, ?)", row)
-            if thumbnail:
-                database.execute(
-                    "INSERT OR REPLACE INTO thumbnails VALUES (?, ?)", [source, thumbnail]
-                )
+            rows = [(_thumbnail_key(example.file, name), jpeg) for name, jpeg in thumbnails.items()]
+            database.executemany("INSERT OR REPLACE INTO thumbnails VALUES (?, ?)", rows)
 
     def forget(self, source: str) -> None:
         """Drop the record of a source."""
         with self._database as database:
             for table in ("clips", "thumbnails"):
-                database.execute(f"DELETE FROM {table} WHERE source = ?", [os.fsencode(source)])
+                query = f"DELETE FROM {table} WHERE source >= ? AND source < ?"
+                database.execute(query, [os.fsencode(source), os.fsencode(source) + b"\1"])
 
     def list_names(self) -> list[str]:
         """The lists that runs have written."""
@@ -112,10 +117,12 @@ class Ledger:
             rows = [(os.fsencode(name), digest) for digest in digests]
             database.executemany("INSERT INTO lists VALUES (?, ?)", rows)
 
-    def thumbnail(self, source: str) -> bytes:
+    def thumbnail(self, source: str, part: str = "") -> bytes:
         """A JPEG strip of a finished clip's mouth views."""
         query = "SELECT jpeg FROM thumbnails WHERE source = ?"
-        return (self._database.execute(query, [os.fsencode(source)]).fetchone() or [b""])[0]
+        return (self._database.execute(query, [_thumbnail_key(source, part)]).fetchone() or [b""])[
+            0
+        ]
 
 
 @contextmanager
@@ -152,6 +159,10 @@ def open_ledger(output: Path) -> Iterator[Ledger]:
         raise InputError(
             f"{output}: cannot record progress ({error}); finished clips are kept"
         ) from error
+
+
+def _thumbnail_key(source: str, part: str) -> bytes:
+    return os.fsencode(f"{source}\0{part}" if part else source)
 
 
 def content_digest(content: bytes) -> str:

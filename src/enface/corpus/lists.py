@@ -24,11 +24,14 @@ class ListKeeper:
         """Refuse lists that would replace a file which no run wrote."""
         check_targets(map(self._checked, names), overwrite=True)
 
-    def replace_all(self, lists: Iterable[tuple[str, str]]) -> None:
+    def replace_all(self, lists: Iterable[tuple[str, str | bytes]]) -> None:
         """Write these texts by name, and remove every other list of ours."""
         stale = set(self._ledger.list_names())
         for name, text in lists:
-            self._write(name, text.encode("utf-8", "surrogateescape"))  # as file names are on disk
+            # Odd bytes in file names are written as they are on disk.
+            self._write(
+                name, text.encode("utf-8", "surrogateescape") if isinstance(text, str) else text
+            )
             stale.discard(name)
         for name in stale:
             if self._digest(name) in self._ledger.list_digests(name):

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
 from enface.corpus.results import Delivery
@@ -79,8 +79,11 @@ def _start_worker(coordinator: int) -> None:
     import psutil
 
     def leave_with_coordinator() -> None:
-        while psutil.Process().ppid() == coordinator:
-            time.sleep(0.2)
+        # On Windows a process keeps its parent's id when that dies, so ask after the parent.
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(coordinator)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's to handle

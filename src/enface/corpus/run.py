@@ -16,7 +16,8 @@ from pathlib import Path
 from enface.corpus.ledger import Ledger
 from enface.corpus.pools import Pool, Work
 from enface.corpus.report import REPORT
-from enface.corpus.results import ClipResult, Delivery
+from enface.corpus.results import ClipResult, Delivery, Thresholds, clips_of, held
+from enface.datasets.cues import cue_files
 from enface.datasets.example import Example
 from enface.datasets.manifest import MANIFEST
 from enface.datasets.record import STATE_FOLDER
@@ -49,8 +50,17 @@ class CorpusRun:
     """One pass over a corpus, under the settings with the ledger's given number."""
 
     def __init__(
-        self, output: Path, scratch: Path, ledger: Ledger, settings: int, *, overwrite: bool
+        self,
+        output: Path,
+        scratch: Path,
+        ledger: Ledger,
+        settings: int,
+        *,
+        thresholds: Thresholds,
+        reads_cues: bool,
+        overwrite: bool,
     ) -> None:
+        self._thresholds, self._reads_cues = thresholds, reads_cues
         self._output, self._ledger = output, ledger
         self._settings, self._overwrite = settings, overwrite
         self._scratch = scratch
@@ -73,7 +83,7 @@ class CorpusRun:
                 record.settings != self._settings
                 or _name_and_size(source, record.stamp) in arrivals
             ):
-                remove_files(self._output, record.result.files)
+                self._remove(record.result.files)
                 self._ledger.forget(source)
 
     def unfinished(self, examples: Sequence[Example], progress: Progress) -> list[Example]:
@@ -86,7 +96,7 @@ class CorpusRun:
                 and record.result.is_final
                 and (record.name, record.settings) == (example.name, self._settings)
                 and record.stamp == self._stamp(example)
-                and (record.result.cause or self._are_whole(record.result.files))
+                and (record.result.cause or self._settle(record.result))
             ):
                 todo.append(example)
             progress("checking", done, len(examples))
@@ -116,11 +126,12 @@ class CorpusRun:
                 progress("clips", done, len(todo))
 
     def results(self, examples: Iterable[Example]) -> Iterator[tuple[Example, ClipResult]]:
-        """Each example with its recorded result."""
+        """Each clip of the examples, with its recorded result under the thresholds."""
         for example in examples:
             record = self._ledger.get(example.file)
             assert record is not None
-            yield example, record.result
+            for clip, result in clips_of(example, record.result):
+                yield clip, self._thresholds.judged(result)
 
     def _deliveries(
         self, examples: Iterable[Example], work: Work, pool: Pool, most: int
@@ -142,24 +153,24 @@ class CorpusRun:
     def _publish(self, example: Example, stamp: str, delivery: Delivery) -> None:
         result, record = delivery.result, self._ledger.get(example.file)
         earlier = record.result.files if record else {}
-        if obstacle := next(filter(None, (self._obstacle(n, earlier) for n in result.files)), None):
+        own = {name for name in earlier if self._size(held(name)) is None}
+        if obstacle := next(filter(None, (self._obstacle(n, own) for n in result.files)), None):
             result = ClipResult(obstacle, is_final=False)
         if delivery.traceback:
             self._keep_traceback(example, delivery.traceback)
         if result.cause:
             # An earlier result of the same kind stays on disk, and stays ours to replace.
             if record and (record.name, record.settings) != (example.name, self._settings):
-                remove_files(self._output, earlier)
+                self._remove(earlier)
                 earlier = {}
-            self._ledger.put(example, stamp, self._settings, replace(result, files=earlier), b"")
+            self._ledger.put(example, stamp, self._settings, replace(result, files=earlier), {})
         else:
-            remove_files(self._output, earlier)
-            self._ledger.put(example, stamp, self._settings, result, delivery.thumbnail)
-            for name in result.files:
-                (self._output / name).parent.mkdir(parents=True, exist_ok=True)
-                (self._scratch / delivery.scratch / name).replace(self._output / name)
+            self._remove(earlier)
+            self._ledger.put(example, stamp, self._settings, result, delivery.thumbnails)
+            for name, place in self._thresholds.places(result):
+                self._move(self._scratch / delivery.scratch / name, place)
         if delivery.scratch:
-            shutil.rmtree(self._scratch / delivery.scratch, ignore_errors=True)
+            shutil.rmtree(self._scratch / delivery.scratch.partition("/")[0], ignore_errors=True)
 
     def _keep_traceback(self, example: Example, traceback: str) -> None:
         is_first, self._has_failed_unexpectedly = not self._has_failed_unexpectedly, True
@@ -171,7 +182,7 @@ class CorpusRun:
             message = "%s: a fault in enface; %s keeps this traceback and any later ones\n%s"
             logger.error(message, example.file, self._tracebacks, traceback.rstrip())
 
-    def _obstacle(self, name: str, own: dict[str, int]) -> str | None:
+    def _obstacle(self, name: str, own: set[str]) -> str | None:
         target = self._output / name
         if target.is_dir() or next(p for p in target.parents if p.exists()).is_file():
             return f"its output {name} clashes with another file or folder; rename the clip"
@@ -187,13 +198,34 @@ class CorpusRun:
             status = os.stat(f"{example.folder}/{example.file}")  # noqa: PTH116
         except OSError:
             return ""
-        return f"{status.st_size} {status.st_mtime_ns}"
+        cues = [path.stat() for path in cue_files(example.path)] if self._reads_cues else []
+        return " ".join(f"{file.st_size} {file.st_mtime_ns}" for file in (status, *cues))
 
-    def _are_whole(self, files: dict[str, int]) -> bool:
+    def _settle(self, result: ClipResult) -> bool:
+        """Put a result's files where the thresholds want them. False if one is not whole."""
+        for name, place in self._thresholds.places(result):
+            other, size = name if place != name else held(name), result.files[name]
+            if self._size(place) != size:
+                if self._size(place) is not None or self._size(other) != size:
+                    return False
+                self._move(self._output / other, place)
+                remove_files(self._output, [other])  # and so the folders that this left empty
+        return True
+
+    def _size(self, name: str) -> int | None:
         try:
-            return all(os.stat(f"{self._output}/{n}").st_size == size for n, size in files.items())  # noqa: PTH116
+            return os.stat(f"{self._output}/{name}").st_size  # noqa: PTH116
         except OSError:
-            return False
+            return None
+
+    def _move(self, file: Path, place: str) -> None:
+        (self._output / place).parent.mkdir(parents=True, exist_ok=True)
+        file.replace(self._output / place)
+
+    def _remove(self, files: Iterable[str]) -> None:
+        # A file in the place of one that is held aside is not ours.
+        places = (name if self._size(held(name)) is None else held(name) for name in files)
+        remove_files(self._output, places)
 
 
 def _name_and_size(source: str, stamp: str) -> tuple[str, str]:

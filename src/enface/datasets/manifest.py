@@ -10,7 +10,7 @@ from enface.tables import NoHeaderError, Row, inert, read_table
 MANIFEST = "manifest.csv"
 _COLUMNS = (
     "clip", "source", "status", "cause", "split", "frames", "found", "confidence", "transcript",
-    "notice",
+    "notice", "start", "end", "face", "speaker", "offset", "sync", "labelled_by",
 )  # fmt: skip
 
 
@@ -22,6 +22,7 @@ def manifest_text(rows: Iterable[Mapping[str, object]]) -> str:
     for row in rows:
         paths = {name: inert(str(row[name]), "./") for name in ("clip", "source")}  # the same path
         texts = {name: inert(str(row[name])) for name in ("cause", "transcript")}
+        paths["speaker"] = inert(str(row.get("speaker", "")), "./")
         table.writerow({**row, **paths, **texts})
     return text.getvalue()
 

@@ -49,14 +49,15 @@ class PreparedCorpus:
         return [table.applied(example, example.name) for example in examples]
 
     def raw_video(self, example: Example) -> Path | None:
-        """The video that a clip was made from, if it is still there."""
+        """The video that a clip is all of, if it is still there."""
         file = self._raw_files.get(example.name.removeprefix("./"))
         path = self.source / file if self.source and file else None
         return path if path and path.exists() else None
 
     @cached_property
     def _raw_files(self) -> dict[str, str]:
-        return {row["clip"].removeprefix("./"): row["source"] for row in finished_rows(self.root)}
+        whole = (row for row in finished_rows(self.root) if not row["start"])
+        return {row["clip"].removeprefix("./"): row["source"] for row in whole}
 
 
 def find_corpus(folder: PathLike, method: Method | None = None) -> PreparedCorpus | None:
@@ -88,7 +89,7 @@ def _unrecorded(root: Path, method: Method | None) -> PreparedCorpus | None:
     # A recipe's corpus may have a manifest.csv too, so our own layout is tried last.
     for layout in reversed(LAYOUTS.values()):
         if examples := _examples(layout, root):
-            views = ViewSettings(centring=layout.centring).with_method(method)
+            views = ViewSettings(centring=layout.centring, zoom=layout.zoom).with_method(method)
             return PreparedCorpus(root, layout, views, None, examples)
     return None
 

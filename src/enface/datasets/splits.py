@@ -1,6 +1,9 @@
 """The names of splits, and the one rule for what is trained on and what is scored."""
 
+import hashlib
+import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from enface.datasets.example import Example
@@ -16,7 +19,7 @@ _USUAL_NAMES = {
     **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
     "test": "test",
 }
-_HELD_OUT_EVERY = 10
+_HELD_OUT_EVERY, _RECIPE_VAL_SHARE = 10, 0.02
 
 
 def split_name(text: str) -> str:
@@ -40,6 +43,7 @@ def training_and_validation(
     examples: Sequence[Example], folder: PathLike
 ) -> tuple[list[Example], list[Example]]:
     """Clips of `train` and of no split are trained on. Without `val`, every tenth validates."""
+    examples = with_training_split(examples)
     training = [example for example in examples if example.split in ("", "train")]
     validation = [example for example in examples if example.split == "val"]
     if not training:
@@ -66,3 +70,51 @@ def to_score(examples: Sequence[Example], split: str | None, folder: PathLike) -
         f"{folder}: has no video in the {wanted} split; "
         f"see {option('transcripts')} and {option('split')}"
     )
+
+
+def with_training_split(examples: Sequence[Example]) -> list[Example]:
+    """Where nothing else is trained on, the folder `dev` is, as in VoxCeleb2."""
+    if any(example.split in ("", "train") for example in examples):
+        return list(examples)
+    return [
+        replace(example, split="train")
+        if example.split == "val" and "dev" in example.file.lower().split("/")[:-1]
+        else example
+        for example in examples
+    ]
+
+
+def with_shares(examples: Sequence[Example], *, val: float, test: float) -> list[Example]:
+    """Share out the recordings that have no split among `val`, `test` and `train`."""
+    free = sorted((example.file for example in examples if not example.split), key=_shuffled)
+    tested, validated = (max(round(share * len(free)), share > 0) for share in (test, val))
+    if tested + validated >= len(free):
+        raise InputError(
+            f"{len(free)} recordings without a split are too few to keep some for training, "
+            f"beside the shares of {option('val')} and {option('test')}"
+        )
+    # From opposite ends, so that changing one share leaves the other's recordings.
+    splits = dict.fromkeys(free[:tested], "test") | dict.fromkeys(free[::-1][:validated], "val")
+    return [replace(e, split=e.split or splits.get(e.file, "train")) for e in examples]
+
+
+def validation_clips(clips: Sequence[Example]) -> set[str]:
+    """The names of some training clips to validate on, if there is no `val` split.
+
+    They are whole folders if there are many, and else whole recordings if there are two.
+    """
+    training = [clip for clip in clips if clip.split in ("", "train")]
+    if any(clip.split == "val" for clip in clips):
+        return set()
+    folders = [clip.file.rpartition("/")[0] for clip in training]
+    for keys in (folders, [clip.file for clip in training], [clip.name for clip in training]):
+        groups = sorted(set(keys), key=_shuffled)
+        if len(groups) > 1 and (keys is not folders or len(groups) >= _HELD_OUT_EVERY):
+            chosen = set(groups[: max(round(_RECIPE_VAL_SHARE * len(groups)), 1)])
+            return {clip.name for clip, key in zip(training, keys, strict=True) if key in chosen}
+    return set()
+
+
+def _shuffled(name: str) -> bytes:
+    """An order that looks random, and is the same in every run."""
+    return hashlib.sha256(os.fsencode(name)).digest()

@@ -1,5 +1,7 @@
 """When each word of a clip is spoken, from a table."""
 
+import csv
+import io
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,7 +14,9 @@ from enface.datasets.names import ClipNames
 from enface.datasets.words import TimedWord, Words, split_words
 from enface.errors import InputError
 from enface.files import PathLike
-from enface.tables import read_table
+from enface.tables import inert, read_table
+
+TIMINGS = "timings.csv"
 
 
 class Timings:
@@ -47,6 +51,16 @@ class Timings:
         """The example with the timed words of `clip`, which are then its transcript."""
         timed = self.of(clip, example.words)
         return replace(example, transcript=" ".join(word.text for word in timed), timed=timed)
+
+
+def timings_text(clips: Iterable[Example]) -> str:
+    """The clips' timed words, as `Timings` reads them."""
+    text = io.StringIO()
+    table = csv.writer(text)
+    table.writerow(["clip", "start_s", "end_s", "word"])
+    for clip in clips:
+        table.writerows([inert(clip.name, "./"), w.start, w.end, w.text] for w in clip.timed)
+    return text.getvalue()
 
 
 def check_within(clip: str, timed: tuple[TimedWord, ...], frames: int) -> None:

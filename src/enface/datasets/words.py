@@ -11,12 +11,14 @@ from enface.datasets.mouths import FPS
 
 WORD_WINDOW = 29  # frames around an isolated word, as in LRW
 
+_TAG = re.compile(r"\{[A-Za-z]{1,4}\}")  # LRS3 marks laughter as {LG}, and noise as {NS}
+
 Words = tuple[str, ...]
 
 
 def split_words(text: str) -> Words:
     """A transcript's words, in lower case and without punctuation, but for inner apostrophes."""
-    text = unicodedata.normalize("NFC", text).lower().replace("\u2019", "'")
+    text = unicodedata.normalize("NFC", _TAG.sub(" ", text)).lower().replace("\u2019", "'")
     kept = "".join(c if c == "'" or unicodedata.category(c)[0] in "LMN" else " " for c in text)
     return tuple(re.findall(r"[^ ']+(?:'[^ ']+)*", kept))
 

@@ -11,13 +11,18 @@ import numpy as np
 from enface.arrays import Floats, Image
 from enface.choices import parse_names
 from enface.errors import InputError
-from enface.files import PathLike, check_targets, existing_file, file_identity, remove_files
+from enface.files import (
+    PathLike,
+    check_targets,
+    existing_path,
+    file_identity,
+    remove_files,
+)
 from enface.frontal.clip import Clip, log_notices
 from enface.frontal.outputs.earlier import earlier_results
 from enface.frontal.outputs.names import DEFAULT_OUTPUTS, OUTPUTS, Output, file_names
 from enface.frontal.outputs.writing import write_outputs
-from enface.landmarks.finder import MAX_FACES
-from enface.media.image import is_image
+from enface.media.image import is_photo
 from enface.media.video import exact_rate
 from enface.progress import Progress, silent
 from enface.render.settings import Method, ViewSettings
@@ -88,8 +93,8 @@ def frontalize(
     wanted = parse_names(outputs, OUTPUTS, parameter="outputs")
     one = None if wants_everyone(face) else parse_face(face, others=["all"])
     settings, rate = ViewSettings.of(method, face_model), None if fps is None else exact_rate(fps)
-    source, output = existing_file(source), Path(output)
-    names = file_names(wanted, photo=is_image(source))
+    source, output = existing_path(source), Path(output)
+    names = file_names(wanted, photo=is_photo(source))
 
     def check(subfolders: Iterable[str]) -> None:
         targets = [output / folder / name for folder in subfolders for name in names.values()]
@@ -129,11 +134,6 @@ def _earlier_results(output: Path, source: Path, *, overwrite: bool) -> list[str
 def _everyone(clip: Clip) -> dict[str, Person]:
     """Each person by the name of their folder."""
     clip.choose()  # refuses a clip without a face
-    if len(clip.people) > MAX_FACES:
-        raise InputError(
-            f"{clip.name}: shows {len(clip.people)} people, and {option('face', 'all')} takes up "
-            f"to {MAX_FACES}; choose by number"
-        )
     return {f"face-{number}": person for number, person in enumerate(clip.people, 1)}
 
 

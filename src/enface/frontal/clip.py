@@ -8,6 +8,8 @@ from typing import Self
 
 from enface.choices import parse_names
 from enface.files import PathLike
+from enface.landmarks.finder import MAX_FACES
+from enface.media.audio import Soundtrack
 from enface.media.frame import Frame
 from enface.progress import Progress, silent
 from enface.render.renderer import Views
@@ -16,8 +18,7 @@ from enface.render.settings import Method, ViewSettings
 from enface.render.views import VIEWS, ViewName
 from enface.shape.model import FaceModel
 from enface.spelling import option
-from enface.synchrony.speaking import choose_face
-from enface.tracking.choice import FaceChoice, describe
+from enface.tracking.choice import FaceChoice, choose_person, describe, parse_face
 from enface.tracking.footage import Source
 from enface.tracking.motion import Motion
 from enface.tracking.people import Person
@@ -67,6 +68,7 @@ class Clip:
         )
         self.name, self.video = self.scan.footage.name, self.scan.footage.video
         self.people, self.times, self.shape = self.scan.people, self.scan.times, self.scan.shape
+        self.sound = self.video.soundtrack if self.video else None
 
     def __enter__(self) -> Self:
         return self
@@ -80,8 +82,19 @@ class Clip:
         other.settings = settings
         return other
 
+    def excerpt(self, frames: range, sound: Soundtrack | None) -> Self:
+        """Some frames as a clip of their own, with this sound. Use it in a `with` block."""
+        part = copy.copy(self)
+        part.scan = self.scan.excerpt(frames)
+        part.times, part.sound = part.scan.times, sound
+        return part
+
     def choose(self, face: FaceChoice = "largest") -> Person:
         """Pick `largest`, `left`, `right`, `speaking` or a number from 1."""
+        if parse_face(face) != "speaking":
+            return choose_person(self.people, face, name=self.name)
+        from enface.synchrony.speaking import choose_face  # slow to import
+
         return choose_face(self.scan, face)
 
     def fit(self, person: Person) -> Motion:
@@ -95,16 +108,21 @@ class Clip:
         return self.fit(person)
 
     def views(
-        self, motion: Motion, names: str | Sequence[ViewName]
+        self, motion: Motion, names: str | Sequence[ViewName], *, faces_only: bool = False
     ) -> Iterator[tuple[Frame, Views]]:
-        """Each frame with its views: `mouth`, `face` or both."""
+        """Each frame with its views: `mouth`, `face` or both.
+
+        `faces_only` saves decoding the video again, if the frames' own pictures are not needed.
+        """
         wanted = parse_names(names, VIEWS, parameter="names")
-        return render_views(self.scan, motion, self.settings, wanted)
+        return render_views(self.scan, motion, self.settings, wanted, faces_only=faces_only)
 
 
 def notices(clip: Clip, face: FaceChoice | None = None) -> list[str]:
     """What a user should know: damage to the file, and whom the default `face` picks."""
     found = [clip.video.damage] if clip.video and clip.video.damage else []
+    if clip.scan.was_crowded:
+        found.append(f"more than {MAX_FACES} faces are in view at once; the others are left out")
     if face == "largest" and len(clip.people) > 1:
         found.append(
             f"{len(clip.people)} faces found ({describe(clip.people)}); following face "

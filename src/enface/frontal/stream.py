@@ -12,6 +12,7 @@ from enface.choices import parse_names
 from enface.errors import InputError, UsageError
 from enface.files import PathLike
 from enface.landmarks import indices
+from enface.landmarks.appearance import Descriptor
 from enface.media.frame import Frame
 from enface.media.image import as_rgb
 from enface.media.video import exact_rate
@@ -28,6 +29,7 @@ from enface.tracking.confidence import confidence
 from enface.tracking.motion import FaceState
 from enface.tracking.occlusion import usual_mouth
 from enface.tracking.people import Person, join_tracklets
+from enface.tracking.shots import LiveShots
 from enface.tracking.tracker import FaceTracker
 from enface.tracking.tracklet import Observation
 
@@ -82,15 +84,16 @@ class FrameStream:
             )
         self._names = parse_names(views, VIEWS, parameter="views")
         settings, self._model = ViewSettings.of(method), as_model(face_model)
-        self._warp = settings.warp
+        self._settings = settings
         self._tracker = FaceTracker(self._model.appearance)
+        self._shot_finder = LiveShots()
         self._person: Person | None = None
         identity = np.zeros(len(self._model.identity))
         self._fitter = HeadFitter(self._model, identity, dynamic=settings.smoothing)
         self._pose_filter = PoseFilter()
         self._first_faces: list[Floats] = []
         self._first_shapes: list[Floats] = []
-        self._recent: deque[Observation] = deque(maxlen=_RECENT_FACES)
+        self._recent: deque[tuple[float, Descriptor, Floats]] = deque(maxlen=_RECENT_FACES)
         self._count, self._time = 0, -self._period
 
     def push(self, pixels: Image, time: float | None = None) -> FrontalFrame:
@@ -99,6 +102,7 @@ class FrameStream:
         if self._count and not time > self._time:
             raise InputError(f"frame {self._count}: its time, {time}, is not after the last one's")
         frame = Frame(self._count, time, as_rgb(pixels, name=f"frame {self._count}"))
+        self._shot_finder.add(frame)
         seen = self._own(self._tracker.push(frame))
         seconds, self._time, self._count = time - self._time, time, self._count + 1
         if seen is None:
@@ -117,7 +121,9 @@ class FrameStream:
         if is_learning:
             self._first_shapes.append(head.step.vertices)
             usual = np.mean(self._first_shapes, axis=0)
-            self._renderer = Renderer(self._model, self._identity, usual, self._warp, self._names)
+            self._renderer = Renderer(
+                self._model, self._identity, usual, self._settings, self._names
+            )
         steadied, _, _ = self._pose_filter.step(
             np.array(head.pose), head.change, head.change_covariance
         )
@@ -147,13 +153,15 @@ class FrameStream:
         )
 
     def _mouth_likeness(self, seen: Observation) -> float:
-        if not self._recent or seen.time - self._recent[-1].time >= _RECENT_STEP_SECONDS:
-            self._recent.append(seen)
+        if not self._recent or seen.time - self._recent[-1][0] >= _RECENT_STEP_SECONDS:
+            self._recent.append((seen.time, seen.look, seen.mesh.points))
+            _, looks, points = zip(*self._recent, strict=True)
             self._usual_mouth = usual_mouth(
-                np.array([face.mouth for face in self._recent]),
-                np.array([face.mesh.points for face in self._recent]),
+                np.array([look.mouth for look in looks]),
+                np.array([look.is_masked for look in looks]),
+                np.array(points),
             )
-        return float(seen.mouth @ self._usual_mouth)
+        return float(seen.look.mouth @ self._usual_mouth)
 
     def _own(self, observations: list[Observation]) -> Observation | None:
         """The observation that is the followed person's, if one is."""
@@ -164,8 +172,12 @@ class FrameStream:
                 return None
             self._person = choose_person(people, self._face, name="stream")
         if self._person.tracklets[-1] not in by_tracklet and by_tracklet:
-            likeliest = max(by_tracklet, key=self._person.claim)
-            if self._person.claim(likeliest) > 0:
-                self._person.add(likeliest)
-                del self._person.tracklets[:-1]
+            person, shots = self._person, self._shot_finder.latest()
+            claims = {
+                t: person.claim(Person(t)) + 2 * person.stays_as(t, shots) for t in by_tracklet
+            }
+            likeliest = max(claims, key=claims.__getitem__)
+            if claims[likeliest] > 0:
+                person.add(likeliest)
+                del person.tracklets[:-1]
         return by_tracklet.get(self._person.tracklets[-1])

@@ -8,6 +8,7 @@ import numpy as np
 from enface.arrays import Floats, Ints
 from enface.geometry.raster import rasterize
 from enface.landmarks import indices
+from enface.landmarks.masks import looks_masked
 from enface.landmarks.mesh import FaceMesh
 
 _SHAPE = (42, 34)
@@ -54,11 +55,17 @@ class FaceTexture:
 
 @dataclass(frozen=True)
 class Descriptor:
-    """Unit vectors for a face's own `texture`, the `colours` in and around it, and its `mouth`."""
+    """Unit vectors for a face's own `texture`, the `colours` in and around it, and its `mouth`.
+
+    `has_eyes` is the correlation of its upper part with that of all faces, and `is_masked` says
+    whether a plain cover seems to lie where the lips should be.
+    """
 
     texture: Floats
     colours: Floats
     mouth: Floats
+    has_eyes: float
+    is_masked: bool
 
     def likeness(self, other: "Descriptor") -> float:
         """For moments close in time: up to about 1 for the same person, and near 0 for another.
@@ -80,6 +87,7 @@ class Appearance:
     def __init__(self, texture: FaceTexture, mean: Floats, nuisance: Floats) -> None:
         self._texture = texture
         self._mean, self._nuisance = mean.astype(np.float32), nuisance.astype(np.float32)
+        self._mean_upper = unit(self._mean[UPPER_FACE])
 
     def __call__(self, face: FaceMesh) -> Descriptor:
         whole = self._texture(face)
@@ -87,7 +95,9 @@ class Appearance:
         own -= (self._nuisance @ own) @ self._nuisance
         small = cv2.resize(face.view, (48, 48))
         counts = cv2.calcHist([small], [0, 1, 2], None, [12] * 3, [0, 256] * 3).ravel()
-        return Descriptor(unit(own), unit(np.sqrt(counts)), unit(whole[_AROUND_MOUTH]))
+        has_eyes = float(unit(whole[UPPER_FACE]) @ self._mean_upper)
+        mouth = unit(whole[_AROUND_MOUTH])
+        return Descriptor(unit(own), unit(np.sqrt(counts)), mouth, has_eyes, looks_masked(face))
 
 
 def unit(vector: Floats) -> Floats:

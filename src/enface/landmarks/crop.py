@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from enface.arrays import Floats
+from enface.arrays import Floats, kernel
 
 # The mesh network was trained on faces that fill two thirds of its input.
 MARGIN = 1.5
@@ -22,13 +22,23 @@ class Crop:
     angle: float = 0.0
 
     @classmethod
-    def around(cls, points: Floats, box: tuple[float, float, float, float]) -> Self:
-        """The crop that suits a face, from its landmarks and their left, top, right and bottom."""
-        x, y = points[:, 0], points[:, 1]
-        left, top, right, bottom = box
+    def around(cls, points: Floats) -> Self:
+        """The crop that suits a face's landmarks. It turns with them, so a tilt changes no view."""
+        angle = math.atan2(points[263, 1] - points[33, 1], points[263, 0] - points[33, 0])
+        cos, sin = math.cos(angle), math.sin(angle)
+        left, top, right, bottom = _level_box(points, cos, sin)
+        u, v = (left + right) / 2, (top + bottom) / 2
         side = MARGIN * max(right - left, bottom - top)
-        angle = math.atan2(y[263] - y[33], x[263] - x[33])
-        return cls((left + right) / 2, (top + bottom) / 2, side, angle)
+        return cls(cos * u - sin * v, sin * u + cos * v, side, angle)
+
+    def beyond(self, earlier: "Crop", share: float) -> "Crop":
+        """Where the crop comes to if it moves on by a share of its way from `earlier`."""
+        return Crop(
+            self.x + share * (self.x - earlier.x),
+            self.y + share * (self.y - earlier.y),
+            self.side * (self.side / earlier.side) ** share,
+            self.angle + share * math.remainder(self.angle - earlier.angle, math.tau),
+        )
 
     def to_picture(self, size: int) -> Floats:
         """The (2, 3) map from the pixels of a `size` x `size` view of the crop to the picture's."""
@@ -47,3 +57,12 @@ class Crop:
         zoom = abs(math.log(max(self.side, 1e-6) / max(other.side, 1e-6)))
         turn = abs(math.remainder(self.angle - other.angle, math.tau))
         return self.offset(other) + (zoom + turn) / 3
+
+
+@kernel
+def _level_box(points: Floats, cos: float, sin: float) -> tuple[float, float, float, float]:
+    left, top, right, bottom = np.inf, np.inf, -np.inf, -np.inf
+    for j in range(len(points)):
+        u, v = cos * points[j, 0] + sin * points[j, 1], cos * points[j, 1] - sin * points[j, 0]
+        left, top, right, bottom = min(left, u), min(top, v), max(right, u), max(bottom, v)
+    return left, top, right, bottom

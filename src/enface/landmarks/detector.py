@@ -1,7 +1,7 @@
 """Where the faces are, by MediaPipe's two BlazeFace detectors (Bazarevsky et al., 2019)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,15 +43,16 @@ class Detector:
         )
 
     def __call__(self, picture: Picture, window: Crop) -> list[Crop]:
-        """Crops for the mesh network, one a face in an upright window, the surest first."""
+        """Crops for the mesh network, one for each face upright in the window, the surest first."""
         size, threshold = self._range.size, self._range.threshold
-        to_picture = window.to_picture(size)
+        quarters = round(window.angle / (math.pi / 2))
+        to_picture = replace(window, angle=0).to_picture(size)
         step, origin = to_picture[0, 0], to_picture[:, 2]
         view = sample_affine(picture, to_picture, (size, size))
         x, y = origin[:, None] + step * np.arange(size)
         view[:, (x < -0.5) | (x > picture.shape[1] - 0.5)] = 0
         view[(y < -0.5) | (y > picture.shape[0] - 0.5)] = 0
-        self._network.inputs[0][:] = view * np.float32(2 / 255) - 1
+        self._network.inputs[0][:] = np.rot90(view, quarters) * np.float32(2 / 255) - 1
         values, logits = self._network.run()
 
         keep = (logits[:, 0] > math.log(threshold / (1 - threshold))) & (values[:, 2:4] > 0).all(1)
@@ -63,7 +64,27 @@ class Detector:
         ):
             angle = math.atan2(right_eye[1] - left_eye[1], right_eye[0] - left_eye[0])
             crops.append(Crop(float(centre[0]), float(centre[1]), MARGIN * max(extent), angle))
-        return crops
+        return [_turned_about(crop, window) for crop in crops] if quarters else crops
+
+
+def _turned_about(crop: Crop, window: Crop) -> Crop:
+    cos, sin, x, y = (
+        math.cos(window.angle),
+        math.sin(window.angle),
+        crop.x - window.x,
+        crop.y - window.y,
+    )
+    return Crop(
+        window.x + cos * x - sin * y,
+        window.y + sin * x + cos * y,
+        crop.side,
+        crop.angle + window.angle,
+    )
+
+
+def turned_windows(window: Crop) -> list[Crop]:
+    """The window for faces that are upside down, or on either side."""
+    return [replace(window, angle=quarters * math.pi / 2) for quarters in (2, 1, -1)]
 
 
 def whole_window(shape: tuple[int, ...]) -> Crop:

@@ -16,26 +16,31 @@ INPUT_SIZE = 192
 _PATCH = 16
 _FEATURE_STRIDE = 4
 # A face that sits this far off its crop is looked at again, in a crop that suits it.
-_LARGEST_MISMATCH = 0.06
+_LARGEST_MISMATCH = 0.05
 
 
 @dataclass(frozen=True)
 class FaceMesh:
     """What the network saw in one crop.
 
-    `points` is (468, 3) in the picture's pixels, with z about zero on average. `presence` is the
-    network's probability of a face. `view` is the crop as the network saw it, `grey` is that
+    `points` is (468, 3) in the picture's pixels, with z about zero on average. `log_odds` are
+    the network's for a face. `view` is the crop as the network saw it, `grey` is that
     without colour, and `view_points` are the (468, 2) points in it. `next_crop` is the crop that
     suits the points.
     """
 
     points: Floats
-    presence: float
+    log_odds: float
     crop: Crop
     view: Image
     grey: Image
     view_points: Floats
     next_crop: Crop
+
+    @property
+    def presence(self) -> float:
+        """The probability of a face."""
+        return 0.5 + 0.5 * math.tanh(self.log_odds / 2)
 
 
 class MeshNetwork:
@@ -50,16 +55,16 @@ class MeshNetwork:
         """Run the network once."""
         to_picture = crop.to_picture(INPUT_SIZE)
         view = sample_affine(picture, to_picture, (INPUT_SIZE, INPUT_SIZE))
-        in_view, presence = self.run(view)
-        points, view_points, box = _place(in_view, to_picture)
+        in_view, log_odds = self.run(view)
+        points, view_points = _place(in_view, to_picture)
         grey = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
-        return FaceMesh(points, presence, crop, view, grey, view_points, Crop.around(points, box))
+        return FaceMesh(points, log_odds, crop, view, grey, view_points, Crop.around(points))
 
     def settle(self, picture: Picture, crop: Crop, *, passes: int = 3) -> FaceMesh | None:
         """Look, and look again while the face sits badly in its crop. None if there is none."""
         for _ in range(passes):
             mesh = self.look(picture, crop)
-            if mesh.presence < 0.5:
+            if mesh.log_odds < 0:
                 return None
             crop = mesh.next_crop
             if crop.mismatch(mesh.crop) < _LARGEST_MISMATCH:
@@ -67,14 +72,14 @@ class MeshNetwork:
         return mesh
 
     def run(self, view: Image) -> tuple[Floats, float]:
-        """The points in a 192x192 view, where pixel i spans i to i + 1, and the presence."""
+        """The points in a 192x192 view, where pixel i spans i to i + 1, and a face's log odds."""
         _to_unit_range(view.reshape(-1), self._trunk.inputs[0].reshape(-1))
         mesh, features, logit = self._trunk.run()
         points = mesh.reshape(-1, 3).astype(np.float64)
         maps = _cut_patches(features, points, self._regions, self._levellers, self._heads.inputs)
         lips, left_eye, right_eye = self._heads.run()
         _refine(points, self._regions, maps, (lips.ravel(), left_eye.ravel(), right_eye.ravel()))
-        return points, 0.5 + 0.5 * math.tanh(logit.item() / 2)
+        return points, logit.item()
 
 
 @kernel
@@ -112,12 +117,9 @@ def _refine(
 
 
 @kernel
-def _place(
-    in_view: Floats, to_picture: Floats
-) -> tuple[Floats, Floats, tuple[float, float, float, float]]:
-    """The points in the picture, in the view's array indices, and their box in the picture."""
+def _place(in_view: Floats, to_picture: Floats) -> tuple[Floats, Floats]:
+    """The points in the picture, and in the view's array indices."""
     points, view_points = np.empty(in_view.shape), np.empty((len(in_view), 2), np.float32)
-    left, top, right, bottom = np.inf, np.inf, -np.inf, -np.inf
     step = math.hypot(to_picture[0, 0], to_picture[0, 1])
     for j in range(len(in_view)):
         u, v = in_view[j, 0] - 0.5, in_view[j, 1] - 0.5
@@ -125,8 +127,7 @@ def _place(
         y = to_picture[1, 0] * u + to_picture[1, 1] * v + to_picture[1, 2]
         points[j, 0], points[j, 1], points[j, 2] = x, y, step * in_view[j, 2]
         view_points[j, 0], view_points[j, 1] = u, v
-        left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
-    return points, view_points, (left, top, right, bottom)
+    return points, view_points
 
 
 @kernel

@@ -152,7 +152,7 @@ def mouth_features(mouths: Image, *, model: ModelChoice = None) -> Floats:
 
 def grey_mouths(clip: Clip, motion: Motion) -> Iterator[Image]:
     """A person's grey mouth view in each frame."""
-    for _, views in clip.views(motion, "mouth"):
+    for _, views in clip.views(motion, "mouth", faces_only=True):
         yield grey(views.pixels["mouth"])
 
 

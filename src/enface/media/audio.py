@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import av
 import numpy as np
@@ -13,12 +13,14 @@ from enface.arrays import Floats
 from enface.errors import InputError
 from enface.files import PathLike
 from enface.media.container import open_input, open_output, sound_stream
+from enface.media.joins import packets_on_one_clock
 from enface.staging import staged_file
 
 # Timestamps are rounded in many containers. A larger jump is a real gap or overlap.
 _JITTER_SECONDS = 0.008
 # Past this, a jump back is a clock that restarts, as in joined recordings.
 _RESTART_SECONDS = 1.0
+_LONG_SKIP_SECONDS = 5.0
 _BLOCK = 16384
 
 
@@ -34,6 +36,13 @@ PCM: dict[Depth, str] = {
 
 class NoSoundError(InputError):
     """The file holds no sound stream."""
+
+
+class Soundtrack(NamedTuple):
+    """A file with the sound for some frames, and the time on its clock of the first of them."""
+
+    path: Path
+    start: float
 
 
 class Sound:
@@ -91,6 +100,8 @@ class Sound:
         with open_input(self.path) as container:
             stream = sound_stream(container)
             assert stream is not None
+            if start > _LONG_SKIP_SECONDS and container.format.name == "flac":  # it seeks exactly
+                container.seek(round((start - 1) * av.time_base))
             for number, (time, run) in enumerate(_unbroken_runs(_decoded(container, stream))):
                 position = round((time - start) * rate)
                 if number and written - position > _RESTART_SECONDS * rate:
@@ -148,7 +159,7 @@ def encoded_sound(
 def _decoded(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
     """Every frame that can be decoded; damaged ones leave a gap in the timestamps."""
     try:
-        for packet in container.demux(stream):
+        for packet in packets_on_one_clock(container, stream):
             try:
                 yield from packet.decode()
             except av.FFmpegError:

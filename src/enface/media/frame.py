@@ -12,6 +12,8 @@ from enface.geometry.sampling import Picture
 from enface.media.hdr import NITS, ToneMappedPicture
 from enface.media.planar import PlanarPicture
 
+_SAME_SHAPE = 0.01
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -26,6 +28,18 @@ class Frame:
         """The whole picture: uint8 RGB of shape (height, width, 3)."""
         return self.picture[:, :]
 
+    def glance(self, side: int) -> Image:
+        """A quick, tiny square of luma and chroma as they are stored, to compare frames by."""
+        stored = self.picture
+        while isinstance(stored, TurnedPicture | ToneMappedPicture):
+            stored = stored.stored
+        if isinstance(stored, PlanarPicture):
+            points = stored.glance(3 * side)
+        else:
+            rgb = cv2.resize(stored[:, :], (3 * side,) * 2, interpolation=cv2.INTER_NEAREST)
+            points = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV)
+        return cv2.resize(points, (side, side), interpolation=cv2.INTER_AREA)
+
 
 class TurnedPicture:
     """A stored picture, transposed and then mirrored as it is sliced."""
@@ -33,7 +47,7 @@ class TurnedPicture:
     def __init__(self, stored: Picture, transpose: bool, mirror_x: bool, mirror_y: bool) -> None:
         height, width = stored.shape[:2]
         self.shape: tuple[int, ...] = (width, height, 3) if transpose else (height, width, 3)
-        self._stored, self._transpose, self._mirrors = stored, transpose, (mirror_y, mirror_x)
+        self.stored, self._transpose, self._mirrors = stored, transpose, (mirror_y, mirror_x)
 
     def __getitem__(self, region: tuple[slice, slice], /) -> Image:
         spans = []
@@ -42,9 +56,9 @@ class TurnedPicture:
             spans.append(slice(size - stop, size - start) if is_mirrored else slice(start, stop))
         rows, columns = spans
         rgb = (
-            cv2.transpose(self._stored[columns, rows])
+            cv2.transpose(self.stored[columns, rows])
             if self._transpose
-            else self._stored[rows, columns]
+            else self.stored[rows, columns]
         )
         for axis in np.flatnonzero(self._mirrors):
             rgb = cv2.flip(rgb, int(axis))
@@ -63,11 +77,26 @@ class Display:
         size = (self._height, self._width)
         self.shape = size[::-1] if self._orientation[0] else size
 
-    def __call__(self, frame: av.VideoFrame) -> Picture:
-        stored = self._stored(frame)
+    def __call__(self, frame: av.VideoFrame, pixel_aspect: float) -> Picture:
+        widening = frame.width * pixel_aspect / frame.height / (self._width / self._height)
+        stored = (
+            self._stored(frame) if abs(widening - 1) < _SAME_SHAPE else self._boxed(frame, widening)
+        )
         if frame.color_trc in NITS:
             stored = ToneMappedPicture(stored, frame.color_trc)
         return TurnedPicture(stored, *self._orientation) if any(self._orientation) else stored
+
+    def _boxed(self, frame: av.VideoFrame, widening: float) -> Image:
+        """A frame of another shape than the first, between black bars."""
+        width = round(self._width * min(widening, 1))
+        height = round(self._height / max(widening, 1))
+        top, left = (self._height - height) // 2, (self._width - width) // 2
+        boxed = np.zeros((self._height, self._width, 3), np.uint8)
+        fitted = frame.to_ndarray(
+            width=width, height=height, format="rgb24", interpolation="BICUBIC"
+        )
+        boxed[top : top + height, left : left + width] = fitted
+        return boxed
 
     def _stored(self, frame: av.VideoFrame) -> Picture:
         is_planar = frame.format.name.startswith(("yuv420p", "yuvj420p"))
@@ -83,7 +112,7 @@ class Display:
                 dst_color_range=frame.color_range if is_planar else ColorRange.JPEG,
                 threads=1,
             )
-        return PlanarPicture(frame) if is_planar else np.asarray(frame.to_ndarray(), np.uint8)
+        return PlanarPicture.of(frame) if is_planar else np.asarray(frame.to_ndarray(), np.uint8)
 
 
 def _orientation(frame: av.VideoFrame) -> tuple[bool, bool, bool]:

@@ -29,10 +29,10 @@ class ToneMappedPicture:
 
     def __init__(self, stored: Picture, transfer: int) -> None:
         self.shape = stored.shape
-        self._stored, self._light = stored, (NITS[transfer] / _WHITE_NITS).astype(np.float32)
+        self.stored, self._light = stored, (NITS[transfer] / _WHITE_NITS).astype(np.float32)
 
     def __getitem__(self, region: tuple[slice, slice], /) -> Image:
-        light = cv2.transform(cv2.LUT(self._stored[region], self._light), _BT2020_TO_BT709)
+        light = cv2.transform(cv2.LUT(self.stored[region], self._light), _BT2020_TO_BT709)
         excess = np.maximum(light - _KNEE, 0)
         light = np.clip(light, 0, _KNEE) + excess / (1 + excess / (1 - _KNEE))
         return cv2.convertScaleAbs(cv2.pow(light, 1 / 2.4), alpha=255)

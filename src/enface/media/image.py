@@ -1,5 +1,6 @@
 """Photo files."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,8 @@ from enface.errors import InputError, UsageError
 from enface.files import PathLike, existing_file
 from enface.staging import staged_file
 
-# Counted as photos so that they are refused by name; read as video, one tile would stand for all.
-_HEIF = frozenset({".heic", ".heif"})
+_HEIF = frozenset({".heic", ".heif", ".hif"})
+_MAY_MOVE = frozenset({".apng", ".avif", ".png", ".webp"})
 IMAGE_SUFFIXES = _HEIF | frozenset(
     {".avif", ".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 )
@@ -25,11 +26,30 @@ def is_image(path: PathLike) -> bool:
     return Path(path).suffix.lower() in IMAGE_SUFFIXES
 
 
+def is_animation(path: PathLike) -> bool:
+    """Whether it is a WebP, PNG or AVIF file with several frames."""
+    if Path(path).suffix.lower() not in _MAY_MOVE:
+        return False
+    with (
+        suppress(OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError),
+        PIL.Image.open(path) as stored,
+    ):
+        return bool(getattr(stored, "is_animated", False))
+    return False
+
+
+def is_photo(path: PathLike) -> bool:
+    """Whether a file that is to be read is one still picture."""
+    return is_image(path) and not is_animation(path) and not Path(path).is_dir()
+
+
 def read_image(path: PathLike, *, keep_grey: bool = False) -> Image:
     """Read a photo upright, as (height, width, 3) RGB; a grey one as 2D if `keep_grey`."""
     path = existing_file(path)
     if path.suffix.lower() in _HEIF:
-        raise InputError(f"{path}: HEIC photos cannot be read; export it as JPEG")
+        import pi_heif
+
+        pi_heif.register_heif_opener()
     too_large = f"{path}: photos are limited to {MAX_PHOTO_PIXELS // 10**6} megapixels; shrink it"
     try:
         with PIL.Image.open(path) as stored:
@@ -44,7 +64,7 @@ def read_image(path: PathLike, *, keep_grey: bool = False) -> Image:
         raise InputError(too_large) from error
     except PermissionError:
         raise
-    except (OSError, SyntaxError, ValueError) as error:
+    except (EOFError, OSError, RuntimeError, SyntaxError, ValueError) as error:
         raise InputError(f"{path}: is damaged, or is not a photo") from error
 
 

@@ -16,10 +16,14 @@ _BT601 = (0.299, 0.114)
 class PlanarPicture:
     """An 8-bit 4:2:0 frame. Converting the face alone saves most of the work on large frames."""
 
-    def __init__(self, frame: av.VideoFrame) -> None:
-        self.shape: tuple[int, ...] = (frame.height, frame.width, 3)
+    def __init__(self, planes: list[Image], shape: tuple[int, int], gains: Floats) -> None:
+        self.shape: tuple[int, ...] = (*shape, 3)
+        self._planes, self.gains = planes, gains
+
+    @classmethod
+    def of(cls, frame: av.VideoFrame) -> "PlanarPicture":
         # FFmpeg pads its rows, so a last pixel without a partner is safe to read as a pair.
-        self._planes = [
+        planes = [
             np.frombuffer(cast(bytes, plane), np.uint8).reshape(-1, plane.line_size)
             for plane in frame.planes
         ]
@@ -28,7 +32,24 @@ class PlanarPicture:
         black, luma, chroma = (0, 1.0, 2.0) if full else (16, 255 / 219, 255 / 112)
         v_red, u_blue, green = chroma * (1 - red), chroma * (1 - blue), 1 - red - blue
         gains = [black, luma, v_red, u_blue * blue / green, v_red * red / green, u_blue]
-        self._gains = np.array(gains, np.float32)
+        return cls(planes, (frame.height, frame.width), np.array(gains, np.float32))
+
+    def packed(self, rows: slice, columns: slice) -> bytes:
+        """The samples of a region with even bounds."""
+        luma, *chroma = self._planes
+        half = (
+            slice(rows.start // 2, rows.stop // 2),
+            slice(columns.start // 2, columns.stop // 2),
+        )
+        return b"".join(
+            [luma[rows, columns].tobytes(), *(plane[half].tobytes() for plane in chroma)]
+        )
+
+    @classmethod
+    def unpacked(cls, samples: bytes, shape: tuple[int, int], gains: Floats) -> "PlanarPicture":
+        values, pixels = np.frombuffer(samples, np.uint8), shape[0] * shape[1]
+        u, v = values[pixels:].reshape(2, shape[0] // 2, shape[1] // 2)
+        return cls([values[:pixels].reshape(shape), u, v], shape, gains)
 
     def __getitem__(self, region: tuple[slice, slice], /) -> Image:
         top, bottom, _ = region[0].indices(self.shape[0])
@@ -37,8 +58,13 @@ class PlanarPicture:
         first, last = left // 2, (right + 1) // 2
         rgb = np.empty((bottom - top, (last - first) * 6), np.uint8)
         luma, u, v = self._planes
-        _yuv_to_rgb(luma, u, v, top, first, self._gains, rgb)
+        _yuv_to_rgb(luma, u, v, top, first, self.gains, rgb)
         return rgb.reshape(bottom - top, -1, 3)[:, left - 2 * first : right - 2 * first]
+
+    def glance(self, samples: int) -> Image:
+        """Luma and chroma at a square grid of points."""
+        luma, u, v = self._planes
+        return _glance(luma, u, v, self.shape[0], self.shape[1], samples)
 
     def halved(self, rows: slice, columns: slice) -> Image:
         """The 2x2 means of a region with even bounds: one pixel for each sample of colour."""
@@ -46,8 +72,20 @@ class PlanarPicture:
             ((rows.stop - rows.start) // 2, (columns.stop - columns.start) // 2 * 3), np.uint8
         )
         luma, u, v = self._planes
-        _halved_rgb(luma, u, v, rows.start // 2, columns.start // 2, self._gains, rgb)
+        _halved_rgb(luma, u, v, rows.start // 2, columns.start // 2, self.gains, rgb)
         return rgb.reshape(len(rgb), -1, 3)
+
+
+@kernel
+def _glance(luma: Image, u: Image, v: Image, height: int, width: int, samples: int) -> Image:
+    points = np.empty((samples, samples, 3), np.uint8)
+    for i in range(samples):
+        y = (2 * i + 1) * height // (2 * samples)
+        for j in range(samples):
+            x = (2 * j + 1) * width // (2 * samples)
+            points[i, j, 0], points[i, j, 1] = luma[y, x], u[y // 2, x // 2]
+            points[i, j, 2] = v[y // 2, x // 2]
+    return points
 
 
 @kernel

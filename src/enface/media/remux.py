@@ -23,6 +23,7 @@ from enface.media.container import (
     picture_stream,
     sound_stream,
 )
+from enface.media.joins import packets_on_one_clock
 from enface.media.side_streams import SideStreams, copy_tags, without_place
 from enface.media.video import Video
 from enface.staging import staged_file
@@ -164,7 +165,7 @@ def _picture_packets(
 
     def readable() -> Iterator["av.Packet[Any]"]:
         with suppress(av.FFmpegError):
-            yield from (packet for packet in original.demux(picture) if packet.size)
+            yield from (packet for packet in packets_on_one_clock(original, picture) if packet.size)
 
     packets = readable()
     # Matroska gives no decoding time to the first few.

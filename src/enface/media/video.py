@@ -13,8 +13,10 @@ from av.container import InputContainer
 
 from enface.errors import InputError, UsageError
 from enface.files import PathLike
+from enface.media.audio import Soundtrack
 from enface.media.container import lacks_show_times, open_input, picture_stream, sound_stream
 from enface.media.frame import Display, Frame
+from enface.media.joins import JOINABLE_FORMATS, packets_on_one_clock
 from enface.spelling import option
 
 MAX_FRAME_PIXELS = 4096 * 3072
@@ -69,6 +71,10 @@ class Video:
         self.rate = self._fps or self._own_rate
         self.expected_frames = round(self._claimed_seconds * self.rate) or None
 
+    @property
+    def soundtrack(self) -> Soundtrack | None:
+        return Soundtrack(self.path, self.start) if self.has_sound else None
+
     def __iter__(self) -> Iterator[Frame]:
         return self.frames()
 
@@ -92,8 +98,15 @@ class Video:
         with open_input(self.path) as container:
             stream = picture_stream(container)
             assert stream is not None
+            coded_aspect = None
             for index, frame in enumerate(_deinterlaced(self._decoded(container, stream, threads))):
                 display = display or Display(frame, self._pixel_aspect)
+                # The container may overrule the stream's first pixel shape, but not a later one.
+                aspect = stream.codec_context.sample_aspect_ratio
+                coded_aspect = coded_aspect or aspect
+                pixel_aspect = (
+                    float(aspect) if aspect and aspect != coded_aspect else self._pixel_aspect
+                )
                 stamp = frame.time
                 if stamp is not None and stamp - offset < time - 1:
                     offset = stamp - time - period  # joined recordings restart their clock
@@ -101,13 +114,14 @@ class Video:
                 time = stamp - offset if in_order and stamp is not None else time + period
                 shown_for = max(period, float(frame.duration * (frame.time_base or 0)))
                 try:
-                    picture = display(frame)
+                    picture = display(frame, pixel_aspect)
                 except av.FFmpegError as error:
                     raise InputError(
                         f"{self.path}: its colour space cannot be turned into RGB"
                     ) from error
                 yield Frame(index, time, picture)
-        if time + shown_for < self._claimed_seconds - _MISSING_SECONDS:
+            is_joinable = container.format.name in JOINABLE_FORMATS  # its claim spans any jump
+        if not is_joinable and time + shown_for < self._claimed_seconds - _MISSING_SECONDS:
             self.damage = (
                 f"the file is truncated: {time + period:.1f} s of "
                 f"{self._claimed_seconds:.1f} s could be read"
@@ -118,14 +132,18 @@ class Video:
     ) -> Iterator[av.VideoFrame]:
         stream.codec_context.thread_count, stream.codec_context.thread_type = threads, "FRAME"
         damage = "the file is damaged or truncated: some frames could not be read"
+        # A join breaks the count of packets, which marks one as corrupt.
+        is_joinable = container.format.name in JOINABLE_FORMATS
         is_untimed = lacks_show_times(container, stream)
         try:
-            for packet in container.demux(stream):
+            for packet in packets_on_one_clock(container, stream):
                 try:
                     frames = packet.decode()
                 except av.FFmpegError:
                     frames, self.damage = [], damage
-                if packet.is_corrupt or any(frame.is_corrupt for frame in frames):
+                if (packet.is_corrupt and not is_joinable) or any(
+                    frame.is_corrupt for frame in frames
+                ):
                     self.damage = damage
                 for frame in frames if is_untimed else ():
                     frame.pts = frame.dts

@@ -12,9 +12,8 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from enface.arrays import Image
-from enface.media.audio import NoSoundError, Sound, encoded_sound
+from enface.media.audio import NoSoundError, Sound, Soundtrack, encoded_sound
 from enface.media.container import open_input, open_output, sound_stream
-from enface.media.video import Video
 
 _AAC_RATES = {8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000}
 # Containers round timestamps to the millisecond; a frame this near a tick is on it.
@@ -24,7 +23,7 @@ _TICK_SLACK_SECONDS = 0.0011
 class VideoWriter:
     """Writes RGB frames of an even (height, width) to an .mp4 file; use it in a `with` block.
 
-    The sound of `sound_from` is carried over, with its first frame at time zero.
+    `sound` is carried over, for as long as there are frames.
     """
 
     def __init__(
@@ -33,7 +32,7 @@ class VideoWriter:
         shape: tuple[int, int],
         rate: Fraction,
         *,
-        sound_from: Video | None = None,
+        sound: Soundtrack | None = None,
         comment: str = "",
     ) -> None:
         self._rate = rate
@@ -53,7 +52,7 @@ class VideoWriter:
             stream.codec_context.colorspace = 6  # BT.601, which readers assume for small frames
             stream.codec_context.color_range = ColorRange.MPEG
             self._stream = stream
-            self._sound = iter(()) if sound_from is None else self._add_sound(sound_from, stack)
+            self._sound = iter(()) if sound is None else self._add_sound(sound, stack)
             self._next_sound = next(self._sound, None)
             self._resources = stack.pop_all()
 
@@ -101,16 +100,16 @@ class VideoWriter:
             self._container.mux(packet)
             self._next_sound = next(self._sound, None)
 
-    def _add_sound(self, video: Video, stack: ExitStack) -> Iterator["av.Packet[Any]"]:
+    def _add_sound(self, track: Soundtrack, stack: ExitStack) -> Iterator["av.Packet[Any]"]:
         try:
-            sound = Sound(video.path)
+            sound = Sound(track.path)
         except NoSoundError:
             return iter(())
-        source = stack.enter_context(open_input(video.path))
+        source = stack.enter_context(open_input(track.path))
         stored = sound_stream(source)
         assert stored is not None
         # A copy is lossless and free, but only safe if no reader must honour an offset or a hole.
-        starts_at_zero = abs(sound.start) < 0.001 and abs(video.start) < 0.001
+        starts_at_zero = abs(sound.start) < 0.001 and abs(track.start) < 0.001
         if starts_at_zero and "mp4" in source.format.name and _is_unbroken_aac(stored):
             copy = self._container.add_stream_from_template(stored)
             return _copied(source.demux(stored), copy)
@@ -118,7 +117,7 @@ class VideoWriter:
         layout = sound.layout if sound.layout in ("mono", "stereo", "5.1") else "stereo"
         stream = self._container.add_stream("aac", rate, {"aac_coder": "fast"}, layout=layout)
         stream.codec_context.bit_rate = min(96000, 4 * rate) * av.AudioLayout(layout).nb_channels
-        return encoded_sound(stream, sound.blocks(rate=rate, layout=layout, start=video.start))
+        return encoded_sound(stream, sound.blocks(rate=rate, layout=layout, start=track.start))
 
 
 def _is_unbroken_aac(stream: av.AudioStream) -> bool:

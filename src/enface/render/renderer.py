@@ -8,11 +8,11 @@ import numpy as np
 from enface.arrays import Floats, Image
 from enface.geometry.rigid import fit_affine_2d, fit_similarity_2d
 from enface.geometry.sampling import Picture
-from enface.landmarks.indices import CROP_POINTS
-from enface.render.settings import Warp
+from enface.landmarks.indices import CROP_POINTS, OUTLINE
+from enface.render.settings import ViewSettings
 from enface.render.surface import Surface
 from enface.render.views import VIEWS, View
-from enface.render.warp import warp_2d, warp_3d
+from enface.render.warp import blank_surroundings, warp_2d, warp_3d
 from enface.shape.model import FaceModel
 from enface.tracking.motion import FaceState
 
@@ -46,13 +46,15 @@ class Renderer:
         model: FaceModel,
         identity: Floats,
         usual_shape: Floats,
-        warp: Warp,
+        settings: ViewSettings,
         names: Sequence[str],
     ) -> None:
         self._surface = Surface(model, identity)
-        self._flat_fit = _FLAT_FITS.get(warp)
+        self._flat_fit = _FLAT_FITS.get(settings.warp)
         self._reference = usual_shape[CROP_POINTS]
         self._views = {name: View.on(usual_shape, name) for name in names}
+        if mouth := self._views.get("mouth"):
+            self._views["mouth"] = replace(mouth, zoom=mouth.zoom * settings.zoom)
 
     def __call__(
         self, picture: Picture, face: FaceState | None, mouth_centre: Floats | None = None
@@ -69,6 +71,9 @@ class Renderer:
         vertices = self._surface.vertices(face.landmarks, face.expression)
         for name, view in views.items():
             result.pixels[name], filled = warp_3d(picture, view, self._surface, vertices, face.pose)
+            if name == "face":
+                outline = view.project(face.landmarks[OUTLINE])[:, :2]
+                result.pixels[name] = blank_surroundings(result.pixels[name], outline)
             if filled is not None:
                 result.filled[name] = filled
         return result

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from enface.arrays import Floats
-from enface.errors import InputError
 from enface.media.frame import Frame
 from enface.render.renderer import Renderer, Views
 from enface.render.settings import ViewSettings
@@ -15,10 +14,18 @@ from enface.tracking.scan import Scan
 
 
 def render_views(
-    scan: Scan, motion: Motion, settings: ViewSettings, names: Sequence[str]
+    scan: Scan,
+    motion: Motion,
+    settings: ViewSettings,
+    names: Sequence[str],
+    *,
+    faces_only: bool = False,
 ) -> Iterator[tuple[Frame, Views]]:
-    """Each frame of a scanned clip, with the named views of the person in `motion`."""
-    renderer = Renderer(motion.model, motion.identity, motion.usual_shape, settings.warp, names)
+    """Each frame of a scanned clip, with the named views of the person in `motion`.
+
+    With `faces_only`, the caller hardly looks at the frames' own pictures, which is faster.
+    """
+    renderer = Renderer(motion.model, motion.identity, motion.usual_shape, settings, names)
     follows_lips = settings.centring and "mouth" in names
     centres = smoothed_centres(motion.mouth_centres, settings.centring) if follows_lips else None
 
@@ -27,14 +34,11 @@ def render_views(
         centre = None if centres is None else centres[frame.index]
         return frame, renderer(frame.picture, state, centre)
 
-    done = 0
-    items = zip(scan.footage.read_again(), motion.states(), strict=False)
+    items = zip(scan.frames(faces_only=faces_only), motion.states(), strict=True)
     workers = max(scan.workers - 1, 0)  # the caller needs a core too, to encode
     for done, result in enumerate(map_ahead(render, items, workers=workers, ahead=2), 1):
         yield result
         scan.progress("rendering", done, len(scan.times))
-    if done != len(scan.times):
-        raise InputError(f"{scan.footage.name}: the file changed while it was being read")
 
 
 def smoothed_centres(centres: Floats, frames: int) -> Floats:

@@ -19,6 +19,8 @@ _SMOOTHING_AND_WARP: dict[Method, tuple[bool, Warp]] = {
 }
 RECIPE_CENTRING = 13
 """The frames over which auto_avsr and the LRW models average the lips' position."""
+AUTO_AVSR_ZOOM, AV_HUBERT_ZOOM = 1.025, 1.05
+"""What makes a mouth view as large as each recipe's own crop, over 12 speakers."""
 _LONGEST_CENTRING = 10_000
 
 
@@ -36,12 +38,15 @@ class ViewSettings:
         to the head.
     face_model : FaceModel, optional
         By default, the one that ships.
+    zoom : float
+        How much larger the mouth view shows the face than it does by default.
     """
 
     smoothing: bool = True
     warp: Warp = "3d"
     centring: int = 0
     face_model: FaceModel | None = None
+    zoom: float = 1.0
 
     @classmethod
     def of(cls, method: Method, face_model: FaceModel | PathLike | None = None) -> Self:
@@ -70,14 +75,16 @@ class ViewSettings:
             "warp": self.warp,
             "centring": self.centring,
             "face_model": "shipped" if self.face_model is None else "own",
+            **({} if self.zoom == 1 else {"zoom": self.zoom}),
         }
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any], face_model: FaceModel | None) -> Self:
         """The inverse of `to_json`. A damaged record raises KeyError, TypeError or ValueError."""
         views = cls(bool(stored["smoothing"]), stored["warp"], int(stored["centring"]), face_model)
+        views = replace(views, zoom=float(stored.get("zoom", 1)))
         is_sound = views.warp in get_args(Warp) and 0 <= views.centring <= _LONGEST_CENTRING
-        if not is_sound or views.to_json() != stored:
+        if not (is_sound and 0.5 < views.zoom < 2) or views.to_json() != stored:
             raise ValueError("the record of how views were made is damaged")
         return views
 

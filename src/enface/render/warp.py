@@ -1,5 +1,6 @@
 """The warp: each pixel of a frontal view is lifted to 3D, posed, and read from the picture."""
 
+import cv2
 import numpy as np
 
 from enface.arrays import Floats, Image, ramp
@@ -12,11 +13,12 @@ from enface.render.views import View
 from enface.render.visibility import visibility
 
 # Sines of the yaw. A nearly frontal face is left as the camera saw it.
-_FILL_FADES_IN = (0.14, 0.28)
+_FILL_FADES_IN = (0.09, 0.15)
 # At small turns, most of the difference between the sides is the room's own light.
 _LIGHT_FADES_IN = (0.14, 0.75)
 # How far past the silhouette the background's colour is read. All set with the constants of `fill`.
 _OVERSHOOT, _PAST_OUTLINE_MM = 1.2, 4
+_BLANK, _SUBPIXEL_BITS = 128, 4
 
 
 def warp_3d(
@@ -42,6 +44,18 @@ def warp_3d(
     background = sample_map(picture, pose.scale * beyond + pose.translation[:2], step=pose.scale)
     pixels, filled = fill_from_mirror(pixels, seen, background, strength, 1 / pose.scale)
     return even_light(pixels, view.zoom, float(ramp(abs(sideways), *_LIGHT_FADES_IN))), filled
+
+
+def blank_surroundings(pixels: Image, outline: Floats) -> Image:
+    """Make all grey that lies outside an (n, 2) outline.
+
+    Hair, ears and neck have no known depth, so a turned head would show them stretched or twice.
+    """
+    inside = np.zeros(pixels.shape[:2], np.uint8)
+    corners = np.round(outline * 2**_SUBPIXEL_BITS).astype(np.int32)
+    cv2.fillPoly(inside, [corners], 255, cv2.LINE_AA, _SUBPIXEL_BITS)
+    share = cv2.blur(inside, (3, 3)) * np.float32(1 / 255)
+    return cv2.blendLinear(pixels, np.full_like(pixels, _BLANK), share, 1 - share)
 
 
 def warp_2d(picture: Picture, view: View, head_to_picture: Floats) -> Image:

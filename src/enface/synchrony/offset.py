@@ -76,6 +76,11 @@ class Synchrony:
     speech: float
     evidence: float
 
+    @property
+    def is_telling(self) -> bool:
+        """Whether there was enough speech with lips in view for `evidence` to mean anything."""
+        return self.speech >= _LEAST_SPEECH
+
 
 def find_offset(timeline: Timeline, max_offset: float = MAX_OFFSET) -> tuple[Synchrony, Floats]:
     """The result, and the likeliest offset of each section in seconds, whatever the verdict."""
@@ -83,7 +88,7 @@ def find_offset(timeline: Timeline, max_offset: float = MAX_OFFSET) -> tuple[Syn
     table = np.array([_section_evidence(timeline, section, lags) for section in timeline.sections])
     pooled = table.sum(axis=0) + prior
     evidence, path = float(logsumexp(pooled)), np.full(len(table), pooled.argmax())
-    offsets = np.full(len(table), _peak_seconds(pooled, lags))
+    offsets = np.full(len(table), peak_seconds(pooled, lags))
     course: Course = "steady"
     changing, changing_evidence = _best_path(table, prior, timeline.sections)
     is_large = np.ptp(lags[changing]) >= _LEAST_CHANGE * FRAME_RATE
@@ -148,7 +153,7 @@ def turn_taking_odds(evidence: Floats) -> Floats:
     return np.log(odds.sum(axis=0))
 
 
-def _peak_seconds(curve: Floats, lags: Ints) -> float:
+def peak_seconds(curve: Floats, lags: Ints) -> float:
     """Where a curve peaks, between its samples, by a parabola."""
     best = int(curve.argmax())
     if not 0 < best < len(curve) - 1:
@@ -185,7 +190,7 @@ def _describe_change(
         # A stretch between jumps may wander by a frame or two, which is noise.
         near = np.abs(np.arange(len(lags)) - np.median(path[rows])) <= np.ptp(path[rows]) + 1
         curve = table[rows].sum(axis=0)
-        offsets[rows] = _peak_seconds(curve[near], lags[near])
+        offsets[rows] = peak_seconds(curve[near], lags[near])
         as_jumps += curve[near].max() - _CUT_JUMP_COST
     times = np.array([sum(section.span) / 2 for section in sections])
     weights = table[np.arange(len(path)), path].clip(1e-3)

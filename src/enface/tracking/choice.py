@@ -39,7 +39,10 @@ def choose_person(people: Sequence[Person], face: FaceChoice, *, name: str) -> P
     """
     face = parse_face(face)
     if not people:
-        raise NoFaceError(f"{name}: no face found (one in full profile is past what enface sees)")
+        raise NoFaceError(
+            f"{name}: no face found (enface needs the eyes too: not a mouth alone, nor a full "
+            "profile)"
+        )
     if face == "speaking":
         raise InputError(f"{name}: has no sound, so {option('face', 'speaking')} cannot choose")
     if face == "largest":

@@ -1,5 +1,6 @@
 """The frames of a video, a photo or a list, to be read once for tracking and again for views."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -10,13 +11,17 @@ import numpy as np
 from enface.arrays import Image
 from enface.errors import InputError
 from enface.files import PathLike
+from enface.geometry.sampling import Picture
+from enface.landmarks.crop import Crop
 from enface.media.frame import Frame
-from enface.media.image import as_rgb, is_image, read_image
+from enface.media.image import as_rgb, is_photo, read_image
+from enface.media.sequence import DEFAULT_FPS, open_video
 from enface.media.video import Video, exact_rate
 from enface.threads import read_ahead
+from enface.tracking.face_store import FaceStore
+from enface.tracking.rereader import Rereader
 
 Source = PathLike | Iterable[Frame] | Iterable[Image]
-_DEFAULT_FPS = 25
 # A clip with no more pixels than this stays in memory, and is not decoded twice.
 _KEPT_PIXELS = 16_000_000
 # Larger frames are not decoded ahead or on threads, each of which takes 100 MB at 4K.
@@ -30,12 +35,39 @@ class Footage:
         self.name, self._workers = "frames", workers
         self.video: Video | None = None
         self._kept: list[Frame] = []
+        self._faces: FaceStore | None = None
         if not isinstance(source, str | os.PathLike):
-            self._kept = as_frames(source, fps=fps or _DEFAULT_FPS)
-        elif is_image(source):
+            self._kept = as_frames(source, fps=fps or DEFAULT_FPS)
+        elif is_photo(source):
             self.name, self._kept = str(source), [Frame(0, 0.0, read_image(source))]
         else:
-            self.name, self.video = str(source), Video(source, fps=fps)
+            self.name, self.video = str(source), open_video(source, fps=fps)
+        self._rereader = Rereader(self._decode_again, self.name)
+
+    def keep(self, index: int, picture: Picture, face: Crop) -> None:
+        """During the first pass: keep the pixels around a face, for `picture`."""
+        if self.video and not (self.video.expected_frames or math.inf) <= self._most_kept(
+            self.video
+        ):
+            self._faces = self._faces or FaceStore()
+            self._faces.add(index, picture, face)
+
+    def close(self) -> None:
+        self._rereader.close()
+        if self._faces:
+            self._faces.close()
+
+    def picture(self, index: int, *, faces_only: bool) -> Picture:
+        """After the first pass: a frame's picture. Ask in order, and use it before many more."""
+        if self._kept or self.video is None:
+            return self._kept[index].picture
+        if faces_only and self._faces and self._faces.is_complete:
+            return self._faces.picture(index, self.video.shape, self._rereader.picture)
+        return self._rereader.picture(index)
+
+    @staticmethod
+    def _most_kept(video: Video) -> int:
+        return _KEPT_PIXELS // (video.shape[0] * video.shape[1])
 
     def read(self) -> Iterator[Frame]:
         """The first pass."""
@@ -43,7 +75,7 @@ class Footage:
             yield from self._kept
             return
         kept: list[Frame] | None = []
-        most = _KEPT_PIXELS // (self.video.shape[0] * self.video.shape[1])
+        most = self._most_kept(self.video)
         for frame in self._decoded(self.video, threads=1):
             if kept is not None and len(kept) < most:
                 kept.append(frame)
@@ -52,10 +84,9 @@ class Footage:
             yield frame
         self._kept = kept or []
 
-    def read_again(self) -> Iterable[Frame]:
-        """Any later pass. FFmpeg's threads can hide damage, so they get whole files only."""
-        if self._kept or self.video is None:
-            return self._kept
+    def _decode_again(self) -> Iterable[Frame]:
+        """FFmpeg's threads can hide damage, so they get whole files only."""
+        assert self.video is not None
         return self._decoded(self.video, threads=1 if self.video.damage else self._workers)
 
     def _decoded(self, video: Video, *, threads: int) -> Iterable[Frame]:

@@ -20,7 +20,7 @@ from enface.shape.steady import smooth_poses
 from enface.spool import Spool
 from enface.threads import map_ahead
 from enface.tracking.confidence import confidence
-from enface.tracking.occlusion import usual_mouth
+from enface.tracking.occlusion import usual_mouth, without_speech_sounds
 from enface.tracking.tracks import Poses, Track, usual_shape_weights
 
 OBSERVATION = np.dtype(
@@ -30,13 +30,14 @@ OBSERVATION = np.dtype(
         ("flow", np.float32, (len(ANCHORS), 3)),
         ("presence", np.float32),
         ("mouth", np.float32, MOUTH_PIXELS),
+        ("is_masked", bool),
     ]
 )
 
 # Blocks are smoothed on their own, with margins longer than the smoothers' memory.
 _SHAPE_BLOCK, _SHAPE_MARGIN = 64, 3
 _POSE_BLOCK, _POSE_MARGIN = 2000, 150
-_IDENTITY_FRAMES = 48
+_IDENTITY_FRAMES, _LIKENESS_MARGIN = 48, 16
 _BRIDGED_SECONDS = 0.25
 
 
@@ -73,18 +74,20 @@ class Motion:
         times: Floats,
         frame_shape: tuple[int, ...],
         *,
+        first: int,
         model: FaceModel,
         smoothing: bool,
         workers: int,
         progress: Progress,
     ) -> None:
-        """Fit the `rows` of `observations`, which are one person's, in order."""
+        """Fit one person's `rows` of `observations`. `times` are those from frame `first` on."""
+        self._first = first
         self._observations, self._rows, self._times = observations, rows, times
         self._smoothing = smoothing
         self.model, self._frame_shape = model, frame_shape
         sample = observations.read(rows[evenly_spread(len(rows), _IDENTITY_FRAMES)])
         self.identity = estimate_identity(model, sample["points"])
-        self._usual_mouth = usual_mouth(sample["mouth"], sample["points"])
+        self._usual_mouth = usual_mouth(sample["mouth"], sample["is_masked"], sample["points"])
         self.shapes = Spool(
             np.dtype(
                 [
@@ -149,7 +152,8 @@ class Motion:
         first = max(start - _SHAPE_MARGIN, 0)
         seen = self._observations.read(self._rows[first : start + _SHAPE_BLOCK + _SHAPE_MARGIN])
         fitter = HeadFitter(self.model, self.identity, dynamic=self._smoothing)
-        gaps = np.diff(self._times[seen["index"]], prepend=0)
+        indices = seen["index"] - self._first
+        gaps = np.diff(self._times[indices], prepend=0)
         follows = seen["flow"][:, :, 2].any(axis=1) & (np.arange(len(seen)) > 0)
         frames = [
             fitter.step(points, flow, gap if is_next else None)
@@ -167,10 +171,10 @@ class Motion:
         shapes["weights"] = [frame.weights for frame in frames]
         for name in ("pose", "change", "change_covariance"):
             summary[name] = [getattr(frame, name) for frame in frames]
-        summary["index"] = seen["index"]
+        summary["index"] = indices
         summary["mouth"] = shapes["landmarks"][:, MOUTH, :2].mean(axis=1)
         misfit = np.array([frame.misfit for frame in frames])
-        likeness = seen["mouth"] @ self._usual_mouth
+        likeness = self._mouth_likeness(first, len(seen))
         summary["confidence"] = confidence(
             PoseState.from_vectors(summary["pose"]),
             seen["points"],
@@ -181,6 +185,13 @@ class Motion:
         )
         own = slice(start - first, start - first + _SHAPE_BLOCK)
         return shapes[own], summary[own]
+
+    def _mouth_likeness(self, first: int, count: int) -> Floats:
+        start = max(first - _LIKENESS_MARGIN, 0)
+        seen = self._observations.read(self._rows[start : first + count + _LIKENESS_MARGIN])
+        likeness = seen["mouth"] @ self._usual_mouth
+        times = self._times[seen["index"] - self._first]
+        return without_speech_sounds(likeness, times)[first - start :][:count]
 
     def _poses(self, trust: Floats) -> Poses:
         states = PoseState.from_vectors(self._pose_vectors)

@@ -3,6 +3,7 @@
 Scanning all of it first is what lets identity, the choice of face and the smoothing use all of it.
 """
 
+import copy
 from array import array
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -14,7 +15,6 @@ import numpy as np
 from enface.arrays import Floats
 from enface.errors import InputError
 from enface.landmarks.appearance import Appearance
-from enface.landmarks.finder import TooManyFacesError
 from enface.media.frame import Frame
 from enface.progress import Progress, silent
 from enface.shape.model import FaceModel, as_model
@@ -23,6 +23,7 @@ from enface.threads import usable_cores
 from enface.tracking.footage import Footage, Source
 from enface.tracking.motion import OBSERVATION, Motion
 from enface.tracking.people import Person, join_tracklets
+from enface.tracking.shots import ShotFinder
 from enface.tracking.tracker import FaceTracker
 from enface.tracking.tracklet import Tracklet
 
@@ -30,7 +31,7 @@ _MOST_THREADS = 4
 
 
 class Scan:
-    """The `people` of some footage, its frames' `times` and their `shape`.
+    """The `people` of some footage, its frames' `times` and `shape`, and its `cuts`.
 
     Use it in a `with` block.
     """
@@ -48,14 +49,17 @@ class Scan:
         threads = threads or min(usable_cores(), _MOST_THREADS)
         self.workers, self.progress = (threads if threads > 1 else 0), progress
         self.footage = Footage(source, fps=fps, workers=self.workers)
+        self._first = 0
         self._rows: dict[Tracklet, array[int]] = {}
+        self._shot_finder = ShotFinder()
         with ExitStack() as stack:
+            stack.callback(self.footage.close)
             self._observations = Spool(OBSERVATION)
             stack.callback(self._observations.close)
             self.times, self.shape = self._observe(as_model(face_model).appearance)
             self._temporary_files = stack.pop_all()
-        self.people = join_tracklets(self._rows)
-        self.cuts = sorted(tracklet.first.time for tracklet in self._rows)
+        shots = self._shot_finder.shots(self.times)
+        self.people, self.cuts = join_tracklets(self._rows, shots), shots.cuts
 
     def __enter__(self) -> Self:
         return self
@@ -73,11 +77,17 @@ class Scan:
         self, person: Person, model: FaceModel | None = None, *, smoothing: bool = True
     ) -> Motion:
         """Fit one person in every frame that shows them."""
+        first, stop = self._first, self._first + len(self.times)
+        rows = [
+            self._rows[t][max(first - t.first.index, 0) : max(stop - t.first.index, 0)]
+            for t in person.tracklets
+        ]
         motion = Motion(
             self._observations,
-            np.concatenate([self._rows[tracklet] for tracklet in person.tracklets]),
+            np.concatenate(rows),
             self.times,
             self.shape,
+            first=first,
             model=as_model(model),
             smoothing=smoothing,
             workers=self.workers,
@@ -85,6 +95,21 @@ class Scan:
         )
         self._temporary_files.callback(motion.shapes.close)
         return motion
+
+    def excerpt(self, frames: range) -> Self:
+        """Some of the frames as a scan of their own, counted from 0. Close it before this one."""
+        part = copy.copy(self)
+        part._first, part._temporary_files = self._first + frames.start, ExitStack()
+        part.times = self.times[frames.start : frames.stop] - self.times[frames.start]
+        part.cuts = ()
+        return part
+
+    def frames(self, *, faces_only: bool = False) -> Iterator[Frame]:
+        """The frames again. With `faces_only`, pixels far from any face are slow to get."""
+        for index, time in enumerate(self.times.tolist()):
+            yield Frame(
+                index, time, self.footage.picture(self._first + index, faces_only=faces_only)
+            )
 
     def close(self) -> None:
         """Delete the temporary files, those of the fits too."""
@@ -97,17 +122,19 @@ class Scan:
         def counted() -> Iterator[Frame]:
             for frame in self.footage.read():
                 times.append(frame.time)
+                self._shot_finder.add(frame)
                 shapes.add(frame.picture.shape)
                 self.progress("finding faces", len(times), total)
                 yield frame
 
-        try:
-            for seen in FaceTracker(appearance).follow(counted(), workers=self.workers):
-                self._rows.setdefault(seen.tracklet, array("q")).append(len(self._observations))
-                record = (seen.index, seen.mesh.points, seen.flow, seen.mesh.presence, seen.mouth)
-                self._observations.append(np.array(record, OBSERVATION))
-        except TooManyFacesError as error:
-            raise TooManyFacesError(f"{name}: {error}; crop the picture first") from error
+        tracker = FaceTracker(appearance)
+        for seen in tracker.follow(counted(), workers=self.workers):
+            self._rows.setdefault(seen.tracklet, array("q")).append(len(self._observations))
+            mesh, look = seen.mesh, seen.look
+            record = (seen.index, mesh.points, seen.flow, mesh.presence, look.mouth, look.is_masked)
+            self._observations.append(np.array(record, OBSERVATION))
+            self.footage.keep(seen.index, seen.picture, mesh.next_crop)
+        self.was_crowded = tracker.was_crowded
         if len(shapes) != 1:
             raise InputError(f"{name}: expected one or more frames, all of one size")
         return np.array(times), shapes.pop()

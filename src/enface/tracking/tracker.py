@@ -5,10 +5,11 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from enface.geometry.sampling import Picture
 from enface.landmarks.appearance import Appearance
 from enface.landmarks.crop import Crop
 from enface.landmarks.detector import tile_windows, whole_window
-from enface.landmarks.finder import SAME_PLACE, confirm, networks
+from enface.landmarks.finder import MAX_FACES, SAME_PLACE, confirm, networks, turned_crops
 from enface.landmarks.flow import NO_FLOW, measure_flow
 from enface.landmarks.mesh import FaceMesh
 from enface.media.frame import Frame
@@ -46,8 +47,10 @@ class FaceTracker:
         self._appearance = appearance
         self._active: list[Tracklet] = []
         self._history: deque[_Work] = deque()
-        self._searched = self._searched_tiles = -float("inf")
+        self._searched = self._searched_tiles = self._searched_turned = -float("inf")
         self._searches = 0
+        self.was_crowded = False
+        """Whether more faces were in view at once than are followed."""
 
     def push(self, frame: Frame) -> list[Observation]:
         """The faces in the next frame of a live stream. An empty view is searched every frame."""
@@ -72,7 +75,7 @@ class FaceTracker:
 
     def _plan(self, frame: Frame) -> _Work:
         return _Work(
-            frame, {tracklet: tracklet.face.next_crop for tracklet in self._active if tracklet.face}
+            frame, {tracklet: tracklet.expected_crop(frame.index) for tracklet in self._active}
         )
 
     def _look(self, work: _Work) -> _Work:
@@ -108,7 +111,7 @@ class FaceTracker:
                     tracklet, flow = Tracklet(snapshot), NO_FLOW
                 elif tracklet.is_taken_over(snapshot):
                     tracklet, flow = Tracklet(snapshot, took_over=True), NO_FLOW
-            observations.append(tracklet.extend(snapshot, face, flow))
+            observations.append(tracklet.extend(snapshot, face, flow, frame.picture))
         before, self._active = self._active, [observation.tracklet for observation in observations]
         ended = [tracklet for tracklet in before if tracklet not in self._active]
         for tracklet in ended:
@@ -142,11 +145,19 @@ class FaceTracker:
             self._searched_tiles = frame.time
             crops = [crop for tile in tiles for crop in networks.far(picture, tile)]
             faces += confirm(picture, crops, work.taken + [face.crop for face in faces])
+        if not (faces or self._active) and frame.time - self._searched_turned >= _SEARCH_TILES:
+            self._searched_turned = frame.time
+            faces = confirm(picture, turned_crops(picture))
+        room = MAX_FACES - len(self._active)
+        self.was_crowded |= len(faces) > room
+        faces = (
+            sorted(faces, key=lambda face: -face.crop.side)[:room] if len(faces) > room else faces
+        )
         return [observation for face in faces for observation in self._begin(work, face)]
 
     def _begin(self, work: _Work, detected: FaceMesh) -> list[Observation]:
         """Start a tracklet on a new face, as far back as the recent frames show it."""
-        run: list[tuple[Snapshot, FaceMesh]] = []
+        run: list[tuple[Snapshot, FaceMesh, Picture]] = []
         crop = detected.next_crop
         for past in [work, *reversed(self._history)]:
             face = networks.mesh.settle(past.frame.picture, crop) or (None if run else detected)
@@ -156,12 +167,12 @@ class FaceTracker:
             if run and run[-1][0].look.likeness(snapshot.look) < CONTINUOUS:
                 break
             past.taken.append(crop)
-            run.append((snapshot, face))
+            run.append((snapshot, face, past.frame.picture))
         if not run:
             return []
         tracklet, observations = Tracklet(run[-1][0]), []
         self._active.append(tracklet)
-        for snapshot, face in reversed(run):
+        for snapshot, face, picture in reversed(run):
             flow = NO_FLOW if tracklet.face is None else measure_flow(tracklet.face, face)[0]
-            observations.append(tracklet.extend(snapshot, face, flow))
+            observations.append(tracklet.extend(snapshot, face, flow, picture))
         return observations

@@ -8,7 +8,10 @@ import cv2
 import numpy as np
 
 from enface.arrays import Floats
+from enface.geometry.sampling import Picture
 from enface.landmarks.appearance import Descriptor, unit
+from enface.landmarks.crop import Crop
+from enface.landmarks.finder import SURE_LOG_ODDS
 from enface.landmarks.mesh import FaceMesh
 from enface.media.frame import Frame
 
@@ -19,6 +22,12 @@ CONTINUOUS = 0.68
 _TAKEN_OVER = 0.45
 _PAST_SECONDS, _MEMORY_STEP_SECONDS, _MEMORIES = 0.6, 0.2, 16
 _FRONTAL_POWER = 8  # frontal looks compare best: one at 23 degrees counts half
+COLOUR_MEMORY = 0.98  # what is left of `late_colours` after a frame
+# A face in profile hardly counts towards who is the largest.
+_USABLE_TURN, _UNUSABLE_WEIGHT = math.cos(math.radians(50)), 0.02
+_FILLING, _NO_EYES = 0.85, 0.5
+# Motion is carried on from so many frames, in part, since all of it would carry on their jitter.
+_MOTION_FRAMES, _FORESIGHT, _JERK = 3, 0.7, 0.1
 _PORTRAIT_SIDE, _MORE_FRONTAL = 64, 0.02
 _SAME_POSE = math.cos(math.radians(15))
 _STARTS, _ENDS = np.array([33, 10]), np.array([263, 152])  # across the face, and down it
@@ -28,7 +37,7 @@ _STARTS, _ENDS = np.array([33, 10]), np.array([263, 152])  # across the face, an
 class Observation:
     """A face in one frame.
 
-    It has its `mesh`, the skin's `flow` since the frame before, and the `mouth`'s texture.
+    It has its `mesh`, the skin's `flow` since the frame before, its `look`, and the `picture`.
     """
 
     tracklet: "Tracklet"
@@ -36,7 +45,8 @@ class Observation:
     time: float
     mesh: FaceMesh
     flow: Floats
-    mouth: Floats
+    look: Descriptor
+    picture: Picture
 
 
 @dataclass(frozen=True)
@@ -68,27 +78,60 @@ class Tracklet:
         """Whether it began where another tracklet's face had slowly changed, as in a dissolve."""
         self.frames, self.x_sum, self.area = 0, 0.0, 0.0
         self.look_sum = np.zeros_like(first.look.texture)
+        self.colour_sum = np.zeros_like(first.look.colours)
+        self.early_colours, self.late_colours = self.colour_sum.copy(), self.colour_sum.copy()
+        """Sums over the first and the last two seconds or so."""
+        self.frontal_frames = 0.0
+        self.doubtful_frames = 0
+        """Those in which it fills the picture, yet shows no eyes, as a mouth alone does."""
         self.portrait = b""
         """The most frontal view so far, as a small JPEG."""
         self.frontality = -math.inf
         self.face: FaceMesh | None = None
         """The latest mesh, until the tracklet ends."""
+        self._crops: deque[Crop] = deque(maxlen=_MOTION_FRAMES)
         self._memories: deque[Snapshot] = deque([first], _MEMORIES)
 
-    def extend(self, snapshot: Snapshot, face: FaceMesh, flow: Floats) -> Observation:
+    def extend(
+        self, snapshot: Snapshot, face: FaceMesh, flow: Floats, picture: Picture
+    ) -> Observation:
         """Add the next frame."""
         self.face, self.last = face, snapshot
+        self._crops.append(face.next_crop)
         self.frames += 1
         self.x_sum += snapshot.x
-        self.area += snapshot.size**2
-        self.look_sum += snapshot.facing[2] ** _FRONTAL_POWER * snapshot.look.texture
+        is_usable = abs(snapshot.facing[2]) > _USABLE_TURN
+        self.area += snapshot.size**2 * (1 if is_usable else _UNUSABLE_WEIGHT)
+        weight = float(snapshot.facing[2] ** _FRONTAL_POWER)
+        self.frontal_frames += weight
+        self.doubtful_frames += (
+            snapshot.size > _FILLING * max(picture.shape[:2])
+            and face.log_odds < SURE_LOG_ODDS
+            and snapshot.look.has_eyes < _NO_EYES
+        )
+        self.look_sum += weight * snapshot.look.texture
+        self.late_colours = COLOUR_MEMORY * self.late_colours + snapshot.look.colours
+        if self.frames <= 1 / (1 - COLOUR_MEMORY):
+            self.early_colours += snapshot.look.colours
+        self.colour_sum += snapshot.look.colours
         if abs(snapshot.facing[2]) > self.frontality + _MORE_FRONTAL:
             small = cv2.resize(face.view, (_PORTRAIT_SIDE,) * 2, interpolation=cv2.INTER_AREA)
             self.portrait = cv2.imencode(".jpg", small[..., ::-1])[1].tobytes()
             self.frontality = abs(snapshot.facing[2])
         if snapshot.time - self._memories[-1].time >= _MEMORY_STEP_SECONDS:
             self._memories.append(snapshot)
-        return Observation(self, snapshot.index, snapshot.time, face, flow, snapshot.look.mouth)
+        return Observation(self, snapshot.index, snapshot.time, face, flow, snapshot.look, picture)
+
+    def expected_crop(self, index: int) -> Crop:
+        """Where the face will be in a frame soon to come.
+
+        The network's errors depend on where the face sits in its crop, so a crop that lags behind
+        a moving head would make the landmarks sway.
+        """
+        earlier, latest = self._crops[0], self._crops[-1]
+        if len(self._crops) < _MOTION_FRAMES or latest.mismatch(earlier) > _JERK:
+            return latest
+        return latest.beyond(earlier, _FORESIGHT * (index - self.last.index) / (_MOTION_FRAMES - 1))
 
     def end(self) -> None:
         """Let go of the pictures."""

@@ -21,12 +21,7 @@ def enhance(
         Path | None,
         typer.Option(metavar="FILE", help="Sound to clean in place of the video's own."),
     ] = None,
-    face: Annotated[
-        options.Name,
-        typer.Option(
-            metavar="WHO", help="Whose voice: largest, left, right, speaking, a number, or all."
-        ),
-    ] = "largest",
+    face: options.FaceOrAll = "largest",
     only_seen: Annotated[
         bool,
         typer.Option("--only-seen", help="Also remove voices heard while this person listens."),

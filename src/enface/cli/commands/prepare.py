@@ -25,7 +25,29 @@ def prepare(
         str | None, typer.Option(metavar="NAME", help="auto-avsr's set name; by default FOLDER's.")
     ] = None,
     method: options.Method = "dynamic",
-    face: options.Face = "largest",
+    face: options.FaceOrAll = "largest",
+    segment: Annotated[
+        bool, typer.Option("--segment", help="A clip for each utterance that is seen being said.")
+    ] = False,
+    min_confidence: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Leave out worse lips; 0.5 with --segment."),
+    ] = None,
+    min_sync: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Leave out less sure speakers; 0.75 with --segment."),
+    ] = None,
+    transcribe: Annotated[
+        bool, typer.Option("--transcribe", help="Label what has no transcript, with Whisper.")
+    ] = False,
+    whisper: Annotated[
+        str, typer.Option(metavar="NAME", help="A size, a name on the model hub, or a folder.")
+    ] = "small",
+    language: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Such as en; by default it is detected.")
+    ] = None,
+    val: Annotated[float, typer.Option(metavar="SHARE", help="Recordings to validate on.")] = 0.0,
+    test: Annotated[float, typer.Option(metavar="SHARE", help="Recordings to test on.")] = 0.0,
     fps: options.Fps = None,
     face_model: options.FaceModelFile = None,
     workers: Annotated[
@@ -44,6 +66,7 @@ def prepare(
     \b
     Examples:
       enface prepare videos/ -o corpus/ --outputs mouth,pose
+      enface prepare raw/ -o corpus/ --segment --transcribe --val 0.1
       enface prepare lrs3/ -o corpus/ --layout auto-avsr --tokenizer unigram5000.model
     """
     from enface.corpus import api
@@ -60,6 +83,14 @@ def prepare(
             dataset=dataset,
             method=method,
             face=face,
+            segment=segment,
+            min_confidence=min_confidence,
+            min_sync=min_sync,
+            transcribe=transcribe,
+            whisper=whisper,
+            language=language,
+            val=val,
+            test=test,
             fps=fps,
             face_model=face_model,
             workers=workers,
@@ -69,7 +100,8 @@ def prepare(
         )
     for source, cause in list(result.failures.items())[:_FAILURES_SHOWN]:
         say(f"{folder / source}: {cause}")
-    speed = f", at {result.new / (time.monotonic() - started):.1f} clips/s" if result.new else ""
-    say(f"{result.done} done, {result.failed} failed; {result.new} worked on in this run{speed}")
+    speed = f", in {time.monotonic() - started:.0f} s" if result.new else ""
+    counts = f"{result.done} done, " + f"{result.left_out} left out, " * bool(result.left_out)
+    say(f"{counts}{result.failed} failed; {result.new} worked on in this run{speed}")
     print(result.manifest, result.report, sep="\n")
     raise typer.Exit(1 if result.failed else 0)

@@ -1,7 +1,8 @@
 """The layout of mpc001/auto_avsr."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from enface.arrays import Floats, Image
@@ -10,11 +11,16 @@ from enface.datasets.layouts import recipe
 from enface.datasets.layouts.base import Lists
 from enface.datasets.sounds import SAMPLE_RATE
 from enface.datasets.splits import split_name
-from enface.errors import InputError
-from enface.files import existing_file
+from enface.datasets.tokenizer import Units, train_pieces
 from enface.frontal.clip import Clip
 from enface.media.audio import Sound
+from enface.render.settings import AUTO_AVSR_ZOOM
 from enface.spelling import option
+
+# Where the recipe looks for its tokenizer, in its own folder.
+_TOKENIZER, _PIECES = "spm/unigram/unigram5000", 5000
+# Its loaders assert that no clip has more frames.
+_MOST_FRAMES = {"train": 1600, "val": 1000}
 
 
 @dataclass(frozen=True)
@@ -25,29 +31,58 @@ class AutoAvsr(recipe.Recipe):
     tokenizer: Path | None
 
     name = "auto-avsr"
+    zoom = AUTO_AVSR_ZOOM
+    longest_seconds = 16.0
 
     def __post_init__(self) -> None:
-        self._encoder()
+        if self.tokenizer is not None:
+            Units.load(self.tokenizer)
 
     def write_clip(self, clip: Clip, mouths: Iterator[Image], example: Example, root: Path) -> None:
         video = root / self.dataset / self._video(example)
         recipe.write_mp4_and_wav(clip, mouths, video, video.with_suffix(".wav"))
 
     def lists(self, examples: Sequence[Example], root: Path) -> Lists:
-        dataset, encode = self.dataset, self._encoder()
-        for split, clips in recipe.by_split(examples).items():
-            rows = (
-                f"{dataset},{self._video(clip)},{clip.frames},{encode(clip.transcript.upper())}"
-                for clip in clips
-            )
+        dataset, splits = self.dataset, recipe.by_split(list(filter(_fits, examples)))
+        texts = [recipe.label(clip).upper() for clip in splits["train"] + splits["val"]]
+
+        @cache
+        def trained() -> bytes:
+            return train_pieces(texts, _PIECES)
+
+        @cache
+        def units() -> Units:
+            return Units.load(self.tokenizer) if self.tokenizer else Units.of(trained())
+
+        def unit_lines() -> Iterator[str]:
+            yield from (f"{name} {number}" for number, name in enumerate(units().names, 1))
+
+        def ids(clip: Example) -> str:
+            can_encode = clip.words and (self.tokenizer or any(texts))
+            return " ".join(map(str, units().encode(recipe.label(clip)))) if can_encode else ""
+
+        for split, clips in splits.items():
+            rows = (f"{dataset},{self._video(clip)},{clip.frames},{ids(clip)}" for clip in clips)
             yield f"labels/{dataset}_{split}_transcript_lengths_seg16s.csv", rows
-            for clip in clips:
-                if clip.transcript:
-                    yield f"{dataset}/{_text_of(self._video(clip))}", [clip.transcript.upper()]
+        for clip in examples:
+            if clip.words:
+                yield f"{dataset}/{_text_of(self._video(clip))}", [recipe.label(clip).upper()]
+        if self.tokenizer is None and any(texts):
+            yield f"{_TOKENIZER}.model", trained
+            yield f"{_TOKENIZER}_units.txt", unit_lines()
 
     def notices(self, examples: Sequence[Example]) -> Iterator[str]:
-        if self.tokenizer is None:
-            yield f"the manifests have no token ids; run again with {option('tokenizer')}"
+        if self.tokenizer is None and any(example.words for example in examples):
+            yield (
+                f"the token ids are those of a new tokenizer, {_TOKENIZER}.model; to fine-tune a "
+                f"published model, run again with its own as {option('tokenizer')}"
+            )
+        if long := sum(not _fits(example) for example in examples):
+            yield (
+                f"{long} clips are longer than the recipe takes, and are left out of its "
+                "manifests; "
+                f"give word times, or use {option('segment', True)}"
+            )
         yield from recipe.transcript_notices(examples)
 
     @classmethod
@@ -74,21 +109,9 @@ class AutoAvsr(recipe.Recipe):
     def _video(self, example: Example) -> str:
         return f"{self.dataset}_video_seg16s/{example.name}.mp4"
 
-    def _encoder(self) -> Callable[[str], str]:
-        """Text to ids, which are those of the units file and not SentencePiece's own."""
-        if self.tokenizer is None:
-            return lambda text: ""
-        pieces = recipe.load_tokenizer(self.tokenizer)
-        units = existing_file(self.tokenizer.with_name(f"{self.tokenizer.stem}_units.txt"))
-        rows = [line.split() for line in recipe.list_lines(units)]
-        ids = {row[0]: row[-1] for row in rows if row}
-        if "<unk>" not in ids or not all(map(str.isdecimal, ids.values())):
-            raise InputError(
-                f"{units}: expected a unit and its number on each line, <unk> among them"
-            )
-        return lambda text: " ".join(
-            ids.get(p, ids["<unk>"]) for p in pieces.encode(text, out_type=str)
-        )
+
+def _fits(clip: Example) -> bool:
+    return clip.frames <= _MOST_FRAMES.get(clip.split or "train", clip.frames)
 
 
 def _text_of(video: str) -> str:

@@ -1,8 +1,8 @@
 """The layout of facebookresearch/av_hubert."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from enface.arrays import Floats, Image
@@ -11,26 +11,32 @@ from enface.datasets.layouts import recipe
 from enface.datasets.layouts.base import Lists
 from enface.datasets.sounds import SAMPLE_RATE
 from enface.datasets.splits import split_name
+from enface.datasets.tokenizer import load_pieces, plain_pieces, train_pieces
 from enface.errors import InputError
 from enface.frontal.clip import Clip
 from enface.media.audio import Sound
+from enface.render.settings import AV_HUBERT_ZOOM
 
 # The recipe's name for the manifests of all data, whatever its hours.
 _MANIFESTS = "433h_data"
+_TOKENIZER, _PIECES = "spm1000/spm_unigram1000.model", 1000
+_FAIRSEQ_IDS = {"bos_id": 0, "pad_id": 1, "eos_id": 2, "unk_id": 3}
 
 
 @dataclass(frozen=True)
 class AvHubert(recipe.Recipe):
-    """The dictionary lists the units of `tokenizer`, or without one, the transcripts' words."""
+    """The dictionary lists the units of `tokenizer`, or of one trained on the transcripts."""
 
     tokenizer: Path | None
 
     name = "av-hubert"
     centring = 1
+    zoom = AV_HUBERT_ZOOM
+    longest_seconds = 15.0
 
     def __post_init__(self) -> None:
         if self.tokenizer is not None:
-            recipe.load_tokenizer(self.tokenizer)
+            load_pieces(self.tokenizer)
 
     def write_clip(self, clip: Clip, mouths: Iterator[Image], example: Example, root: Path) -> None:
         recipe.write_mp4_and_wav(clip, mouths, *_paths(root, example))
@@ -40,13 +46,27 @@ class AvHubert(recipe.Recipe):
         for split, clips in splits.items():
             stem = f"{_MANIFESTS}/{'valid' if split == 'val' else split}"
             yield f"{stem}.tsv", _manifest(clips, root)
-            yield f"{stem}.wrd", (clip.transcript.lower() for clip in clips)
+            yield f"{stem}.wrd", map(recipe.label, clips)
         clips = [clip for split in splits.values() for clip in split]
         yield "file.list", (clip.name for clip in clips)
-        yield "label.list", (clip.transcript.lower() for clip in clips)
+        yield "label.list", map(recipe.label, clips)
         yield "nframes.video", (str(clip.frames) for clip in clips)
         yield "nframes.audio", (str(clip.frames * recipe.SAMPLES_PER_FRAME) for clip in clips)
-        yield f"{_MANIFESTS}/dict.wrd.txt", self._dictionary(clips)
+        texts = [recipe.label(clip) for clip in splits["train"] + splits["val"]]
+
+        @cache
+        def trained() -> bytes:
+            return train_pieces(texts, _PIECES, **_FAIRSEQ_IDS)
+
+        def dictionary() -> Iterator[str]:
+            # fairseq adds the special symbols itself, and refuses them twice.
+            if self.tokenizer or any(texts):
+                pieces = load_pieces(self.tokenizer or trained())
+                yield from (f"{piece} 1" for piece in plain_pieces(pieces))
+
+        yield f"{_MANIFESTS}/dict.wrd.txt", dictionary()
+        if self.tokenizer is None and any(texts):
+            yield _TOKENIZER, trained
 
     def notices(self, examples: Sequence[Example]) -> Iterator[str]:
         return recipe.transcript_notices(examples)
@@ -74,17 +94,6 @@ class AvHubert(recipe.Recipe):
     def read_sound(cls, example: Example) -> Floats:
         _, wav = _paths(example.folder, example)
         return Sound(wav).read_mono(SAMPLE_RATE)
-
-    def _dictionary(self, clips: Sequence[Example]) -> Iterator[str]:
-        units = Counter(word for clip in clips for word in clip.transcript.lower().split())
-        if self.tokenizer is not None:
-            pieces = recipe.load_tokenizer(self.tokenizer)
-            # fairseq adds the special symbols itself, and refuses them twice.
-            plain = (
-                k for k in range(len(pieces)) if not (pieces.is_control(k) or pieces.is_unknown(k))
-            )
-            units = Counter(map(pieces.id_to_piece, plain))
-        yield from (f"{unit} {count}" for unit, count in units.most_common())
 
 
 def _manifest(clips: Sequence[Example], root: Path) -> Iterator[str]:

@@ -14,7 +14,7 @@ from enface.media.frame import Frame
 from enface.tracking.motion import Motion
 
 Watch = Callable[[Frame, Image], None]
-Lists = Iterator[tuple[str, Iterable[str]]]
+Lists = Iterator[tuple[str, Iterable[str] | Callable[[], bytes]]]
 
 
 @dataclass(frozen=True)
@@ -28,17 +28,30 @@ class Layout(ABC):
     """The frame rate that the layout demands."""
     centring: ClassVar[int] = 0
     """That of its mouth views, as in `ViewSettings`."""
+    zoom: ClassVar[float] = 1.0
+    """Likewise."""
+    longest_seconds: ClassVar[float] = 20.0
+    """Longer speech is cut into several clips, where pauses or word times allow it."""
+    is_by_word: ClassVar[bool] = False
+    """Whether a clip shows one word."""
 
     def wanted_name(self, example: Example) -> str:
         """The clip's name in the corpus, before it is made unique."""
         return example.name
+
+    def part_name(self, example: Example, part: str, word: str) -> str:
+        """The name of one of several clips from a video. `word` is for a layout by word."""
+        return f"{example.name}/{part}"
 
     @abstractmethod
     def write(self, clip: Clip, motion: Motion, example: Example, root: Path, watch: Watch) -> None:
         """Write one clip's files under `root`, showing each mouth view to `watch`."""
 
     def lists(self, examples: Sequence[Example], root: Path) -> Lists:
-        """The text files that describe the clips: each one's path in `root`, and its lines."""
+        """The text files that describe the clips: each one's path in `root`, and its lines.
+
+        In place of lines, a binary file has a function that makes it.
+        """
         return iter(())
 
     def notices(self, examples: Sequence[Example]) -> Iterator[str]:

@@ -27,13 +27,19 @@ class Lrw(Recipe):
     """A clip's word is its one-word transcript, or else the first folder of its path."""
 
     name = "lrw"
+    is_by_word = True
 
     def wanted_name(self, example: Example) -> str:
         *folders, stem = super().wanted_name(example).split("/")
         transcript, split = example.transcript, example.split
         word = transcript.upper() if len(transcript.split()) == 1 else "".join(folders[:1])
-        word = "".join(c if c.isalnum() or c in "'-" else "_" for c in word)
-        return f"{word}/{split or 'train'}/{stem}" if word else stem
+        return f"{_folder_name(word)}/{split or 'train'}/{stem}" if word else stem
+
+    def part_name(self, example: Example, part: str, word: str) -> str:
+        if not word:
+            return f"{example.name}_{part}"
+        stem = f"{example.name}_{part}".replace("/", "_")
+        return f"{_folder_name(word.upper())}/{example.split or 'train'}/{stem}"
 
     def write_clip(self, clip: Clip, mouths: Iterator[Image], example: Example, root: Path) -> None:
         assert clip.video is not None
@@ -81,6 +87,10 @@ class Lrw(Recipe):
         if samples is None or samples.ndim != 1 or samples.dtype.kind not in "fi":
             raise InputError(f"{path}: has no samples in an array named data")
         return samples.astype(np.float32)
+
+
+def _folder_name(word: str) -> str:
+    return "".join(c if c.isalnum() or c in "'-" else "_" for c in word)
 
 
 def word_of_path(file: str) -> str:

@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from enface.datasets.mouths import FPS
 from enface.datasets.sounds import SAMPLE_RATE
 from enface.datasets.splits import SPLITS
 from enface.errors import InputError
-from enface.files import existing_file
 from enface.frontal.clip import Clip
 from enface.frontal.outputs.names import file_names
 from enface.frontal.outputs.writing import write_outputs
@@ -44,7 +43,7 @@ class Recipe(Layout):
 
     def write(self, clip: Clip, motion: Motion, example: Example, root: Path, watch: Watch) -> None:
         def mouths() -> Iterator[Image]:
-            for frame, views in clip.views(motion, "mouth"):
+            for frame, views in clip.views(motion, "mouth", faces_only=True):
                 watch(frame, views.pixels["mouth"])
                 yield views.pixels["mouth"]
 
@@ -65,13 +64,12 @@ class Recipe(Layout):
 
 def sound_blocks(clip: Clip) -> Iterator[Floats]:
     """Mono sound with exactly 640 samples a frame; silence if the clip has none."""
-    assert clip.video is not None
-    try:
-        sound = Sound(clip.video.path)
-    except NoSoundError:
-        return (np.zeros((1, SAMPLES_PER_FRAME), np.float32) for _ in clip.times)
     length = len(clip.times) * SAMPLES_PER_FRAME
-    return sound.blocks(rate=SAMPLE_RATE, layout="mono", start=clip.video.start, length=length)
+    if clip.sound is not None:
+        with suppress(NoSoundError):
+            sound, start = Sound(clip.sound.path), clip.sound.start
+            return sound.blocks(rate=SAMPLE_RATE, layout="mono", start=start, length=length)
+    return (np.zeros((1, SAMPLES_PER_FRAME), np.float32) for _ in clip.times)
 
 
 def write_mp4_and_wav(clip: Clip, mouths: Iterator[Image], mp4: Path, wav: Path) -> None:
@@ -90,14 +88,19 @@ def by_split(examples: Sequence[Example]) -> dict[str, list[Example]]:
     Where others have a transcript, a clip without one is left out: it would train on no words.
     """
     splits: dict[str, list[Example]] = {split: [] for split in SPLITS}
-    for example in [example for example in examples if example.transcript] or examples:
+    for example in [example for example in examples if example.words] or examples:
         splits.setdefault(example.split or "train", []).append(example)
     return splits
 
 
+def label(example: Example) -> str:
+    """A clip's words as the recipes want them: in lower case, without punctuation or tags."""
+    return " ".join(example.words)
+
+
 def transcript_notices(examples: Sequence[Example]) -> Iterator[str]:
     """What `by_split` does with clips that have no transcript."""
-    if untold := sum(not example.transcript for example in examples):
+    if untold := sum(not example.words for example in examples):
         is_some = untold < len(examples)
         fate = "are left out of the recipe's manifests" if is_some else "are listed with no words"
         yield f"{untold} clips have no transcript, and {fate}"
@@ -121,13 +124,3 @@ def list_rows(path: Path, separator: str, *, fields: int, skip: int = 0) -> Iter
 def listed_count(text: str) -> int:
     """A manifest's number of frames, or 0 if it gives none."""
     return int(text) if text.isdecimal() else 0
-
-
-def load_tokenizer(path: Path) -> Any:
-    """A SentencePiece model."""
-    from sentencepiece import SentencePieceProcessor
-
-    try:
-        return SentencePieceProcessor(model_proto=existing_file(path).read_bytes())
-    except RuntimeError as error:
-        raise InputError(f"{path}: is not a SentencePiece .model file") from error

@@ -54,7 +54,7 @@ def _write_pictures(
     views = [n for n in get_args(ViewName) if n in paths or preview or (watch and n == "mouth")]
     with ExitStack() as stack:
         writers: dict[str, VideoWriter] = {}
-        for frame, rendered in clip.views(motion, views):
+        for frame, rendered in clip.views(motion, views, faces_only=not preview):
             pictures = dict(rendered.pixels)
             if preview:
                 pictures["preview"] = preview(frame, rendered)
@@ -70,7 +70,7 @@ def _write_pictures(
                         path,
                         (height, width),
                         clip.video.rate,
-                        sound_from=clip.video,
+                        sound=clip.sound,
                         comment=SIGNATURE,
                     )
                     writers[kind] = stack.enter_context(writer)

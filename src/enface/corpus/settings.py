@@ -1,0 +1,62 @@
+"""The settings that decide a corpus's files, and noticing that they have changed."""
+
+import tempfile
+from pathlib import Path
+
+from enface.corpus.job import Job
+from enface.corpus.ledger import Ledger, content_digest
+from enface.datasets.layouts.auto_avsr import AutoAvsr
+from enface.errors import InputError
+from enface.files import PathLike
+from enface.shape.model import FaceModel
+from enface.spelling import option
+
+
+def face_model_digest(face_model: FaceModel | PathLike | None) -> str:
+    """That of the model's file."""
+    if not isinstance(face_model, FaceModel):
+        return "" if face_model is None else content_digest(Path(face_model).read_bytes())
+    with tempfile.TemporaryDirectory() as folder:
+        face_model.save(path := Path(folder, "model.npz"))
+        return face_model_digest(path)
+
+
+def settings_of(job: Job, shares: tuple[float, float]) -> dict[str, object]:
+    """What decides a clip's files, under the names that the ledger stores."""
+    planner, layout = job.planner, job.planner.layout
+    # A word clip's path holds its split. Elsewhere the splits are in the lists alone.
+    val, test = shares if layout.is_by_word and planner.segment else (0, 0)
+    if_given = {
+        "--segment": planner.segment,
+        "--whisper": planner.whisper,
+        "--language": planner.language,
+        "--val": val,
+        "--test": test,
+    }
+    return {name: value for name, value in if_given.items() if value} | {
+        "--layout": layout.name,
+        "--outputs": ",".join(layout.outputs),
+        "--dataset": layout.dataset if isinstance(layout, AutoAvsr) else "",
+        "--method": job.views.method,
+        "--face": planner.face,
+        "--fps": "" if job.fps is None else str(job.fps),
+        "--face-model": job.face_model_digest,
+    }
+
+
+def check_settings(
+    ledger: Ledger, settings: dict[str, object], output: PathLike, *, overwrite: bool
+) -> bool:
+    """Whether the settings differ from the last run's. Without `overwrite`, they may not."""
+    before = ledger.settings() or settings
+    changes = [
+        f"{option(name[2:].replace('-', '_'))} was {before.get(name) or 'not given'}"
+        for name in {**before, **settings}
+        if before.get(name) != settings.get(name)
+    ]
+    if changes and not overwrite:
+        raise InputError(
+            f"{output}: was prepared with other settings ({'; '.join(changes)}); "
+            f"use {option('overwrite', True)} to redo it, or choose another {option('output')}"
+        )
+    return bool(changes)

@@ -1,0 +1,189 @@
+"""From a recording of several shots to clips with labels."""
+
+import csv
+import shutil
+
+import numpy as np
+import pytest
+import scenes
+import sentencepiece
+from scipy.io import wavfile
+
+import enface
+from enface.corpus.whisper import load_whisper
+from enface.datasets.cues import Cue, cue_files, read_cues
+from enface.datasets.example import Example
+from enface.datasets.splits import validation_clips, with_shares, with_training_split
+from enface.datasets.timings import Timings
+from enface.media.audio import Sound
+
+SUBTITLES = """1
+00:00:00,600 --> 00:00:02,600
+<i>Bin blue,</i> at F two now. [laughs]
+
+2
+00:00:06,700 --> 00:00:08,900
+Late words
+"""
+
+
+def manifest(corpus):
+    with (corpus / "manifest.csv").open() as table:
+        return list(csv.DictReader(table))
+
+
+@pytest.fixture(scope="module")
+def show(data, ffmpeg, tmp_path_factory):
+    """Three seconds each: a sentence, a listener under another's voice, and a late sentence."""
+    folder = tmp_path_factory.mktemp("show")
+    first, late = data / "grid/s1/bbaf2n.mp4", data / "grid/others/s4_bgbu2a.mp4"
+    listener, voice = data / "grid/others/s27_bbbp8n.mp4", data / "grid/others/s5_lbax4n.mp4"
+    sounds = [
+        f"[{k}:a]adelay={ms}:all=1,apad,atrim=0:3[a{k}];" for k, ms in [(0, 0), (3, 0), (2, 200)]
+    ]
+    still = "[1:v]trim=end_frame=1,tpad=stop=74:stop_mode=clone[still];"
+    graph = "".join(sounds) + still + "[0:v][a0][still][a3][2:v][a2]concat=n=3:v=1:a=1"
+    inputs = [word for clip in (first, listener, late, voice) for word in ("-i", clip)]
+    ffmpeg(*inputs, "-filter_complex", graph, "-r", 25, "-c:a", "flac", folder / "show.mkv")
+    return folder
+
+
+def test_each_seen_utterance_is_a_clip_and_thresholds_move_without_work(show, inline, tmp_path):
+    result = enface.prepare(show, tmp_path, segment=True, outputs="mouth,track")
+    own, off_screen, late = manifest(tmp_path)
+    assert (result.done, result.left_out, result.failed) == (2, 1, 0)
+    assert [row["status"] for row in (own, off_screen, late)] == ["done", "left-out", "done"]
+    assert 0.5 < float(own["start"]) < 0.95 < 2.1 < float(own["end"]) < 2.6
+    assert own["speaker"] != late["speaker"]
+    assert float(late["offset"]) == pytest.approx(0.2, abs=0.05)
+    # The clip's own sound is in step with its lips.
+    written = Sound(tmp_path / late["clip"] / "mouth.mp4").read_mono(16000)
+    start = float(late["start"]) + float(late["offset"])
+    source = Sound(show / "show.mkv").read_mono(16000, start=start, length=len(written))
+    assert abs(scenes.lag_seconds(written, source)) < 0.005
+    assert len(enface.Track.load(tmp_path / own["clip"] / "track.npz")) == int(own["frames"])
+    assert "<video" in result.report.read_text()
+
+    for least, count in [(0, 3), (None, 2)]:
+        again = enface.prepare(show, tmp_path, segment=True, outputs="mouth,track", min_sync=least)
+        assert (again.new, again.done, len(list(tmp_path.glob("show/*/*/mouth.mp4")))) == (
+            0,
+            count,
+            count,
+        )
+
+
+def test_subtitles_label_the_clips_of_a_recipe(show, inline, tmp_path):
+    raw = shutil.copytree(show, tmp_path / "raw")
+    (raw / "show.en.srt").write_text(SUBTITLES, "utf-16")
+    enface.prepare(raw, root := tmp_path / "out", segment=True, layout="av-hubert")
+    said = {(root / f"433h_data/{split}.wrd").read_text() for split in ("train", "valid")}
+    assert said == {"bin blue at f two now\n", "late words\n"}
+    pieces = sentencepiece.SentencePieceProcessor(str(root / "spm1000/spm_unigram1000.model"))
+    listed = {
+        line.split()[0]
+        for line in (root / "433h_data/dict.wrd.txt").read_text("utf-8").splitlines()
+    }
+    assert set(pieces.encode("late blue", out_type=str)) <= listed
+    _, row = (root / "433h_data/train.tsv").read_text().splitlines()
+    _, _, wav, frames, samples = row.split("\t")
+    assert len(wavfile.read(wav)[1]) == int(samples) == 640 * int(frames)
+
+
+def test_whisper_gives_timed_words_and_none_for_noise(show, inline, tmp_path):
+    options = {"transcribe": True, "whisper": "tiny", "language": "English", "outputs": "mouth"}
+    enface.prepare(show, tmp_path, segment=True, **options)
+    row = manifest(tmp_path)[0]
+    assert (row["labelled_by"], row["transcript"].split()[-1]) == (
+        "model: openai/whisper-tiny",
+        "now",
+    )
+    timings = Timings(tmp_path / "timings.csv", [row["clip"]], None)
+    last = timings.of(row["clip"], tuple(row["transcript"].split()))[-1]
+    assert float(row["start"]) + last.start == pytest.approx(1.89, abs=0.15)
+    time = np.arange(80000, dtype=np.float32) / 16000
+    tune = sum(
+        0.1 * np.sin(k * 1382 * 2 ** (time * 3 // 1 % 5 / 6) * time) / k for k in range(1, 6)
+    )
+    for sound in (0 * time, tune):
+        assert load_whisper("openai/whisper-tiny").words(sound, "en") == ()
+
+
+def test_word_times_give_a_clip_a_word(show, inline, tmp_path):
+    raw = shutil.copytree(show, tmp_path / "raw")
+    (raw / "show.csv").write_text("Start;End;Word\n1,18;1,36;Blue\n1,64;1,89;two\n")
+    enface.prepare(raw, root := tmp_path / "out", segment=True, layout="lrw")
+    assert (root / "labels.txt").read_text().split() == ["BLUE", "TWO"]
+    assert np.load(next(root.glob("TWO/train/*.npz")))["data"].shape == (29, 96, 96)
+
+
+def test_whole_clips_get_an_offset_and_the_report_leads_with_the_dubbed(
+    data, ffmpeg, inline, tmp_path
+):
+    (raw := tmp_path / "raw").mkdir()
+    first, second = data / "grid/s1/bbaf2n.mp4", data / "grid/others/s5_lbax4n.mp4"
+    ffmpeg("-i", first, "-af", "adelay=300:all=1", "-c:v", "copy", raw / "late.mkv")
+    ffmpeg(
+        "-i", first, "-i", second, "-map", "0:v", "-map", "1:a", "-af", "areverse", raw / "z.mkv"
+    )
+    result = enface.prepare(raw, tmp_path / "out", outputs="pose")
+    late, dubbed = manifest(tmp_path / "out")
+    assert float(late["offset"]) == pytest.approx(0.3, abs=0.04)
+    assert float(late["sync"]) > 0.9 > 0.5 > float(dubbed["sync"])
+    page = result.report.read_text()
+    assert page.index("<b>z.mkv") < page.index("<b>late.mkv")
+
+
+def test_long_clips_are_cut_at_word_times_and_tags_are_dropped(short, ffmpeg, inline, tmp_path):
+    (raw := tmp_path / "lrs3/pretrain/a").mkdir(parents=True)
+    ffmpeg("-stream_loop", 29, "-i", short, "-s", "240x192", "-preset", "ultrafast", raw / "1.mp4")
+    words = "".join(
+        f"{w} {3 * k} {3 * k + 2.5} 9.1\n" for k, w in enumerate(["A", "{LG}", "C", "D", "E", "F"])
+    )
+    (raw / "1.txt").write_text(
+        f"Text:  A {{LG}} C D E F\nConf:  3\n\nWORD START END ASDSCORE\n{words}"
+    )
+    enface.prepare(tmp_path / "lrs3", root := tmp_path / "out", layout="auto-avsr")
+    assert [path.read_text() for path in sorted(root.rglob("0?.txt"))] == ["A C D E\n", "F\n"]
+    rows = [
+        (root / f"labels/lrs3_{s}_transcript_lengths_seg16s.csv").read_text()
+        for s in ("train", "val")
+    ]
+    assert sorted(int(row.split(",")[2]) for row in rows) == [63, 363]
+    assert all("1" not in row.split(",")[3].split() for row in rows)  # the id of <unk>
+
+
+def test_everyone_gets_a_folder(inline, tmp_path):
+    (raw := tmp_path / "raw").mkdir()
+    pair = map(np.hstack, zip(scenes.talking_frames(), scenes.talking_frames(True), strict=True))
+    scenes.write_clip(raw / "pair.mp4", list(pair)[:10])
+    enface.prepare(raw, tmp_path / "out", face="all", outputs="pose")
+    assert [row["clip"] for row in manifest(tmp_path / "out")] == ["pair/face-1", "pair/face-2"]
+    assert (tmp_path / "out/pair/face-2/pose.csv").exists()
+
+
+def test_splits_keep_recordings_whole(tmp_path):
+    recordings = [Example(tmp_path, f"{k}.mp4") for k in range(20)]
+    splits = [example.split for example in with_shares(recordings, val=0.1, test=0.2)]
+    assert [splits.count(name) for name in ("train", "val", "test")] == [14, 2, 4]
+    with pytest.raises(enface.InputError, match="too few"):
+        with_shares(recordings[:2], val=0.1, test=0.1)
+    clips = [Example(tmp_path, f"{k // 5}.mp4", name=str(k)) for k in range(20)]
+    held_out = validation_clips(clips)
+    assert (len(held_out), len({int(name) // 5 for name in held_out})) == (5, 1)
+    vox = [
+        Example(tmp_path, "dev/a.mp4", split="val"),
+        Example(tmp_path, "test/b.mp4", split="test"),
+    ]
+    assert [example.split for example in with_training_split(vox)] == ["train", "test"]
+
+
+def test_web_subtitles_are_read_and_two_languages_are_ambiguous(tmp_path):
+    video = tmp_path / "a [1].mp4"
+    (tmp_path / "a [1].de.vtt").write_text(
+        "WEBVTT\n\n00:01.000 --> 00:02.500 line:0\n<v Anna>Hallo\n"
+    )
+    assert read_cues(video, cue_files(video)) == [Cue("Hallo", 1, 2.5)]
+    (tmp_path / "a [1].en.srt").write_text(SUBTITLES)
+    with pytest.raises(enface.InputError, match="several languages"):
+        read_cues(video, cue_files(video))
