@@ -55,3 +55,5 @@ from .tracking.tracks import Poses as Poses
 from .tracking.tracks import Track as Track
 
 __version__: str
+from .phonetics.api import Measured as Measured
+from .phonetics.api import measure as measure

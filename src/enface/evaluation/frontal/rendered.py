@@ -15,6 +15,7 @@ from enface.frontal.clip import Clip
 from enface.geometry.rigid import degrees_between, rotation_from_angles
 from enface.media.frame import Frame
 from enface.media.video import Video
+from enface.phonetics.refinement import refined_blocks
 from enface.progress import Progress, silent
 from enface.shape.model import FaceModel
 from enface.tracking.tracks import Track
@@ -35,7 +36,7 @@ def score_rendered(
     """Render the first 4 s of each frontal clip at 0° and turned, to the left and right by turns.
 
     A row a yaw gives each method's ZNCC, the error of the turn from the frontal render in degrees,
-    how well lip opening and width correlate with the frontal render's, and the closures kept.
+    the correlation and the RMS error of the lips that `measure` gives, and the closures kept.
     """
     maker = HeadMaker(ict)
     results: dict[int, list[Floats]] = defaultdict(list)
@@ -66,11 +67,13 @@ def score_rendered(
                         degrees_between(turn, rotation_from_angles(angles[yaw]))[both].mean(),
                         np.corrcoef(frontal.lip_opening[both], turned.lip_opening[both])[0, 1],
                         np.corrcoef(frontal.lip_width[both], turned.lip_width[both])[0, 1],
+                        np.sqrt(np.mean((frontal.lip_opening - turned.lip_opening)[both] ** 2)),
+                        np.sqrt(np.mean((frontal.lip_width - turned.lip_width)[both] ** 2)),
                         _closures(frontal.lip_opening, turned.lip_opening),
                     ]
                 )
             )
-    names = [*METHODS, "pose error", "opening r", "width r"]
+    names = [*METHODS, "pose error", "opening r", "width r", "opening mm", "width mm"]
     return [
         {
             "yaw": str(yaw),
@@ -83,7 +86,7 @@ def score_rendered(
 
 def _track(frames: Sequence[Frame], face_model: FaceModel | PathLike | None) -> Track:
     with Clip(frames, face_model=face_model) as clip:
-        return Track.join(clip.fit(clip.choose()).blocks())
+        return Track.join(refined_blocks(clip, clip.fit(clip.choose())))
 
 
 def _closures(frontal: Floats, turned: Floats) -> tuple[int, int]:

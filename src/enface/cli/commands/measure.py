@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from enface.cli import options
+from enface.cli.console import progress_bar
+
+
+def measure(
+    videos: Annotated[list[Path], typer.Argument(metavar="VIDEO...", help="Videos, or folders.")],
+    output: options.OutputFile,
+    textgrid: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A row for each interval of this TextGrid.")
+    ] = None,
+    tier: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The tier. Alone: of the TextGrid beside each video."),
+    ] = None,
+    timings: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Intervals: clip, start, end and label.")
+    ] = None,
+    points: Annotated[
+        str, typer.Option(metavar="LIST", help="Where in an interval to take values, in percent.")
+    ] = "25,50,75",
+    eye_distance: Annotated[
+        str | None,
+        typer.Option(metavar="MM", help="Between the pupils; or a table of that by speaker."),
+    ] = None,
+    events: Annotated[
+        bool,
+        typer.Option("--events", help="Write each video's closures and gestures as a TextGrid."),
+    ] = False,
+    plot: Annotated[
+        bool, typer.Option("--plot", help="Draw each video's spectrogram, tracks and tier.")
+    ] = False,
+    face: options.Face = "largest",
+    method: options.Method = "dynamic",
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Measure lip opening, width, jaw and more in millimetres, as one CSV table.
+
+    With -o lips.csv, events and plots go in the folder lips/. The exit status is 1 if any video
+    could not be measured.
+
+    \b
+    Examples:
+      enface measure clips/ -o lips.csv
+      enface measure talk.mp4 --textgrid talk.TextGrid --tier phones -o phones.csv --plot
+    """
+    from enface.phonetics import api
+
+    with progress_bar() as progress:
+        result = api.measure(
+            videos,
+            output,
+            textgrid=textgrid,
+            tier=tier,
+            timings=timings,
+            points=points,
+            eye_distance=eye_distance,
+            events=events,
+            plot=plot,
+            face=face,
+            method=method,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    print(*result.files, sep="\n")
+    raise typer.Exit(1 if result.failures else 0)

@@ -1,0 +1,1 @@
+"""Lip measurements for phoneticians: tables, intervals, events and plots."""

@@ -1,0 +1,78 @@
+"""The spectrogram, the lips' tracks and a tier, on one time axis."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.signal import spectrogram
+
+from enface.media.audio import NoSoundError, Sound, Soundtrack
+from enface.phonetics.events import find_closures
+from enface.phonetics.frames import LipFrames
+from enface.phonetics.textgrids import Interval
+
+LONGEST_SECONDS = 60
+_RATE, _WINDOW, _DYNAMIC_RANGE_DB = 16000, 96, 55
+_INCHES_A_SECOND, _LEAST_INCHES = 2.0, 10
+_PANELS = [("opening", "height"), ("width",), ("jaw", "lower_lip", "upper_lip")]
+
+
+def draw(
+    path: Path,
+    frames: LipFrames,
+    sound: Soundtrack | None,
+    intervals: Sequence[Interval],
+    title: str,
+) -> None:
+    """Draw the first `LONGEST_SECONDS`. Closures are shaded."""
+    seconds = min(frames.seconds, LONGEST_SECONDS)
+    intervals = [interval for interval in intervals if interval.start < seconds]
+    heights = [3, 2, 2, 2, *[0.7] * bool(intervals)]
+    figure = Figure(
+        figsize=(max(_INCHES_A_SECOND * seconds, _LEAST_INCHES), 8), layout="constrained"
+    )
+    top, *panels = figure.subplots(len(heights), sharex=True, height_ratios=heights)
+    top.set_title(title, loc="left", parse_math=False)
+    top.set(xlim=(0, seconds), ylabel="kHz")
+    with suppress(NoSoundError):
+        if sound:
+            _draw_spectrogram(top, sound, seconds)
+    shown = frames.time <= seconds
+    closures = [span for span in find_closures(frames) if span[0] < seconds]
+    for axes, names in zip(panels, _PANELS, strict=False):
+        for name in names:
+            axes.plot(
+                frames.time[shown], frames.lengths[name][shown], ".-", markersize=3, label=name
+            )
+        for span in closures:
+            axes.axvspan(*span, color="0.9", zorder=0)
+        axes.set_ylabel("mm")
+        axes.legend(loc="upper right", ncols=len(names), fontsize="small")
+    for interval in intervals:
+        middle = (interval.start + min(interval.end, seconds)) / 2
+        place = panels[-1].get_xaxis_transform()
+        panels[-1].text(
+            middle, 0.5, interval.label, ha="center", va="center", parse_math=False, transform=place
+        )
+        panels[-1].set_yticks([])
+    edges = sorted({time for interval in intervals for time in (interval.start, interval.end)})
+    for axes in (top, *panels):
+        axes.vlines(edges, 0, 1, "tab:red", linewidth=0.6, transform=axes.get_xaxis_transform())
+    panels[-1].set_xlabel("time (s)")
+    figure.savefig(path, dpi=100)
+
+
+def _draw_spectrogram(axes: Axes, sound: Soundtrack, seconds: float) -> None:
+    """Wide-band, with the high frequencies lifted, as Praat's is."""
+    samples = Sound(sound.path).read_mono(
+        _RATE, start=sound.start, length=round(seconds * _RATE) + _WINDOW
+    )
+    _, times, power = spectrogram(
+        np.diff(samples), _RATE, "hann", _WINDOW, 2 * _WINDOW // 3, nfft=256
+    )
+    level = 10 * np.log10(power + 1e-20)
+    floor, extent = level.max() - _DYNAMIC_RANGE_DB, (times[0], times[-1], 0, _RATE / 2000)
+    axes.imshow(level, "Greys", aspect="auto", origin="lower", vmin=floor, extent=extent)
