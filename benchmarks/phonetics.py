@@ -2,8 +2,8 @@
 
     python benchmarks/phonetics.py $ENFACE_DATA
 
-Speaker 1's word times are the corpus's. The others' come from Whisper, and a sentence counts only
-if it heard six words. The bandwidth is measured on a synthetic, talking portrait.
+Speaker 1's word times are the corpus's. The others' are model-made: they come from wav2vec 2.0,
+by forced alignment. The bandwidth is measured on a synthetic, talking portrait.
 """
 
 import csv
@@ -12,11 +12,14 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import torch
+from enface.lipreading.open.alignment import token_frames
+from transformers import Wav2Vec2CTCTokenizer, Wav2Vec2ForCTC
 
 import enface
-from enface.corpus.whisper import load_whisper
 from enface.datasets.sounds import read_clip_sound
-from enface.frontal.demo.puppet import Puppet, portrait
+from enface.frontal.demo.api import portrait
+from enface.frontal.demo.puppet import Puppet
 
 BILABIAL = ["bin", "place", "blue", "by", "please", "b", "p"]
 NO_LIPS = ["lay", "set", "green", "in", "at", "eight", "nine", "six", "again"]
@@ -26,17 +29,34 @@ ROUNDED, SPREAD = (
 )
 # The lips close before a stop is heard.
 LEAD_SECONDS = 0.06
+# The aligner marks a letter about this long after its sound begins.
+SPIKE_DELAY = 0.06
 
 
-def whisper_times(data):
-    whisper = load_whisper("openai/whisper-base")
+def aligned_times(data):
+    """Word times by forced alignment of each sentence to its sound."""
+    name = "facebook/wav2vec2-base-960h"
+    model, letters = (
+        Wav2Vec2ForCTC.from_pretrained(name),
+        Wav2Vec2CTCTokenizer.from_pretrained(name),
+    )
     with (data / "grid/others.tsv").open() as table:
         for row in csv.DictReader(table, delimiter="\t"):
-            heard = whisper.words(read_clip_sound(data / "grid/others" / row["file"]), "en")
-            for word, timed in zip(
-                row["transcript"].split(), heard * (len(heard) == 6), strict=False
-            ):
-                yield row["file"], timed.start, timed.end, word
+            sound, words = (
+                read_clip_sound(data / "grid/others" / row["file"]),
+                row["transcript"].split(),
+            )
+            with torch.no_grad():
+                scores = (
+                    model(torch.from_numpy(sound / sound.std())[None]).logits[0].log_softmax(-1)
+                )
+            spelled = "|".join(words).upper() + "|"
+            frames = token_frames(scores.numpy(), letters.convert_tokens_to_ids(list(spelled)))
+            first = 0
+            for word in words:
+                start, end = frames[first][0], frames[first + len(word)][0]
+                yield row["file"], start * 0.02 - SPIKE_DELAY, end * 0.02, word
+                first += len(word) + 1
 
 
 def corpus_times(data):
@@ -90,7 +110,7 @@ def gain(fps, hertz):
 
 def main(data):
     report("s1", data / "grid/s1", corpus_times(data))
-    report("others", data / "grid/others", list(whisper_times(data)))
+    report("others", data / "grid/others", list(aligned_times(data)))
     for fps, hertz in [(25, 10), (60, 24), (120, 24), (240, 24), (240, 50)]:
         print(
             f"{fps} frames a second: steadying keeps {gain(fps, hertz):.0%} of a {hertz} Hz "

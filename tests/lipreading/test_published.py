@@ -33,11 +33,15 @@ class Reference:
         self.state[f"{name}.num_batches_tracked"] = torch.tensor(1)
         parts = {"running_mean": 0, "running_var": 1, "weight": 1, "bias": 0}
         values = [self.draw(f"{name}.{k}", x.shape[1], around=v) for k, v in parts.items()]
+        # As in training, the normalization records what it is given.
+        functional.batch_norm(x, *values, training=True, momentum=0.99)
         return functional.batch_norm(x, *values)
 
     def activate(self, x, name):
         if self._activation == "swish":
             return x * x.sigmoid()
+        if self._activation == "relu":
+            return x.relu()
         return functional.prelu(x, self.draw(f"{name}.weight", x.shape[1], around=0.25))
 
     def trunk(self, clip):
@@ -83,7 +87,7 @@ def labels(tmp_path):
     return tmp_path / "labels.txt"
 
 
-@pytest.mark.parametrize("activation", ["swish", "prelu"])
+@pytest.mark.parametrize("activation", ["swish", "relu", "prelu"])
 def test_a_checkpoint_gives_the_published_networks_output(activation, labels, tmp_path):
     views = np.random.default_rng(0).integers(0, 256, (11, 96, 96), np.uint8)
     reference = Reference(activation)
@@ -116,6 +120,10 @@ def test_other_checkpoints_are_refused(content, cause, labels, tmp_path):
     torch.save(content, path := tmp_path / "other.pth")
     with pytest.raises(InputError, match=cause):
         load_reader(path, labels=labels)
+
+
+def test_a_checkpoint_needs_its_labels(tmp_path):
+    torch.save({"tcn.tcn_output.bias": torch.zeros(3)}, path := tmp_path / "lrw.pth")
     with pytest.raises(UsageError, match="`labels`"):
         load_reader(path)
     path.write_bytes(path.read_bytes()[:200])

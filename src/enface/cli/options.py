@@ -91,6 +91,13 @@ Timings = Annotated[
 Labels = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A published LRW checkpoint's list of words.")
 ]
+Tokenizer = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="An auto_avsr checkpoint's SentencePiece .model file."),
+]
+Greedy = Annotated[
+    bool, typer.Option("--greedy", help="Skip the beam search: quicker, less right.")
+]
 Grammar = Annotated[bool, typer.Option(help="Hold the words to the model's grammar.")]
 Noise = Annotated[Path | None, typer.Option(metavar="DIR", help="Noise recordings to mix in.")]
 Speech = Annotated[

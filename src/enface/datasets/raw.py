@@ -1,5 +1,6 @@
 """A folder of raw videos as examples."""
 
+import itertools
 import logging
 from dataclasses import replace
 from pathlib import Path
@@ -8,11 +9,12 @@ from enface.datasets.example import Example
 from enface.datasets.labels import Labels, sidecar_transcript
 from enface.datasets.layouts.lrw import word_of_path
 from enface.datasets.listing import OnUnreadable, list_media
-from enface.datasets.splits import split_of_path, to_score
+from enface.datasets.splits import SPLITS, split_of_path, to_score
 from enface.datasets.timings import Timings
 from enface.errors import InputError
 from enface.files import PathLike, Paths
 from enface.spelling import option
+from enface.tables import read_text
 
 logger = logging.getLogger(__name__)
 
@@ -27,20 +29,43 @@ def read_videos(
     """Every video below a folder, as `list_media` finds them.
 
     A transcript comes from the tables, or else from a .txt file beside the video. A split comes
-    from the tables, or else from the name of a folder on the video's path.
+    from the tables, or else from LRS2's lists or the name of a folder on the video's path.
     """
     files, folder = list_media(folder, skip=skip, unreadable=unreadable), Path(folder)
-    labels = Labels(transcripts, files, folder)
+    labels, listed = Labels(transcripts, files, folder), _lrs2_splits(folder, files)
     return [
         Example(
             folder,
             file,
             name=file.rpartition(".")[0],
-            split=labels.splits.get(file) or split_of_path(file),
+            split=labels.splits.get(file) or listed.get(file) or split_of_path(file),
             transcript=labels.transcripts.get(file) or sidecar_transcript(folder / file),
         )
         for file in files
     ]
+
+
+def _lrs2_splits(folder: Path, files: list[str]) -> dict[str, str]:
+    """LRS2 keeps all splits in mvlrs_v1/main/, and lists them above it, as in train.txt."""
+    here = folder.resolve()
+    mains = [
+        main
+        for main in (here / "main", here / "mvlrs_v1/main", here)
+        if main.name == "main" and main.is_dir()
+    ]
+    if not mains:
+        return {}
+    prefix, known = mains[0].relative_to(here), set(files)
+    splits: dict[str, str] = {}
+    for above, split in itertools.product(mains[0].parents[:2], SPLITS):
+        if (path := above / f"{split}.txt").is_file():
+            names = (line.split()[0] for line in read_text(path).split("\n") if line.strip())
+            splits |= {
+                file: split
+                for name in names
+                if (file := (prefix / f"{name}.mp4").as_posix()) in known
+            }
+    return splits
 
 
 def read_spoken(

@@ -1,4 +1,4 @@
-"""Restoring picture files."""
+"""Restoring picture and video files."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
+from enface.datasets.listing import VIDEO_SUFFIXES
 from enface.errors import InputError, UsageError
 from enface.files import PathLike, Paths, check_targets, path_list
 from enface.hallucination.alignment.hints import parse_hint
@@ -14,7 +15,9 @@ from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.blur import Blur, make_camera
 from enface.hallucination.priors.solvers import Solver
 from enface.hallucination.restore import Restoration, RestoredFace, make_settings, restore
-from enface.media.image import is_image, read_image, write_image
+from enface.hallucination.video.restoring import restore_video
+from enface.media.image import can_write, is_animation, is_image, read_image, write_image
+from enface.media.sequence import open_video
 from enface.progress import Progress, silent
 from enface.spelling import option
 from enface.staging import reserved_file, reserved_folder
@@ -24,13 +27,16 @@ logger = logging.getLogger(__name__)
 
 # A face of which more of the gallery's detail was held back gets a notice.
 _NOTED_DOUBT = 0.5
+_VIDEO_FORMATS = (".mp4", ".mov", ".mkv")
+_VIDEO_NAME = "a video's name must end in .mp4, .mov or .mkv"
+_PICTURE_NAME = "a picture's name must end in .png, .jpg or the like"
 
 
 @dataclass(frozen=True)
 class RestoredFile:
     """What became of one picture. It was written to `target`, unless `error` says why not.
 
-    `faces`, `noise` and `mismatch` are those of its `Restoration`.
+    `faces`, `noise` and `mismatch` are those of its `Restoration`. A video has `faces` only.
     """
 
     source: Path
@@ -45,7 +51,7 @@ class RestoredFile:
         """The error, or the restoration. Its picture is read back, so that a batch holds none."""
         if self.error is not None:
             return self.error
-        image = read_image(self.target, keep_grey=True)
+        image = read_image(self.target, keep_grey=True, keep_alpha=True)
         return Restoration(image, list(self.faces), self.noise, self.mismatch)
 
 
@@ -66,10 +72,11 @@ def hallucinate_each(
     progress: Progress = silent,
     on_done: Callable[[RestoredFile], None] | None = None,
 ) -> list[RestoredFile]:
-    """Restore one picture or many, and write the results. A bad one does not stop the others.
+    """Restore pictures or videos, and write the results. A bad one does not stop the others.
 
-    `output` is a picture file, or a folder that gets the inputs' names. `on_done` is called after
-    each picture. The other options are those of `hallucinate`.
+    `output` is a file, or a folder that gets the inputs' names. A video becomes an .mp4 file, or
+    without loss an .mkv. `on_done` is called after each.
+    The other options are those of `hallucinate`.
     """
     camera, settings = make_camera(scale, blur), make_settings(solver, noise_level, lam, mu)
     hint, sources = parse_hint(box, points), [Path(image) for image in path_list(images)]
@@ -81,12 +88,19 @@ def hallucinate_each(
         files = []
         for source, target in zip(sources, targets, strict=True):
             try:
-                restoration = restore(source, gallery, camera, settings, hint)
+                if _moves(source):
+                    faces = restore_video(
+                        open_video(source), target, gallery, camera, settings, hint, progress
+                    )
+                    file = RestoredFile(source, target, None, faces)
+                else:
+                    file = _written(
+                        restore(source, gallery, camera, settings, hint), source, target
+                    )
             except InputError as error:
                 # Its traceback would keep the picture in memory.
-                files.append(RestoredFile(source, target, type(error)(str(error))))
-            else:
-                files.append(_written(restoration, source, target))
+                file = RestoredFile(source, target, type(error)(str(error)))
+            files.append(file)
             if on_done:
                 on_done(files[-1])
             progress("restoring", len(files), len(sources))
@@ -105,15 +119,30 @@ def _written(restoration: Restoration, source: Path, target: Path) -> RestoredFi
 
 
 def _targets(sources: list[Path], output: Path) -> list[Path]:
-    if is_image(output) and not output.is_dir():
+    is_video = output.suffix.lower() in _VIDEO_FORMATS
+    if (is_image(output) or is_video) and not output.is_dir():
         if len(sources) > 1:
             raise UsageError(f"{output}: for several pictures, {option('output')} must be a folder")
+        if is_video != _moves(sources[0]):
+            kind = _PICTURE_NAME if is_video else _VIDEO_NAME
+            raise UsageError(f"{output}: {kind}")
         return [output]
     if output.suffix and not output.is_dir() and len(sources) == 1:
-        raise UsageError(f"{output}: a picture's name must end in .png, .jpg or the like")
+        kind = _VIDEO_NAME if _moves(sources[0]) else _PICTURE_NAME
+        raise UsageError(f"{output}: {kind}")
     taken: dict[str, Path] = {}
-    targets = [output / (s.name if is_image(s) else f"{s.name}.png") for s in sources]
+    targets = [output / _result_name(source) for source in sources]
     for source, target in zip(sources, targets, strict=True):
         if (other := taken.setdefault(target.name.casefold(), source)) is not source:
             raise InputError(f"{other} and {source} would both be written to {target}")
     return targets
+
+
+def _moves(source: Path) -> bool:
+    return source.suffix.lower() in VIDEO_SUFFIXES or is_animation(source)
+
+
+def _result_name(source: Path) -> str:
+    if _moves(source):
+        return source.name if source.suffix.lower() in _VIDEO_FORMATS else f"{source.name}.mp4"
+    return source.name if can_write(source) else f"{source.name}.png"

@@ -19,8 +19,9 @@ from enface.hallucination.imaging.blur import Blur, make_camera
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.imaging.consistency import XStep, clip_to_bytes, interpolate
 from enface.hallucination.imaging.jpeg import compression_error
+from enface.hallucination.pictures import to_bytes
 from enface.hallucination.priors.solvers import SOLVERS, Prior, Settings, Solver, make_prior
-from enface.media.image import MAX_PHOTO_PIXELS, as_rgb, read_image
+from enface.media.image import BACKDROP, MAX_PHOTO_PIXELS, as_rgb, read_image
 from enface.spelling import option
 
 _SMALLEST_PICTURE = 3
@@ -59,7 +60,7 @@ class RestoredFace:
 
 @dataclass(frozen=True, eq=False)
 class Restoration:
-    """The enlarged picture, as uint8, grey or RGB like the input, and its faces from the left.
+    """The enlarged uint8 picture, grey, RGB or RGBA like the input, and its faces from the left.
 
     `noise` is the input's, given or estimated. `mismatch` is the root mean square difference
     between the input and the result shrunk again, around the faces. Both are in grey levels.
@@ -96,7 +97,8 @@ def hallucinate(
     scale : int
         From 2 to 16.
     solver : {"patches", "subspace", "paper"}
-        The best that we measured; the paper's prior on registered photos; the paper's Algorithm 1.
+        Patches, with a linear mixture where the gallery spans the input; the paper's prior on
+        registered photos; the paper's Algorithm 1.
     blur : float, str or ndarray, optional
         How the input was shrunk, if not by block means: a Gaussian's standard deviation in pixels
         of the result, "box:N", "bicubic", or a kernel as an array or a picture file.
@@ -142,9 +144,13 @@ def restore(
     """`hallucinate`, once its options are checked."""
     image = image if isinstance(image, str | os.PathLike) else np.asarray(image)
     name = "image" if isinstance(image, np.ndarray) else str(image)
-    pixels = image if isinstance(image, np.ndarray) else read_image(image, keep_grey=True)
+    pixels = (
+        image
+        if isinstance(image, np.ndarray)
+        else read_image(image, keep_grey=True, keep_alpha=True)
+    )
     rgb = as_rgb(pixels, name=name)
-    tiny = _working_copy(rgb, camera.scale, name)
+    tiny = working_copy(rgb, camera.scale, name)
     errors = None if isinstance(image, np.ndarray) else compression_error(image, rgb)
     try:
         placements = locate(tiny, gallery, camera, hint)
@@ -157,14 +163,16 @@ def restore(
 
     noise = float(np.median([prior.noise for prior in priors]))
     sharp = interpolate(tiny, camera, noise)
-    misses = [_paste(prior, sharp, tiny, camera, settings) for prior in priors]
+    misses = [paste(prior, sharp, tiny, camera, settings) for prior in priors]
     if sharp.shape[2] == 1:
         sharp = sharp[..., 0] if pixels.ndim == 2 or pixels.shape[2] == 1 else as_rgb(sharp)
+    if pixels.shape[2:] == (4,):
+        sharp = _with_alpha(sharp, pixels[..., 3], camera.scale)
     mismatch = math.sqrt(np.mean(np.concatenate(misses) ** 2))
-    return Restoration(sharp, [_describe(prior) for prior in priors], noise, mismatch)
+    return Restoration(sharp, [describe(prior) for prior in priors], noise, mismatch)
 
 
-def _working_copy(rgb: Image, scale: int, name: str) -> Floats:
+def working_copy(rgb: Image, scale: int, name: str) -> Floats:
     """The picture as float32, with one channel if it has no colour."""
     height, width = rgb.shape[:2]
     if min(height, width) < _SMALLEST_PICTURE:
@@ -177,6 +185,13 @@ def _working_copy(rgb: Image, scale: int, name: str) -> Floats:
     return (rgb[..., :1] if (rgb == rgb[..., :1]).all() else rgb).astype(np.float32)
 
 
+def _with_alpha(sharp: Image, alpha: Image, scale: int) -> Image:
+    """Take the backdrop out again, and give the result the input's transparency."""
+    alpha = alpha.repeat(scale, axis=0).repeat(scale, axis=1)[..., None]
+    colours = BACKDROP + (sharp - np.float32(BACKDROP)) * 255 / np.maximum(alpha, 1)
+    return np.dstack([to_bytes(colours * (alpha > 0)), alpha])
+
+
 def _on_face(squares: Floats | None, placement: Placement) -> float:
     """The root of the mean of some squares over a face."""
     if squares is None:
@@ -186,7 +201,7 @@ def _on_face(squares: Floats | None, placement: Placement) -> float:
     )
 
 
-def _paste(prior: Prior, sharp: Image, tiny: Floats, camera: Camera, settings: Settings) -> Floats:
+def paste(prior: Prior, sharp: Image, tiny: Floats, camera: Camera, settings: Settings) -> Floats:
     """Fade a face into the enlarged picture, then make the blend agree with the input.
 
     Returns by how much the face's window, shrunk again, misses the input.
@@ -208,7 +223,7 @@ def _paste(prior: Prior, sharp: Image, tiny: Floats, camera: Camera, settings: S
     return (camera.shrink(result)[inner.slices()] - tiny[window.slices()]).ravel()
 
 
-def _describe(prior: Prior) -> RestoredFace:
+def describe(prior: Prior) -> RestoredFace:
     placement, gallery = prior.placement, prior.placement.gallery
     shares = np.bincount(prior.photos, prior.shares)
     sources = [

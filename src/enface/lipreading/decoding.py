@@ -17,12 +17,13 @@ _BREAK_COST, _CUT_COST = 12.0, 3.0
 
 @dataclass(frozen=True)
 class Word:
-    """A word, when it starts and ends in seconds, and a confidence from 0 to 1."""
+    """A word, when it starts and ends in seconds, a confidence from 0 to 1, and whose it is."""
 
     text: str
     start: float
     end: float
     confidence: float
+    face: int = 1
 
 
 def decode(probabilities: Floats, vocabulary: Vocabulary, *, grammar: bool = True) -> list[Word]:

@@ -1,26 +1,25 @@
 """The LRW checkpoints of Ma, Martinez and others (ResNet-18 and MS-TCN), in our full network."""
 
-import pickle
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from enface.datasets.words import WORD_WINDOW
 from enface.errors import InputError
 from enface.files import PathLike, existing_file
+from enface.lipreading.checkpoints import converted, normalized_names, trunk_names
 from enface.lipreading.layers import TEMPORAL_KERNELS
 from enface.lipreading.network import DESIGNS, LipReader
 from enface.render.settings import RECIPE_CENTRING
 from enface.spelling import option
 from enface.tables import read_text
 
-
-def is_checkpoint(path: PathLike) -> bool:
-    return Path(path).suffix.lower() in (".pth", ".pt", ".tar")
+logger = logging.getLogger(__name__)
 
 
 def read_labels(path: PathLike) -> list[str]:
@@ -28,23 +27,17 @@ def read_labels(path: PathLike) -> list[str]:
     return read_text(existing_file(path)).lower().split()
 
 
-def load_published(path: PathLike, words: Sequence[str] | None = None) -> LipReader:
-    """Load a checkpoint whose classes are `words`; without them, the classes are numbered."""
+def load_published(
+    path: PathLike, state: Mapping[str, Tensor], words: Sequence[str] | None = None
+) -> LipReader:
+    """The model in the checkpoint at `path`. Without `words`, classes are numbered."""
     try:
-        state = torch.load(existing_file(path), map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, ValueError, LookupError) as error:
-        raise InputError(f"{path}: is damaged, or holds more than weights") from error
-    try:
-        state = state.get("model_state_dict", state)
-        state = {name.removeprefix("module."): tensor for name, tensor in state.items()}
         classes = len(state["tcn.tcn_output.bias"])
         if words is not None and len(words) != classes:
             raise InputError(
                 f"{path}: has {classes} classes, but {option('labels')} has {len(words)} words"
             )
-        # The first release used PReLU, which has weights; the present one uses Swish.
-        activation = "prelu" if "frontend3D.2.weight" in state else "swish"
-        design: dict[str, Any] = DESIGNS["full"] | {"activation": activation}
+        design: dict[str, Any] = DESIGNS["full"] | {"activation": _activation(path, state)}
         model = LipReader(
             **design,
             window=WORD_WINDOW,
@@ -52,7 +45,7 @@ def load_published(path: PathLike, words: Sequence[str] | None = None) -> LipRea
             method="similarity",
         )
         model.views = replace(model.views, centring=RECIPE_CENTRING)
-        model.load_state_dict(_converted(state, model))
+        model.load_state_dict(converted(state, model, dict(_module_names(model))))
     except (AttributeError, KeyError, TypeError, RuntimeError) as error:
         raise InputError(
             f"{path}: is not a video checkpoint with ResNet-18 and MS-TCN, such as "
@@ -61,48 +54,48 @@ def load_published(path: PathLike, words: Sequence[str] | None = None) -> LipRea
     return model.eval()
 
 
-def _converted(state: Mapping[str, Tensor], model: LipReader) -> dict[str, Tensor]:
-    unused, modules = dict(state), dict(_module_names(model))
-    result = {}
-    for name in model.state_dict():
-        module, _, part = name.rpartition(".")
-        tensor = unused.pop(f"{modules[module]}.{part}")
-        if tensor.ndim > 2:
-            # The stem has one input channel, and its frames take the channels' place.
-            tensor = (tensor[:, 0] if tensor.ndim == 5 else tensor).movedim(1, -1).flatten(1)
-        if part == "running_mean":  # a bias before a normalization only moves its mean
-            tensor = tensor - unused.pop(modules[module].replace(".batchnorm", ".conv.bias"), 0)
-        result[name] = tensor
-    if unused:
-        raise KeyError(next(iter(unused)))
-    return result
+def _activation(path: PathLike, state: Mapping[str, Tensor]) -> str:
+    """PReLU has weights. ReLU and Swish have none, but they leave their mark.
+
+    A normalization's output is about normal, so the mean after an activation follows from it, and
+    the next normalization has recorded that mean, filtered.
+    """
+    if "frontend3D.2.weight" in state:
+        return "prelu"
+    normal = torch.special.ndtri((torch.arange(200) + 0.5) / 200)
+    misses, total = {"swish": 0.0, "relu": 0.0}, 0.0
+    for block in ("trunk.layer1.0", "trunk.layer1.1", "trunk.layer2.0", "trunk.layer2.1"):
+        before = (
+            state[f"{block}.bn1.bias"][:, None] + state[f"{block}.bn1.weight"][:, None] * normal
+        )
+        filters, recorded = (
+            state[f"{block}.conv2.weight"].float().sum(dim=(2, 3)),
+            state[f"{block}.bn2.running_mean"],
+        )
+        total += float(recorded.square().sum())
+        for name, activate in (("swish", functional.silu), ("relu", functional.relu)):
+            misses[name] += float(
+                (filters @ activate(before).mean(dim=1) - recorded).square().sum()
+            )
+    best, other = sorted(misses, key=misses.__getitem__)
+    if misses[best] < min(misses[other], total) / 2:
+        return best
+    logger.warning(
+        "%s: does not show whether it was trained with Swish or ReLU; taking Swish", path
+    )
+    return "swish"
 
 
 def _module_names(model: LipReader) -> Iterator[tuple[str, str]]:
     """Each of our modules with its published name."""
-
-    def normalized(ours: str, convolution: str, norm: str) -> Iterator[tuple[str, str]]:
-        yield f"{ours}.convolution", convolution
-        yield f"{ours}.norm", norm
-
-    yield from normalized("stem.filter", "frontend3D.0", "frontend3D.1")
-    yield "stem.activation", "frontend3D.2"
-    for k in range(len(model.trunk)):
-        ours, theirs = f"trunk.{k}", f"trunk.layer{k // 2 + 1}.{k % 2}"
-        yield from normalized(f"{ours}.first", f"{theirs}.conv1", f"{theirs}.bn1")
-        yield from normalized(f"{ours}.second", f"{theirs}.conv2", f"{theirs}.bn2")
-        yield from normalized(
-            f"{ours}.shortcut", f"{theirs}.downsample.0", f"{theirs}.downsample.1"
-        )
-        yield f"{ours}.inner", f"{theirs}.relu1"
-        yield f"{ours}.outer", f"{theirs}.relu2"
+    yield from trunk_names()
     for level in range(len(model.temporal)):
         ours, theirs = f"temporal.{level}", f"tcn.mb_ms_tcn.network.{level}"
         for half, name in enumerate(["first", "second"]):
             for k in range(len(TEMPORAL_KERNELS)):
                 branch = f"{theirs}.cbcr{half}_{k}"
                 filters = f"{ours}.{name}.filters.{k}"
-                yield from normalized(filters, f"{branch}.conv", f"{branch}.batchnorm")
+                yield from normalized_names(filters, f"{branch}.conv", f"{branch}.batchnorm")
                 yield f"{ours}.{name}.activations.{k}", f"{branch}.non_lin"
         yield f"{ours}.shortcut", f"{theirs}.downsample"
         yield f"{ours}.outer", f"{theirs}.relu_final"

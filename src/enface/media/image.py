@@ -19,6 +19,8 @@ IMAGE_SUFFIXES = _HEIF | frozenset(
     {".avif", ".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 )
 MAX_PHOTO_PIXELS = 80_000_000
+BACKDROP = 128
+_WITH_ALPHA = frozenset({".avif", ".png", ".tif", ".tiff", ".webp"})
 
 
 def is_image(path: PathLike) -> bool:
@@ -43,8 +45,11 @@ def is_photo(path: PathLike) -> bool:
     return is_image(path) and not is_animation(path) and not Path(path).is_dir()
 
 
-def read_image(path: PathLike, *, keep_grey: bool = False) -> Image:
-    """Read a photo upright, as (height, width, 3) RGB; a grey one as 2D if `keep_grey`."""
+def read_image(path: PathLike, *, keep_grey: bool = False, keep_alpha: bool = False) -> Image:
+    """Read a photo upright, as (height, width, 3) RGB; a grey one as 2D if `keep_grey`.
+
+    What is transparent becomes plain grey, unless `keep_alpha` asks for such a photo as RGBA.
+    """
     path = existing_file(path)
     if path.suffix.lower() in _HEIF:
         import pi_heif
@@ -59,6 +64,13 @@ def read_image(path: PathLike, *, keep_grey: bool = False) -> Image:
             if photo.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
                 photo = PIL.Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
             is_grey = photo.mode in ("1", "L", "LA")
+            if (
+                photo.has_transparency_data
+                and (rgba := np.array(photo.convert("RGBA")))[..., 3].min() < 255
+            ):
+                if keep_alpha:
+                    return rgba
+                photo = PIL.Image.fromarray(as_rgb(rgba))
             return np.array(photo.convert("L" if keep_grey and is_grey else "RGB"))
     except PIL.Image.DecompressionBombError as error:
         raise InputError(too_large) from error
@@ -68,10 +80,17 @@ def read_image(path: PathLike, *, keep_grey: bool = False) -> Image:
         raise InputError(f"{path}: is damaged, or is not a photo") from error
 
 
+def can_write(path: PathLike) -> bool:
+    """Whether `write_image` knows the format that a name asks for."""
+    return Path(path).suffix.lower() in IMAGE_SUFFIXES - _HEIF
+
+
 def write_image(path: PathLike, image: Image, *, software: str = "") -> None:
     """Write a grey or RGB image in the format that its name asks for. A PNG names `software`."""
-    if Path(path).suffix.lower() not in IMAGE_SUFFIXES - _HEIF:
+    if not can_write(path):
         raise UsageError(f"{path}: a picture's name must end in .png, .jpg or the like")
+    if image.shape[2:] == (4,) and Path(path).suffix.lower() not in _WITH_ALPHA:
+        image = as_rgb(image)
     texts = PIL.PngImagePlugin.PngInfo()
     if software:
         texts.add_text("Software", software)
@@ -89,4 +108,7 @@ def as_rgb(image: Image, *, name: str = "frame") -> Image:
             f"{name}: expected uint8 of shape (height, width, 3), got {image.dtype} {image.shape}"
         )
     image = np.atleast_3d(image)
-    return np.ascontiguousarray(image.repeat(3, axis=2) if channels == 1 else image[..., :3])
+    if channels == 4:  # the colours of what was erased are still there, and must not show
+        alpha = image[..., 3:] / np.float32(255)
+        return np.rint(alpha * image[..., :3] + (1 - alpha) * BACKDROP).astype(np.uint8)
+    return np.ascontiguousarray(image.repeat(3, axis=2) if channels == 1 else image)

@@ -1,4 +1,4 @@
-"""Writing H.264 video with another file's sound, in sync."""
+"""Writing H.264 or lossless video with another file's sound, in sync."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -12,7 +12,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from enface.arrays import Image
-from enface.media.audio import NoSoundError, Sound, Soundtrack, encoded_sound
+from enface.media.audio import NoSoundError, Sound, Soundtrack, add_sound_stream, encoded_sound
 from enface.media.container import open_input, open_output, sound_stream
 
 _AAC_RATES = {8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000}
@@ -21,7 +21,7 @@ _TICK_SLACK_SECONDS = 0.0011
 
 
 class VideoWriter:
-    """Writes RGB frames of an even (height, width) to an .mp4 file; use it in a `with` block.
+    """Writes RGB frames to an .mp4 file, or without loss to an .mkv. Use it in a `with` block.
 
     `sound` is carried over, for as long as there are frames.
     """
@@ -35,7 +35,7 @@ class VideoWriter:
         sound: Soundtrack | None = None,
         comment: str = "",
     ) -> None:
-        self._rate = rate
+        self._rate, self._is_lossless = rate, path.suffix.lower() == ".mkv"
         self._time_base = Fraction(1, rate.numerator * max(1, 60000 // rate.numerator))
         self._count, self._last_pts = 0, -1
         self._reformatter = VideoReformatter()
@@ -45,12 +45,18 @@ class VideoWriter:
                 self._container.metadata["comment"] = comment
             # Without B-frames, frames are stored in order and need no edit list to start at 0.
             options = {"crf": "17", "preset": "superfast", "bf": "0", "threads": "1"}
-            stream = self._container.add_stream("libx264", rate=rate, options=options)
+            if self._is_lossless:
+                stream: Any = self._container.add_stream("ffv1", rate=rate)
+                stream.codec_context.pix_fmt = "bgr0"
+            else:
+                stream = self._container.add_stream("libx264", rate=rate, options=options)
+                stream.codec_context.pix_fmt = (
+                    "yuv444p" if shape[0] % 2 or shape[1] % 2 else "yuv420p"
+                )
+                stream.codec_context.colorspace = 6  # BT.601, which readers assume for small frames
+                stream.codec_context.color_range = ColorRange.MPEG
             stream.codec_context.height, stream.codec_context.width = shape
-            stream.codec_context.pix_fmt = "yuv420p"
             stream.time_base = stream.codec_context.time_base = self._time_base
-            stream.codec_context.colorspace = 6  # BT.601, which readers assume for small frames
-            stream.codec_context.color_range = ColorRange.MPEG
             self._stream = stream
             self._sound = iter(()) if sound is None else self._add_sound(sound, stack)
             self._next_sound = next(self._sound, None)
@@ -62,9 +68,9 @@ class VideoWriter:
         exact = tick if time is None or abs(tick - time) < _TICK_SLACK_SECONDS else time
         frame = self._reformatter.reformat(
             av.VideoFrame.from_ndarray(pixels, format="rgb24"),
-            format="yuv420p",
+            format=self._stream.codec_context.pix_fmt,
             dst_colorspace=Colorspace.ITU601,
-            dst_color_range=ColorRange.MPEG,
+            dst_color_range=ColorRange.JPEG if self._is_lossless else ColorRange.MPEG,
             interpolation=Interpolation.BILINEAR | Interpolation.ACCURATE_RND,
             threads=1,
         )
@@ -105,6 +111,11 @@ class VideoWriter:
             sound = Sound(track.path)
         except NoSoundError:
             return iter(())
+        if self._is_lossless:
+            exact = add_sound_stream(
+                self._container, "flac", rate=sound.rate, layout=sound.layout, depth=sound.depth
+            )
+            return encoded_sound(exact, sound.blocks(start=track.start))
         source = stack.enter_context(open_input(track.path))
         stored = sound_stream(source)
         assert stored is not None

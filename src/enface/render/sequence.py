@@ -1,10 +1,14 @@
 """The second pass over a clip: one person's views in every frame."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from enface.arrays import Floats
+from enface.landmarks.indices import IBUG68
 from enface.media.frame import Frame
 from enface.render.renderer import Renderer, Views
 from enface.render.settings import ViewSettings
@@ -34,11 +38,36 @@ def render_views(
         centre = None if centres is None else centres[frame.index]
         return frame, renderer(frame.picture, state, centre)
 
-    items = zip(scan.frames(faces_only=faces_only), motion.states(), strict=True)
+    states = motion.states()
+    if settings.warp != "3d" and settings.centring > 1:
+        states = _with_steady_landmarks(states, settings.centring // 2)
+    items = zip(scan.frames(faces_only=faces_only), states, strict=True)
     workers = max(scan.workers - 1, 0)  # the caller needs a core too, to encode
     for done, result in enumerate(map_ahead(render, items, workers=workers, ahead=2), 1):
         yield result
         scan.progress("rendering", done, len(scan.times))
+
+
+def _with_steady_landmarks(
+    states: Iterator[FaceState | None], reach: int
+) -> Iterator[FaceState | None]:
+    """As in the recipes' 2D crop: the mean shape over some frames, at this frame's place."""
+    window: deque[FaceState | None] = deque([None] * reach, 2 * reach + 1)
+    for state in chain(states, [None] * reach):
+        window.append(state)
+        if len(window) < 2 * reach + 1:
+            continue
+        if (own := window[reach]) is None:
+            yield None
+            continue
+        shapes = [own.image_landmarks]
+        for step in range(1, reach + 1):
+            before, after = window[reach - step], window[reach + step]
+            if before is None or after is None:
+                break
+            shapes += [before.image_landmarks, after.image_landmarks]
+        mean = np.mean(shapes, axis=0)
+        yield replace(own, image_landmarks=mean + (own.image_landmarks - mean)[IBUG68].mean(axis=0))
 
 
 def smoothed_centres(centres: Floats, frames: int) -> Floats:

@@ -27,7 +27,9 @@ COLOUR_MEMORY = 0.98  # what is left of `late_colours` after a frame
 _USABLE_TURN, _UNUSABLE_WEIGHT = math.cos(math.radians(50)), 0.02
 _FILLING, _NO_EYES = 0.85, 0.5
 # Motion is carried on from so many frames, in part, since all of it would carry on their jitter.
-_MOTION_FRAMES, _FORESIGHT, _JERK = 3, 0.7, 0.1
+_MOTION_FRAMES, _FORESIGHT = 5, 0.8
+# Less motion than the first over those frames is none, and more than the second will not go on.
+_JITTER, _JERK = 0.012, 0.2
 _PORTRAIT_SIDE, _MORE_FRONTAL = 64, 0.02
 _SAME_POSE = math.cos(math.radians(15))
 _STARTS, _ENDS = np.array([33, 10]), np.array([263, 152])  # across the face, and down it
@@ -129,9 +131,11 @@ class Tracklet:
         a moving head would make the landmarks sway.
         """
         earlier, latest = self._crops[0], self._crops[-1]
-        if len(self._crops) < _MOTION_FRAMES or latest.mismatch(earlier) > _JERK:
+        moved = latest.mismatch(earlier)
+        if len(self._crops) < _MOTION_FRAMES or not _JITTER < moved < _JERK:
             return latest
-        return latest.beyond(earlier, _FORESIGHT * (index - self.last.index) / (_MOTION_FRAMES - 1))
+        share = _FORESIGHT * (1 - (_JITTER / moved) ** 2)
+        return latest.beyond(earlier, share * (index - self.last.index) / (_MOTION_FRAMES - 1))
 
     def end(self) -> None:
         """Let go of the pictures."""

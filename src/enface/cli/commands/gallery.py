@@ -10,7 +10,9 @@ from enface.cli.console import progress_bar
 def gallery(
     folder: Annotated[
         Path,
-        typer.Argument(metavar="FOLDER", help="Good photos, in one subfolder for each person."),
+        typer.Argument(
+            metavar="FOLDER", help="Photos or videos, a subfolder a person; or a video."
+        ),
     ],
     output: options.OutputFile,
     aligned: Annotated[
@@ -22,7 +24,7 @@ def gallery(
     """Build a gallery for `enface hallucinate`.
 
     Photos may have any size and be in colour or grey. Those with no face, or with several, are
-    listed and left out.
+    listed and left out. A video gives sharp and varied frames of its largest face.
 
     \b
     Example:

@@ -15,19 +15,19 @@ _LISTED_SHARE = 0.8
 def hallucinate(
     images: Annotated[
         list[Path],
-        typer.Argument(metavar="IMAGE...", help="Tiny faces, or pictures that hold some."),
+        typer.Argument(metavar="IMAGE...", help="Tiny faces, or pictures or videos with some."),
     ],
     gallery: Annotated[Path, typer.Option(metavar="FILE", help="A file of `enface gallery`.")],
     scale: Annotated[int, typer.Option(metavar="N", help="How many times to enlarge: 2 to 16.")],
     output: Annotated[
         Path,
-        typer.Option("--output", "-o", metavar="OUT", help="A picture, or for several a folder."),
+        typer.Option("--output", "-o", metavar="OUT", help="A file, or for several a folder."),
     ],
     solver: Annotated[
         options.Name,
         typer.Option(
             metavar="NAME",
-            help="patches (the best), subspace (the paper's prior, improved) or paper.",
+            help="patches (the default), subspace (the paper's prior, improved) or paper.",
         ),
     ] = "patches",
     blur: Annotated[
@@ -77,6 +77,7 @@ def hallucinate(
     Examples:
       enface hallucinate tiny.png --gallery family.npz --scale 8 -o face.png
       enface hallucinate crowd.jpg --gallery family.npz --scale 4 --box 210,96,9,11 -o big.png
+      enface hallucinate wide.mp4 --gallery close-ups.npz --scale 4 -o restored.mp4
     """
     from enface.hallucination import RestoredFile, hallucinate_each
 

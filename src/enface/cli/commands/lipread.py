@@ -1,64 +1,101 @@
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from enface.cli import options
 from enface.cli.console import progress_bar, say
-from enface.errors import InputError
+from enface.errors import InputError, UsageError
+
+if TYPE_CHECKING:
+    from enface.lipreading import Reading
 
 
 def lipread(
     videos: Annotated[list[str], typer.Argument(metavar="VIDEO...", help="Videos of a face.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write .srt, .vtt or .TextGrid too."),
+    ] = None,
     as_json: options.Json = False,
     model: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Your own model, or a published LRW checkpoint."),
+        typer.Option(metavar="FILE", help="A checkpoint of auto_avsr or LRW, or your own model."),
     ] = None,
+    tokenizer: options.Tokenizer = None,
     labels: options.Labels = None,
-    face: options.Face = "largest",
+    face: options.FaceOrAll = "largest",
     method: options.RecordedMethod = None,
     grammar: options.Grammar = True,
+    greedy: options.Greedy = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Read the words spoken in videos, from the picture alone.
 
     Prints a line a video: its path, a tab, and the words; or with --json, times and confidences
-    too. The shipped model knows 51 words (the GRID corpus's commands, such as "bin blue at f two
-    now") and one speaker. For anything else, train a model with `enface train lipread`.
+    too. For open speech, give one of auto_avsr's visual checkpoints. The shipped model knows 51
+    words (the GRID corpus's commands, such as "bin blue at f two now") and one speaker.
 
     \b
     Examples:
-      enface lipread clip.mp4
+      enface lipread talk.mp4 --model vsr_trlrs3_base.pth --tokenizer unigram5000.model -o talk.srt
       enface lipread clips/*.mp4 --json --model mine.safetensors
     """
-    from enface.lipreading import api
+    if output and len(videos) > 1:
+        raise UsageError("-o goes with one video")
+    from enface import lipreading
 
-    reader = api.load_reader(model, labels=labels)
-    failures = 0
+    reader = lipreading.load_reader(model, labels=labels, tokenizer=tokenizer)
+    failures, has_words = 0, False
     for video in videos:
         try:
             with progress_bar() as progress:
-                reading = api.lipread(
+                reading = lipreading.lipread(
                     video,
+                    output,
                     model=reader,
                     face=face,
                     method=method,
                     grammar=grammar,
+                    greedy=greedy,
+                    overwrite=overwrite,
                     progress=progress,
                 )
         except InputError as error:
             say(str(error))
             failures += 1
             continue
-        words = [
-            {"word": w.text, "start": w.start, "end": w.end, "confidence": round(w.confidence, 3)}
-            for w in reading.words
-        ]
-        facts = {"path": video, "text": reading.text, "confidence": round(reading.confidence, 3)}
-        line = json.dumps(facts | {"words": words}) if as_json else f"{video}\t{reading.text}"
-        print(line, flush=True)
-    if model is None and failures < len(videos):
+        has_words |= bool(reading.words)
+        print(
+            json.dumps({"path": video, **_facts(reading)}) if as_json else _lines(video, reading),
+            flush=True,
+        )
+    if model is None and has_words:
         say("the shipped model knows 51 words (GRID's commands) and one speaker")
     if failures:
         raise typer.Exit(1)
+
+
+def _facts(reading: "Reading") -> dict[str, Any]:
+    words = [
+        {
+            "word": w.text,
+            "start": w.start,
+            "end": w.end,
+            "confidence": round(w.confidence, 3),
+            "face": w.face,
+        }
+        for w in reading.words
+    ]
+    facts = {"text": reading.text, "confidence": round(reading.confidence, 3), "words": words}
+    return facts | ({"guess": _facts(reading.guess)} if reading.guess else {})
+
+
+def _lines(video: str, reading: "Reading") -> str:
+    """One line, or one for each of several faces."""
+    faces = sorted({word.face for word in reading.words})
+    if len(faces) < 2:
+        return f"{video}\t{reading.text}"
+    said = (" ".join(word.text for word in reading.words if word.face == face) for face in faces)
+    return "\n".join(f"{video}\tface {n}\t{text}" for n, text in zip(faces, said, strict=True))

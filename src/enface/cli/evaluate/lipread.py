@@ -19,6 +19,8 @@ def lipread(
         typer.Option(metavar="LIST", help="The models' files. By default, the shipped two."),
     ] = None,
     labels: options.Labels = None,
+    tokenizer: options.Tokenizer = None,
+    greedy: options.Greedy = False,
     ict: options.Ict = None,
     turns: Annotated[
         list[str] | None,
@@ -37,7 +39,8 @@ def lipread(
     Each model is tested on 2D crops and on frontal views of the same videos.
 
     \b
-    Example:
+    Examples:
+      enface evaluate lipread lrs3/ --model vsr_trlrs3_base.pth --tokenizer unigram5000.model
       enface evaluate lipread videos/ --transcripts transcripts.csv --ict ict_face.npz
     """
     from enface.evaluation.lipreading.protocol import evaluate_lipread, format_table
@@ -51,6 +54,8 @@ def lipread(
             split=split,
             models=model or (),
             labels=labels,
+            tokenizer=tokenizer,
+            greedy=greedy,
             ict=ict,
             turns=turns or None,
             grammar=grammar,

@@ -15,6 +15,7 @@ def lipread(
     timings: options.Timings = None,
     start_from: options.StartFrom = None,
     labels: options.Labels = None,
+    tokenizer: options.Tokenizer = None,
     network: Annotated[
         options.Name | None,
         typer.Option(metavar="NAME", help="small (the default), or full as published."),
@@ -51,7 +52,7 @@ def lipread(
 ) -> None:
     """Train or fine-tune a lip reader on a prepared corpus.
 
-    With --timings, both heads are trained. --start-from takes a published LRW checkpoint too.
+    With --timings, both heads are trained. --start-from takes a published checkpoint too.
     Repeat the command to resume an interrupted run.
 
     \b
@@ -68,6 +69,7 @@ def lipread(
             timings=timings,
             start_from=start_from,
             labels=labels,
+            tokenizer=tokenizer,
             network=network,
             width=width,
             units=units,

@@ -7,10 +7,10 @@ from enface.arrays import Floats, Mask, ramp
 from enface.enhancement.mask.network import FRAME_RATE
 
 # Probabilities between which a verdict goes from ignored to believed; set on GRID speakers
-# 2, 3, 4, 16 and 27.
+# 2, 3, 4, 16 and 27, and on the real clips for choosing.
 _TALKING = (0.4, 0.7)
 _MISMATCH = (0.2, 0.5)
-_SECOND_VOICE = (0.1, 0.3)
+_SECOND_VOICE = (0.2, 0.45)
 # Spans in seconds, set on the same speakers. A turn lasts a second past the last word.
 _SYLLABLE, _TURN, _SYNC_CONTEXT, _BRIEF_LOSS, _FADE = 0.3, 2.2, 10, 0.4, 0.15
 

@@ -15,7 +15,7 @@ from enface.evaluation.heads import HeadMaker
 from enface.evaluation.lipreading.views import RECORDED, TESTED, TURNS, conditions
 from enface.files import PathLike, Paths
 from enface.learning.extra import require_speech_extra
-from enface.lipreading.api import SHIPPED, load_reader
+from enface.lipreading.loading import SHIPPED, load_checkpoint, load_reader
 from enface.progress import Progress, silent
 from enface.render.settings import Method
 from enface.spelling import option
@@ -33,6 +33,8 @@ def evaluate_lipread(
     split: str | None = None,
     models: str | Sequence[PathLike] = (),
     labels: PathLike | None = None,
+    tokenizer: PathLike | None = None,
+    greedy: bool = False,
     ict: PathLike | None = None,
     turns: str | Sequence[str] | None = None,
     grammar: bool = True,
@@ -43,12 +45,14 @@ def evaluate_lipread(
 ) -> Scores:
     """Score lip readers on the raw videos in a folder, and return a row for each cell of Table 3.
 
+    If the heads in them are turned by different amounts, there are rows for each amount too.
+
     Parameters
     ----------
     output : path, optional
         A folder that gets the rows as scores.csv.
     transcripts : paths
-        Tables of transcripts and splits, as for `prepare`. A folder in LRW's layout needs none.
+        Tables of transcripts and splits, as for `prepare`. LRW, LRS2 and LRS3 need none.
     timings : path, optional
         A table of clip, start_s, end_s and word, for the score on isolated words.
     split : str, optional
@@ -60,8 +64,9 @@ def evaluate_lipread(
         `30` and `moving`, by default all.
     """
     require_speech_extra("lip reading")
-    from enface.evaluation.lipreading.scores import ErrorCounts
-    from enface.lipreading import published
+    from enface.evaluation.lipreading.scores import ErrorCounts, count_errors
+    from enface.lipreading.checkpoints import is_checkpoint
+    from enface.lipreading.network import LipReader
 
     with scoring(output, limit=limit, overwrite=overwrite):
         if turns is not None and ict is None:
@@ -71,13 +76,16 @@ def evaluate_lipread(
         chosen = parse_names(list(TURNS) if turns is None else turns, TURNS, parameter="turns")
         cases = limited(read_spoken(folder, transcripts, timings, split), limit)
         readers = {
-            path if models else Path(path).name: load_reader(
-                path, labels=labels if published.is_checkpoint(path) else None
+            path if models else Path(path).name: (
+                load_checkpoint(path, labels=labels, tokenizer=tokenizer)
+                if is_checkpoint(path)
+                else load_reader(path)
             )
             for path in split_files(models) or [str(SHIPPED[method]) for method in TESTED]
         }
         for name, reader in readers.items():
-            if reader.sentence_head is None and not timings and any(c.words[1:] for c in cases):
+            is_by_word = isinstance(reader, LipReader) and reader.sentence_head is None
+            if is_by_word and not timings and any(c.words[1:] for c in cases):
                 raise InputError(
                     f"{name}: reads isolated words only, so sentences need {option('timings')}"
                 )
@@ -87,18 +95,26 @@ def evaluate_lipread(
         heads = None if ict is None else HeadMaker(ict)
 
         cells: dict[tuple[str, str, Method], ErrorCounts] = defaultdict(ErrorCounts)
+        by_turn: dict[tuple[str, str, Method], ErrorCounts] = defaultdict(ErrorCounts)
         for number, case in enumerate(cases):
             done = []
-            for condition, views in conditions(case.path, wanted, heads, chosen, (seed, number)):
+            for condition, turn, views in conditions(
+                case.path, wanted, heads, chosen, (seed, number)
+            ):
                 check_within(str(case.path), case.timed, len(next(iter(views.values()))))
                 done.append(condition)
                 for name, reader in readers.items():
                     for method in TESTED:
                         mouths = views[reader.views.with_method(method)]
-                        cells[condition, name, method].add(reader, case, mouths, grammar=grammar)
+                        counts = count_errors(reader, case, mouths, grammar=grammar, greedy=greedy)
+                        cells[condition, name, method].add(counts)
+                        if turn:
+                            by_turn[turn, name, method].add(counts)
             if heads and done == [RECORDED]:
                 logger.warning("%s: some frames show no face, so it is not turned", case.path)
             progress("reading", number + 1, len(cases))
+        if len({turn for turn, _, _ in by_turn}) > 1:
+            cells |= sorted(by_turn.items(), key=lambda cell: cell[0][0])
         rows = [
             {
                 "condition": condition,

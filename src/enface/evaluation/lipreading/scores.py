@@ -10,6 +10,7 @@ from enface.datasets.example import Example
 from enface.lipreading.api import lipread_mouths
 from enface.lipreading.decoding import word_errors
 from enface.lipreading.inference import word_probabilities
+from enface.lipreading.loading import Reader
 from enface.lipreading.network import LipReader
 
 
@@ -22,16 +23,11 @@ class ErrorCounts:
     isolated: list[tuple[int, int]] = field(default_factory=list)
     confidences: list[float] = field(default_factory=list)
 
-    def add(self, model: LipReader, case: Example, views: Image, *, grammar: bool) -> None:
-        self.clips += 1
-        if model.sentence_head is not None:
-            reading = lipread_mouths(views, model=model, grammar=grammar)
-            self.sentences.append((word_errors(case.words, reading.text.split()), len(case.words)))
-            self.confidences.append(reading.confidence)
-        if model.word_head is not None and (case.timed or len(case.words) == 1):
-            read = word_probabilities(model, views, case.timed).argmax(axis=1)
-            wrong = sum(model.words[k] != word for k, word in zip(read, case.words, strict=True))
-            self.isolated.append((wrong, len(case.words)))
+    def add(self, other: "ErrorCounts") -> None:
+        self.clips += other.clips
+        self.sentences += other.sentences
+        self.isolated += other.isolated
+        self.confidences += other.confidences
 
     def summary(self) -> dict[str, Any]:
         """Rates in percent, each with its standard error; None for what was not measured."""
@@ -45,6 +41,23 @@ class ErrorCounts:
             "isolated_accuracy_se": isolated_se,
             "confidence": float(np.mean(self.confidences)) if self.confidences else None,
         }
+
+
+def count_errors(
+    model: Reader, case: Example, views: Image, *, grammar: bool, greedy: bool
+) -> ErrorCounts:
+    """Those of one clip."""
+    counts = ErrorCounts(clips=1)
+    if not isinstance(model, LipReader) or model.sentence_head is not None:
+        reading = lipread_mouths(views, model=model, grammar=grammar, greedy=greedy)
+        counts.sentences.append((word_errors(case.words, reading.text.split()), len(case.words)))
+        counts.confidences.append(reading.confidence)
+    is_isolated = case.timed or len(case.words) == 1
+    if isinstance(model, LipReader) and model.word_head is not None and is_isolated:
+        read = word_probabilities(model, views, case.timed).argmax(axis=1)
+        wrong = sum(model.words[k] != word for k, word in zip(read, case.words, strict=True))
+        counts.isolated.append((wrong, len(case.words)))
+    return counts
 
 
 def error_rate(counts: list[tuple[int, int]]) -> tuple[float | None, float | None]:

@@ -18,6 +18,7 @@ from enface.tracking.tracks import Track
 
 RECORDED = "as recorded"
 TESTED: dict[Method, str] = {"similarity": "2D crop", "dynamic": "frontal"}
+_TURN_STEP = 15
 TURNS = {
     "0": "synthetic, still at 0°",
     "15": "synthetic, held at 15°",
@@ -32,14 +33,14 @@ def conditions(
     heads: HeadMaker | None,
     turns: Sequence[str],
     seed: Sequence[int],
-) -> Iterator[tuple[str, dict[ViewSettings, Image]]]:
-    """Each condition's name, and its grey views under each of the `wanted` settings.
+) -> Iterator[tuple[str, str, dict[ViewSettings, Image]]]:
+    """Each condition's name, the real head's turn, and grey views under each `wanted` setting.
 
     A synthetic clip is tracked from its pixels like any other: nothing knows its true pose.
     """
     frames = list(Video(video, fps=FPS))
     views, track = _mouths(frames, wanted)
-    yield RECORDED, views
+    yield RECORDED, _real_turn(track), views
     if heads is None or track is None or not track.found.all():
         return
     head = heads([frame.pixels for frame in frames], track.image_landmarks)
@@ -48,8 +49,18 @@ def conditions(
         pictures = head.clip(head_angles(turn, len(frames), rng))
         yield (
             TURNS[turn],
+            "",
             _mouths([Frame(k, k / FPS, p) for k, p in enumerate(pictures)], wanted)[0],
         )
+
+
+def _real_turn(track: Track | None) -> str:
+    if track is None:
+        return ""
+    step = min(int(np.nanmean(np.abs(track.angles[:, 0])) / _TURN_STEP), 3) * _TURN_STEP
+    return f"{RECORDED}, turned {step}° " + (
+        "or more" if step == 3 * _TURN_STEP else f"to {step + _TURN_STEP}°"
+    )
 
 
 def _mouths(

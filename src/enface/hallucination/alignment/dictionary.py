@@ -68,8 +68,14 @@ def align_best(tiny: Floats, placement: Placement, camera: Camera) -> Dictionary
     """The photos and mirror images that match best, each registered to the input on its own."""
     placement, views = _rank(tiny, placement, camera, np.arange(2 * len(placement.gallery)))
     affordable = _PIXELS_IN_ALL // math.prod(placement.window.shape(camera.scale))
-    count = min(max(affordable, _FEWEST_VIEWS), _MOST_VIEWS)
-    views, part = views[:count], tiny[placement.window.slices()]
+    return align_views(
+        tiny, placement, camera, views[: min(max(affordable, _FEWEST_VIEWS), _MOST_VIEWS)]
+    )
+
+
+def align_views(tiny: Floats, placement: Placement, camera: Camera, views: Ints) -> Dictionary:
+    """The better of some views, once each is registered to the input."""
+    part = tiny[placement.window.slices()]
     pictures = np.stack(list(placement.pictures(views, camera.scale, tiny.shape[2])))
     weights = placement.support(1) * (0.5 + 0.5 * placement.face(1))
     fitted, chosen = register(
@@ -78,7 +84,7 @@ def align_best(tiny: Floats, placement: Placement, camera: Camera) -> Dictionary
         camera,
         weights=weights,
         face_height=placement.face_height,
-        keep=round(_KEPT_SHARE * count),
+        keep=round(_KEPT_SHARE * len(views)),
     )
     return Dictionary(placement, part, fitted, views[chosen] % len(placement.gallery))
 

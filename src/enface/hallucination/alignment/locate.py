@@ -29,7 +29,7 @@ _SMALLEST_TO_JUDGE = 16
 # What the landmark network finds below this size is no face.
 _SMALLEST_DETECTION = 8
 # The evidence below which there is no face, and that above which no other pose needs trying.
-_LEAST_EVIDENCE, _AMPLE_EVIDENCE = 4.0, 50.0
+LEAST_EVIDENCE, _AMPLE_EVIDENCE = 4.0, 50.0
 _POOL = 32
 _LARGEST_ASPECT_CHANGE = 1.2
 _MARK_IT = f"mark a tiny face with {option('box')} X,Y,WIDTH,HEIGHT or {option('points')}"
@@ -76,13 +76,13 @@ def _find(tiny: Floats, fitter: PoseFitter) -> list[PoseFit]:
     height, width = tiny.shape[:2]
     seen = _detected_poses(tiny)
     small = [pose for pose in seen if FACE_MM * pose.scale <= LARGEST_FACE]
-    fits = [fit for fit in map(fitter.refine, small) if fit.evidence > _LEAST_EVIDENCE]
+    fits = [fit for fit in map(fitter.refine, small) if fit.evidence > LEAST_EVIDENCE]
     is_settled = len(fits) > 1 or any(fit.evidence > _AMPLE_EVIDENCE for fit in fits)
     if max(height, width) <= _LARGEST_CROP and not is_settled:
         room = min(height, 1.3 * width)
         centre, size = np.array([width - 1, height - 1]) / 2, max(0.7 * room, min(room, 7), 4)
         best = fitter.best(Expectation(centre, size, 0.3), fits)
-        if best.evidence > _LEAST_EVIDENCE or min(height, width) < _SMALLEST_TO_JUDGE:
+        if best.evidence > LEAST_EVIDENCE or min(height, width) < _SMALLEST_TO_JUDGE:
             return [best]
     if not fits:
         which = (

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enface.arrays import Image
-from enface.datasets.listing import list_files
+from enface.datasets.listing import VIDEO_SUFFIXES, list_files
 from enface.datasets.people import by_person
 from enface.errors import InputError, NoFaceError
 from enface.files import PathLike, existing_folder
 from enface.hallucination.gallery.heads import FACE_MM, make_head
+from enface.hallucination.gallery.stills import pick_stills
 from enface.hallucination.gallery.store import Gallery, pack_head
 from enface.hallucination.pictures import with_channels
 from enface.landmarks.finder import TooManyFacesError, find_faces
@@ -32,6 +33,7 @@ SMALLEST_FACE = 32
 LARGEST_CROP = 1024
 
 Part = TypeVar("Part")
+PackedHead = tuple[dict[str, NDArray[Any]], Image]
 
 
 def build_gallery(
@@ -42,12 +44,13 @@ def build_gallery(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Gallery:
-    """Make a gallery from a folder with one subfolder of photos for each person.
+    """Make a gallery from a folder with one subfolder of photos or videos for each person.
 
     Parameters
     ----------
     folder : path
-        Photos outside any subfolder count as one person, named after the folder.
+        Photos outside any subfolder count as one person, named after the folder. A video gives up
+        to 24 sharp and varied frames of its largest face.
     output : path, optional
         Where to save the gallery.
     aligned : bool
@@ -59,11 +62,13 @@ def build_gallery(
     Gallery
         Its `skipped` says which files were left out and why; each is also logged.
     """
-    folder = existing_folder(folder)
-    files = list_files(folder)
+    if Path(folder).is_file() and _is_video(Path(folder).name):
+        folder, files = Path(folder).parent, [Path(folder).name]
+    else:
+        folder, files = existing_folder(folder), list_files(folder)
     if output is None:
         return gallery_of_files(folder, files, aligned=aligned, progress=progress)
-    photos = (folder / file for file in files if is_image(file))
+    photos = (folder / file for file in files if is_image(file) or _is_video(file))
     with reserved_file(output, overwrite=overwrite, sources=photos):
         files = [file for file in files if (folder / file).resolve() != Path(output).resolve()]
         gallery = gallery_of_files(folder, files, aligned=aligned, progress=progress)
@@ -79,7 +84,8 @@ def gallery_of_files(
         crops, skipped = _read_all(folder, files, _read_crop, progress)
         stack = _stack(folder, crops)
         return Gallery(*_names(folder, crops), {"crops": stack}, (), skipped)
-    heads, skipped = _read_all(folder, files, _read_head, progress)
+    by_file, skipped = _read_all(folder, files, _read_heads, progress)
+    heads = {file + moment: head for file, own in by_file.items() for moment, head in own.items()}
     rows, textures = zip(*heads.values(), strict=True)
     arrays = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
     return Gallery(*_names(folder, heads), arrays, textures, skipped)
@@ -92,16 +98,22 @@ def _read_all(
 
     def attempt(path: Path) -> Part | str:
         try:
-            return read(path) if is_image(path) else "is not a JPEG, PNG or the like"
+            return (
+                read(path)
+                if is_image(path) or _is_video(path.name)
+                else "is not a JPEG, PNG or the like"
+            )
         except InputError as error:
             return str(error).removeprefix(f"{path}: ")
         except PermissionError:
             return "may not be read"
 
-    if not any(map(is_image, files)):
-        raise InputError(f"{folder}: holds no photos; put each person's in a subfolder")
+    if not any(is_image(file) or _is_video(file) for file in files):
+        raise InputError(f"{folder}: holds no photos or videos; put each person's in a subfolder")
     parts, skipped = {}, {}
-    results = map_ahead(attempt, (folder / file for file in files), workers=min(usable_cores(), 4))
+    # Tracking a video takes all the threads itself.
+    workers = 0 if any(map(_is_video, files)) else min(usable_cores(), 4)
+    results = map_ahead(attempt, (folder / file for file in files), workers=workers)
     for done, (name, result) in enumerate(zip(files, results, strict=True), 1):
         if isinstance(result, str):
             skipped[name] = result
@@ -117,7 +129,22 @@ def _read_all(
     return parts, skipped
 
 
-def _read_head(path: Path) -> tuple[dict[str, NDArray[Any]], Image]:
+def _is_video(file: str) -> bool:
+    return Path(file).suffix.lower() in VIDEO_SUFFIXES
+
+
+def _read_heads(path: Path) -> dict[str, PackedHead]:
+    """A photo's head, or those of a video's frames by their moment, such as `@12.40s`."""
+    if not _is_video(path.name):
+        return {"": _read_head(path)}
+    heads = {}
+    for time, picture, points in pick_stills(path, SMALLEST_FACE):
+        face = fit_face(shipped_model(), points)
+        heads[f"@{time:.2f}s"] = pack_head(make_head(picture, face.pose, face.vertices))
+    return heads
+
+
+def _read_head(path: Path) -> PackedHead:
     photo = read_image(path, keep_grey=True)
     try:
         faces = find_faces(as_rgb(photo))

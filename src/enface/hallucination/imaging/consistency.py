@@ -7,6 +7,7 @@ blocks; a `smooth` C has the spectrum of natural pictures.
 
 import itertools
 import math
+from functools import lru_cache
 
 import numpy as np
 import scipy.fft
@@ -63,6 +64,12 @@ class CyclicStep:
         return np.dstack(list(scipy.fft.irfft2(unfolded, self._sharp)))
 
 
+@lru_cache(maxsize=6)
+def _cyclic_step(camera: Camera, shape: tuple[int, int], smooth: bool) -> CyclicStep:
+    """Each frame of a video needs the same few again."""
+    return CyclicStep(camera, shape, smooth=smooth)
+
+
 class XStep:
     """The x step for real pictures, whose edges do not wrap around.
 
@@ -76,13 +83,16 @@ class XStep:
     ) -> None:
         self.camera, (self._height, self._width) = camera, shape[:2]
         self._wraps, copies = wraps, 1 if wraps else 2
-        self._cyclic = CyclicStep(
-            camera, (copies * self._height, copies * self._width), smooth=smooth
-        )
+        self._cyclic = _cyclic_step(camera, (copies * self._height, copies * self._width), smooth)
         footprint = camera.footprint
         self._is_exact = wraps or all(
             np.allclose(footprint, np.flip(footprint, axis)) for axis in (0, 1)
         )
+
+    @property
+    def usual_power(self) -> float:
+        """The mean of the diagonal of `A C Aᵀ`, which is the scale of μ."""
+        return float(self._cyclic.power.mean())
 
     def __call__(self, tiny: Floats, prior: Floats, mu: Mu) -> Floats:
         """The sharp picture nearest to `prior` that agrees with `tiny`, as far as μ demands."""

@@ -16,7 +16,7 @@ from enface.hallucination.imaging.consistency import XStep
 from enface.hallucination.priors.neighbours import Candidates, regress
 
 TAPER = np.exp(-0.5 * np.arange(-2, 3) ** 2)
-_NEIGHBOURS = 150
+NEIGHBOURS = 150
 _WHOLE_FACE = 0.15  # how much of a photo's distance is added to each of its patches'
 _STEEPNESS = 3
 _RIDGE, _STRANGERS_RIDGE = 0.1, 0.35  # of the nearest neighbour's distance
@@ -38,7 +38,9 @@ class Match:
     from 0, when one of many people stands out, to 1, when no one does.
     """
 
-    def __init__(self, dictionary: Dictionary, camera: Camera) -> None:
+    def __init__(
+        self, dictionary: Dictionary, camera: Camera, neighbours: int = NEIGHBOURS
+    ) -> None:
         self.dictionary, self._camera = dictionary, camera
         step = max(1, round(camera.scale / 4))
         candidates = Candidates(
@@ -52,7 +54,7 @@ class Match:
         moved = np.sum(candidates.shifts**2, axis=1, keepdims=True) / camera.scale**2
         by_shift *= (1 + moved).astype(np.float32)
         self._candidates = candidates
-        self.found = candidates.nearest(dictionary.tiny, distances, _NEIGHBOURS, support > 0)
+        self.found = candidates.nearest(dictionary.tiny, distances, neighbours, support > 0)
 
         self._nearest = self.found.distances.min(axis=1)
         closeness = (self._nearest[:, None] / self.found.distances) ** _STEEPNESS
@@ -74,6 +76,11 @@ class Match:
         ) * self._nearest + _NOISE_RIDGE * noise**2
         weights = regress(self.found, self._variances, ridge, contrast=_CONTRAST)
         return self._candidates.blend(self.dictionary.tiny, self.found, weights)
+
+    def misfit(self, noise: float) -> float:
+        """The variance that the nearest patches leave unexplained on the face, noise aside."""
+        distance = float(self._on_face @ self._nearest)
+        return max(distance - _NOISE_IN_DISTANCE * noise**2, _LEAST_DISTANCE)
 
     def uncertainty(self, shares: Floats, noise: float) -> float:
         """From 0 to 1, the risk of showing someone else's features.

@@ -12,7 +12,8 @@ from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.imaging.consistency import XStep
 from enface.hallucination.pictures import luma
 from enface.hallucination.priors.noise import estimate_noise
-from enface.hallucination.priors.patches import Match, restrain
+from enface.hallucination.priors.patches import NEIGHBOURS, Match, restrain
+from enface.hallucination.priors.span import MIXED_PHOTOS, with_span
 from enface.hallucination.priors.subspace import Subspace
 
 Solver = Literal["patches", "subspace", "paper"]
@@ -56,14 +57,27 @@ def make_prior(
     """Draw on the gallery for one face of the input, which is known to have `least_noise`."""
     if settings.solver == "paper":
         return _paper_prior(tiny, placement, camera, settings, least_noise)
-    dictionary = align_best(tiny, placement, camera)
-    placement, match = dictionary.placement, Match(dictionary, camera)
+    return registered_prior(align_best(tiny, placement, camera), camera, settings, least_noise)
+
+
+def registered_prior(
+    dictionary: Dictionary,
+    camera: Camera,
+    settings: Settings,
+    least_noise: float,
+    *,
+    neighbours: int = NEIGHBOURS,
+    mixed: int = MIXED_PHOTOS,
+) -> Prior:
+    """The prior of `patches` or `subspace`. Fewer `neighbours` and `mixed` photos are faster."""
+    placement, match = dictionary.placement, Match(dictionary, camera, neighbours)
     noise = settings.noise
     if noise is None:
         noise = max(estimate_noise(match, camera), least_noise)
     step = XStep(camera, dictionary.tiny.shape)
     if settings.solver == "patches":
         picture, shares, weight = match.blend(noise), match.shares, placement.support(camera.scale)
+        picture = with_span(picture, match, step, noise, mixed)
     else:
         picture, shares = _sparse_picture(dictionary, step, settings, noise)
         weight = placement.face(camera.scale)

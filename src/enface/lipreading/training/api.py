@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -48,6 +48,7 @@ def train_lipread(
     timings: PathLike | None = None,
     start_from: PathLike | None = None,
     labels: PathLike | None = None,
+    tokenizer: PathLike | None = None,
     network: Literal["small", "full"] | None = None,
     width: float | None = None,
     units: Units | None = None,
@@ -73,6 +74,7 @@ def train_lipread(
         A table of clip, start_s, end_s and word. With it, both heads are trained.
     start_from : path or "shipped", optional
         A model to fine-tune. A published LRW checkpoint keeps its word head only with `labels`.
+        One of auto_avsr needs its `tokenizer`, and only small adapters in it are trained.
     network : "small" or "full", optional
         By default small. `width` replaces its share of the published channels.
     units : "words" or "letters", optional
@@ -89,9 +91,11 @@ def train_lipread(
     from enface.learning.checkpoint import checkpoint_of
     from enface.learning.muon import Muon
     from enface.learning.store import save_model
-    from enface.lipreading import published
+    from enface.lipreading.checkpoints import is_checkpoint
     from enface.lipreading.network import LipReader
+    from enface.lipreading.open.network import OpenReader
     from enface.lipreading.training import building, objective
+    from enface.lipreading.training.adapting import adapt
     from enface.lipreading.training.batches import Batches, cached_reader, read_views
 
     output, prepared = Path(output), open_corpus(corpus, method)
@@ -100,35 +104,21 @@ def train_lipread(
     for name, value in {**counts, "learning_rate": learning_rate}.items():
         if value is not None and not value > 0:
             raise UsageError(f"{option(name)} must be above 0, not {value}")
-    if published.is_checkpoint(output):
+    if is_checkpoint(output):
         raise UsageError(f"{output}: the model is a safetensors file; name it *.safetensors")
     loop.choose_device(device)
     inputs = [Path(path) for path in (timings, start_from, labels) if path and Path(path).exists()]
     with reserved_file(output, overwrite=overwrite, sources=inputs):
-        earlier = building.earlier_model(start_from, labels)
-        design = building.choose_design(network, width, earlier)
+        earlier = building.earlier_model(start_from, labels, tokenizer)
+        if isinstance(earlier, OpenReader) and (network or width or units or timings):
+            raise UsageError(
+                f"{start_from}: is adapted as it is, from transcripts alone; leave out "
+                f"{', '.join(map(option, ('network', 'width', 'units', 'timings')))}"
+            )
         training, validation = _split(prepared, timings)
-
-        lengths = [len(read_views(clip)) for clip in _spread(training, _MEASURED_CLIPS)]
-        read = cached_reader(max(lengths))
-        # The margin lets a clip that is a little longer than those measured be read in one piece.
-        window = WORD_WINDOW if timings else min(math.ceil(1.2 * max(lengths)), MAX_WINDOW)
-        torch.manual_seed(seed)
-        model = LipReader(
-            **design,
-            **building.choose_heads(training, units, earlier),
-            window=window,
-            method=prepared.views.method,
-        )
-        model.views = prepared.views
-        if earlier:
-            building.take_over(model, earlier)
-        _announce(model, training, validation)
-
         steps_an_epoch = math.ceil(len(training) / batch_size)
-        steps = epochs * steps_an_epoch
         plan = loop.Plan(
-            steps=steps,
+            steps=epochs * steps_an_epoch,
             learning_rate=learning_rate or (_FINE_TUNING_RATE if earlier else _RATE),
             weight_decay=0.05,
             check_every=min(math.ceil(epochs / 10) * steps_an_epoch, max(steps_an_epoch, 500)),
@@ -136,28 +126,54 @@ def train_lipread(
             bf16=bf16,
             seed=seed,
         )
-        needs_guide = model.sentence_head is not None and not (timings or earlier)
-        guided = min(steps // 2, _GUIDED_STEPS) if needs_guide else 0
         listing = [(clip.name, clip.words, clip.timed) for clip in [*training, *validation]]
         identity = [listing, batch_size, start_from and Path(start_from).name]
         checkpoint = checkpoint_of(output)
-        checks = loop.train(
-            model,
-            plan,
-            draw_batch=Batches(
-                model, training, read, size=batch_size, seed=seed, guided_steps=guided
-            ),
-            loss=partial(objective.loss, model),
-            validate=partial(objective.validation_score, model, validation, read),
-            make_optimizer=Muon,
-            checkpoint=checkpoint,
-            data_identity=hashlib.sha256(repr(identity).encode()).hexdigest(),
-            device=device,
-            workers=loader_threads,
-            progress=progress,
-        )
+        run: dict[str, Any] = {
+            "checkpoint": checkpoint,
+            "data_identity": hashlib.sha256(repr(identity).encode()).hexdigest(),
+            "device": device,
+            "progress": progress,
+        }
+        torch.manual_seed(seed)
+        model: LipReader | OpenReader
+        if isinstance(earlier, OpenReader):
+            model = earlier
+            checks = adapt(model, training, validation, plan, batch_size=batch_size, **run)
+        else:
+            design = building.choose_design(network, width, earlier)
+            lengths = [len(read_views(clip)) for clip in _spread(training, _MEASURED_CLIPS)]
+            # The margin lets a clip a little longer than those measured be read in one piece.
+            window = WORD_WINDOW if timings else min(math.ceil(1.2 * max(lengths)), MAX_WINDOW)
+            heads = building.choose_heads(training, units, earlier)
+            model = LipReader(**design, **heads, window=window, method=prepared.views.method)
+            if earlier:
+                building.take_over(model, earlier)
+            _announce(model, training, validation)
+            needs_guide = model.sentence_head is not None and not (timings or earlier)
+            guided = min(plan.steps // 2, _GUIDED_STEPS) if needs_guide else 0
+            read = cached_reader(max(lengths))
+            checks = loop.train(
+                model,
+                plan,
+                draw_batch=Batches(
+                    model, training, read, size=batch_size, seed=seed, guided_steps=guided
+                ),
+                loss=partial(objective.loss, model),
+                validate=partial(objective.validation_score, model, validation, read),
+                make_optimizer=Muon,
+                workers=loader_threads,
+                **run,
+            )
+        model.views = prepared.views
+
         best = min(checks, key=lambda check: check.score)
-        model.notes = {"clips": len(training), "step": best.step, "score": best.score, "seed": seed}
+        model.notes |= {
+            "clips": len(training),
+            "step": best.step,
+            "score": best.score,
+            "seed": seed,
+        }
         save_model(model, output)
         checkpoint.unlink()
     return checks

@@ -10,8 +10,8 @@ from enface.choices import parse_name
 from enface.datasets.example import Example
 from enface.errors import UsageError
 from enface.files import PathLike
-from enface.lipreading import published
-from enface.lipreading.api import load_reader
+from enface.lipreading.checkpoints import is_checkpoint
+from enface.lipreading.loading import Reader, load_checkpoint, load_reader
 from enface.lipreading.network import DESIGNS, LipReader
 from enface.lipreading.vocabulary import SPACE, find_grammar
 from enface.spelling import option
@@ -20,13 +20,17 @@ from enface.spelling import option
 _MOST_WORD_UNITS = 1000
 
 
-def earlier_model(start_from: PathLike | None, labels: PathLike | None) -> LipReader | None:
+def earlier_model(
+    start_from: PathLike | None, labels: PathLike | None, tokenizer: PathLike | None
+) -> "Reader | None":
     """The model to fine-tune, if there is one."""
-    if start_from is None and labels is None:
+    if start_from is None and labels is None and tokenizer is None:
         return None
-    if start_from is not None and labels is None and published.is_checkpoint(start_from):
-        return published.load_published(start_from)
-    return load_reader(None if start_from == "shipped" else start_from, labels=labels)
+    if start_from is not None and is_checkpoint(start_from):
+        return load_checkpoint(start_from, labels=labels, tokenizer=tokenizer, needs_words=False)
+    return load_reader(
+        None if start_from == "shipped" else start_from, labels=labels, tokenizer=tokenizer
+    )
 
 
 def choose_design(

@@ -1,0 +1,83 @@
+"""Following tiny faces from frame to frame, by fitting the gallery's renders to them."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from enface.arrays import Floats, Ints
+from enface.errors import NoFaceError
+from enface.hallucination.alignment.hints import Hint
+from enface.hallucination.alignment.locate import LARGEST_FACE, LEAST_EVIDENCE, locate
+from enface.hallucination.alignment.placement import Placement, PosedPlacement
+from enface.hallucination.alignment.pose import PoseFitter, gap
+from enface.hallucination.alignment.screening import rank_views
+from enface.hallucination.gallery.store import Gallery
+from enface.hallucination.imaging.camera import Camera
+from enface.hallucination.pictures import luma
+
+# Frames between searches for faces: with one in view, and with none.
+_SEARCH_BUSY, _SEARCH_EMPTY = 50, 8
+# Frames between passes over the whole gallery, and how many views each of them shortlists.
+_SCREEN_EVERY, _SHORTLIST, _POSE_VIEWS = 25, 32, 8
+_SAME_FACE = 0.4  # face heights
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Face number `face` in one frame, and the gallery's views that are most like it."""
+
+    face: int
+    placement: Placement
+    views: Ints
+
+
+def follow(
+    frames: Iterable[Floats], gallery: Gallery, camera: Camera, hint: Hint
+) -> Iterator[tuple[Floats, list[Sighting]]]:
+    """Each tiny frame with its faces. A hint marks the only face, in the first frame."""
+    numbers, searched = itertools.count(1), 0
+    is_marked = hint.box is not None or hint.points is not None
+    faces: list[Sighting] = []
+    for index, tiny in enumerate(frames):
+        before = len(faces)
+        faces = [moved for face in faces if (moved := _moved(face, tiny, camera, is_marked))]
+        is_due = index - searched >= (_SEARCH_BUSY if faces else _SEARCH_EMPTY)
+        if index == 0 or (
+            not (is_marked or gallery.is_aligned) and (is_due or len(faces) < before)
+        ):
+            searched = index
+            with suppress(NoFaceError):
+                found = locate(tiny, gallery, camera, hint)
+                new = [place for place in found if not any(_is_at(face, place) for face in faces)]
+                faces += [Sighting(next(numbers), place, np.zeros(0, int)) for place in new]
+        faces = [_screened(face, tiny, camera, index % _SCREEN_EVERY == 0) for face in faces]
+        yield tiny, faces
+
+
+def _moved(face: Sighting, tiny: Floats, camera: Camera, is_marked: bool) -> Sighting | None:
+    placement = face.placement
+    if not isinstance(placement, PosedPlacement):
+        return face
+    fitter = PoseFitter(luma(tiny), placement.gallery, face.views[:_POSE_VIEWS], camera)
+    fit = fitter.refine(placement.pose, steps=2, freedom=0.5)
+    moved = PosedPlacement.around(placement.gallery, fit.pose, tiny.shape, fit.uncertainty)
+    is_lost = fit.evidence < LEAST_EVIDENCE and not is_marked
+    return None if is_lost or moved.face_height > LARGEST_FACE else replace(face, placement=moved)
+
+
+def _is_at(face: Sighting, other: Placement) -> bool:
+    own = face.placement
+    assert isinstance(own, PosedPlacement)
+    assert isinstance(other, PosedPlacement)
+    return gap(own.pose, other.pose) < _SAME_FACE
+
+
+def _screened(face: Sighting, tiny: Floats, camera: Camera, is_due: bool) -> Sighting:
+    """With its shortlist in the order of this frame, since the lips call for other photos."""
+    placement = face.placement
+    views = np.arange(2 * len(placement.gallery)) if is_due or not len(face.views) else face.views
+    ranked = rank_views(tiny[placement.window.slices()], placement, camera, views)
+    return replace(face, views=ranked[:_SHORTLIST])

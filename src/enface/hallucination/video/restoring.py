@@ -1,0 +1,151 @@
+"""Restoring the tiny faces of a video, a few frames at a time."""
+
+import itertools
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from enface.arrays import Floats, Image
+from enface.errors import InputError, NoFaceError
+from enface.hallucination.alignment.dictionary import align_views
+from enface.hallucination.alignment.hints import Hint
+from enface.hallucination.gallery.store import Gallery
+from enface.hallucination.imaging.camera import Camera
+from enface.hallucination.imaging.consistency import interpolate
+from enface.hallucination.pictures import enlarge, to_bytes
+from enface.hallucination.priors.solvers import Prior, Settings, make_prior, registered_prior
+from enface.hallucination.restore import RestoredFace, describe, paste
+from enface.hallucination.video.following import Sighting, follow
+from enface.hallucination.video.fusion import REACH_FRAMES, Draft, fuse
+from enface.media.video import MAX_FRAME_PIXELS, Video
+from enface.media.writer import VideoWriter
+from enface.progress import Progress
+from enface.spelling import option
+from enface.staging import staged_file
+from enface.threads import map_ahead, usable_cores
+
+# The neighbouring frames make up for the views that a still picture would draw on.
+_VIEWS, _PATCH_NEIGHBOURS, _MIXED_PHOTOS = 15, 40, 8
+_NOISE_EVERY = 25
+# A larger picture around the faces gets a quicker interpolation.
+_CAREFUL_PIXELS = 64 * 64
+
+
+@dataclass(frozen=True)
+class _Drafted:
+    tiny: Floats
+    background: Image
+    drafts: dict[int, Draft]
+
+
+def restore_video(
+    video: Video,
+    target: Path,
+    gallery: Gallery,
+    camera: Camera,
+    settings: Settings,
+    hint: Hint,
+    progress: Progress,
+) -> list[RestoredFace]:
+    """Write it enlarged, with its sound and timing. Returns each face as it was first seen."""
+    height, width = (side * camera.scale for side in video.shape)
+    if height * width > MAX_FRAME_PIXELS:
+        raise InputError(
+            f"{video.path}: enlarged {camera.scale} times it would be {width}x{height}, which is "
+            f"over the limit of {MAX_FRAME_PIXELS / 1e6:.1f} megapixels; crop it around the faces"
+        )
+    times: deque[float] = deque()
+
+    def pictures() -> Iterator[Image]:
+        for frame in video:
+            times.append(frame.time)
+            yield frame.pixels
+
+    faces: dict[int, RestoredFace] = {}
+    with (
+        staged_file(target) as partial,
+        VideoWriter(partial, (height, width), video.rate, sound=video.soundtrack) as writer,
+    ):
+        for done, (sharp, priors) in enumerate(
+            restore_frames(pictures(), gallery, camera, settings, hint), 1
+        ):
+            writer.write(sharp, times.popleft())
+            faces |= {face: describe(prior) for face, prior in priors.items() if face not in faces}
+            progress("restoring frames", done, video.expected_frames)
+        if not faces:
+            raise NoFaceError(
+                f"{video.path}: no tiny face was found; mark one in the first frame with "
+                f"{option('box')}"
+            )
+    return list(faces.values())
+
+
+def restore_frames(
+    frames: Iterable[Image], gallery: Gallery, camera: Camera, settings: Settings, hint: Hint
+) -> Iterator[tuple[Image, dict[int, Prior]]]:
+    """Each RGB frame enlarged, and the prior of each of its faces, by the face's number."""
+    workers = min(usable_cores(), 4)
+
+    def with_noise(
+        seen: Iterable[tuple[Floats, list[Sighting]]],
+    ) -> Iterator[tuple[Floats, list[Sighting], Settings]]:
+        own = settings
+        for index, (tiny, faces) in enumerate(seen):
+            if (
+                settings.noise is None
+                and faces
+                and (own.noise is None or index % _NOISE_EVERY == 0)
+            ):
+                own = replace(settings, noise=_prior(tiny, faces[0], camera, settings).noise)
+            yield tiny, faces, own
+
+    def draft(item: tuple[Floats, list[Sighting], Settings]) -> _Drafted:
+        tiny, faces, own = item
+        background, drafts = _enlarged(tiny, camera, own.noise or 0.0), {}
+        for face in faces:
+            prior, sharp = _prior(tiny, face, camera, own), background.copy()
+            paste(prior, sharp, tiny, camera, own)
+            drafts[face.face] = Draft(
+                prior, sharp[prior.placement.window.slices(camera.scale)].copy()
+            )
+        return _Drafted(tiny, background, drafts)
+
+    def finish(window: tuple[_Drafted, list[_Drafted]]) -> tuple[Image, dict[int, Prior]]:
+        frame, others = window
+        sharp, priors = frame.background, {}
+        for face, own in frame.drafts.items():
+            neighbours = [other.drafts[face] for other in others if face in other.drafts]
+            priors[face] = fuse(own, neighbours, frame.tiny, camera)
+            paste(priors[face], sharp, frame.tiny, camera, settings)
+        return sharp, priors
+
+    seen = follow((frame.astype(np.float32) for frame in frames), gallery, camera, hint)
+    drafted = map_ahead(draft, with_noise(seen), workers=workers, ahead=2)
+    return map_ahead(finish, _with_neighbours(drafted), workers=workers, ahead=1)
+
+
+def _prior(tiny: Floats, face: Sighting, camera: Camera, settings: Settings) -> Prior:
+    if settings.solver == "paper":
+        return make_prior(tiny, face.placement, camera, settings, 0.0)
+    dictionary = align_views(tiny, face.placement, camera, face.views[:_VIEWS])
+    return registered_prior(
+        dictionary, camera, settings, 0.0, neighbours=_PATCH_NEIGHBOURS, mixed=_MIXED_PHOTOS
+    )
+
+
+def _enlarged(tiny: Floats, camera: Camera, noise: float) -> Image:
+    if tiny.shape[0] * tiny.shape[1] <= _CAREFUL_PIXELS:
+        return interpolate(tiny, camera, noise)
+    lost = tiny - camera.at_scale(2).shrink(enlarge(tiny, 2))
+    return to_bytes(enlarge(tiny + lost, camera.scale))
+
+
+def _with_neighbours(frames: Iterable[_Drafted]) -> Iterator[tuple[_Drafted, list[_Drafted]]]:
+    window: deque[_Drafted | None] = deque([None] * REACH_FRAMES, 2 * REACH_FRAMES + 1)
+    for frame in itertools.chain(frames, [None] * REACH_FRAMES):
+        window.append(frame)
+        if len(window) == window.maxlen and (middle := window[REACH_FRAMES]):
+            yield middle, [other for other in window if other and other is not middle]

@@ -1,0 +1,116 @@
+"""The open-vocabulary lip reader: ResNet-18 on each frame, a Conformer, and two ways to tokens."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from enface.arrays import Image
+from enface.learning.store import StoredModel
+from enface.lipreading.framing import Framing
+from enface.lipreading.layers import ACTIVATIONS, STEM_FRAMES, ResidualBlock, Stem
+from enface.lipreading.network import DESIGNS
+from enface.lipreading.open.attention import layer_norm, sinusoids
+from enface.lipreading.open.conformer import ConformerBlock
+from enface.lipreading.open.decoder import Decoder
+from enface.render.settings import AUTO_AVSR_ZOOM, RECIPE_CENTRING, ViewSettings
+
+_CHANNELS = (64, 64, 64, 128, 128, 256, 256, 512, 512)
+_FRAMES_AT_ONCE = 32
+_ADAPTER_SHARE = 8
+
+
+class Adapters(StoredModel):
+    """A narrow layer before each of the last Conformer blocks (Houlsby et al., 2019).
+
+    They change nothing until they are trained.
+    """
+
+    architecture = "adapters"
+
+    def __init__(self, *, width: int, count: int) -> None:
+        super().__init__(width=width, count=count)
+        narrow, self.layers = width // _ADAPTER_SHARE, nn.ModuleList()
+        for _ in range(count):
+            self.layers.append(
+                nn.Sequential(nn.Linear(width, narrow), nn.SiLU(), out := nn.Linear(narrow, width))
+            )
+            nn.init.zeros_(out.weight)
+            nn.init.zeros_(out.bias)
+
+
+class OpenReader(StoredModel):
+    """Class 0 is the blank, the `units` follow, and the last class starts and ends a sentence."""
+
+    architecture = "open lip reader"
+
+    def __init__(
+        self,
+        *,
+        units: Sequence[str],
+        width: int,
+        heads: int,
+        hidden: int,
+        kernel: int,
+        blocks: int,
+        decoder_blocks: int,
+        adapters: int = 0,
+    ) -> None:
+        super().__init__(
+            units=list(units), width=width, heads=heads, hidden=hidden, kernel=kernel,
+            blocks=blocks, decoder_blocks=decoder_blocks, adapters=adapters,
+        )  # fmt: skip
+        if not (adapters <= blocks <= 64 and decoder_blocks <= 64):
+            raise ValueError("the numbers of blocks are out of range")
+        self.units, self.end = list(units), len(units) + 1
+        self.framing = Framing(**DESIGNS["full"]["framing"])
+        self.views = ViewSettings(False, "similarity", RECIPE_CENTRING, zoom=AUTO_AVSR_ZOOM)
+        swish = ACTIVATIONS["swish"]
+        self.stem = Stem(_CHANNELS[0], swish)
+        self.trunk = nn.Sequential(*(ResidualBlock(*pair, swish) for pair in pairwise(_CHANNELS)))
+        self.widen = nn.Linear(_CHANNELS[-1], width)
+        self.blocks = nn.ModuleList(
+            ConformerBlock(width, heads, hidden, kernel) for _ in range(blocks)
+        )
+        self.adapters, self.norm = Adapters(width=width, count=adapters), layer_norm(width)
+        self.frame_head = nn.Linear(width, self.end + 1)
+        self.decoder = Decoder(self.end + 1, width, heads, hidden, decoder_blocks)
+
+    def features(self, views: Image) -> Tensor:
+        """The trunk's (t, 512) features of grey (t, 96, 96) views, a few frames at a time."""
+        crops = self.framing.normalize(self.framing.cut(views))
+        clip, reach, parts = (
+            torch.as_tensor(crops, device=self.widen.weight.device),
+            STEM_FRAMES // 2,
+            [],
+        )
+        for start in range(0, len(clip), _FRAMES_AT_ONCE):
+            first = max(start - reach, 0)
+            stem = self.stem(clip[None, first : start + _FRAMES_AT_ONCE + reach])
+            parts.append(self.trunk(stem[start - first :][:_FRAMES_AT_ONCE]).mean(dim=(2, 3)))
+        return torch.cat(parts)
+
+    def unadapted(self, views: Image) -> Tensor:
+        """The (t, width) output of all that lies before the first adapter."""
+        x = self.widen(self.features(views)) * self.widen.out_features**0.5
+        return self._through(x, ((block, None) for block in self.blocks[: self._first_adapted]))
+
+    def encode(self, unadapted: Tensor) -> Tensor:
+        """The rest of the encoder."""
+        blocks = zip(self.blocks[self._first_adapted :], self.adapters.layers, strict=True)
+        return self.norm(self._through(unadapted, blocks))
+
+    def frame_scores(self, encoded: Tensor) -> Tensor:
+        """CTC's (t, classes) log probabilities."""
+        return self.frame_head(encoded).float().log_softmax(dim=-1)
+
+    @property
+    def _first_adapted(self) -> int:
+        return len(self.blocks) - len(self.adapters.layers)
+
+    def _through(self, x: Tensor, blocks: Iterable[tuple[nn.Module, nn.Module | None]]) -> Tensor:
+        distances = sinusoids(torch.arange(1 - len(x), len(x), device=x.device), x.shape[1])
+        for block, adapter in blocks:
+            x = block(x if adapter is None else x + adapter(x), distances)
+        return x
