@@ -34,7 +34,7 @@ def rates(path, number):
     return {
         "false alarms": ~trusted(bare)[is_plain],
         "false alarms at closures": ~trusted(bare)[is_closed],
-        "fingers found": ~trusted(hand)[third],
+        "fingers found": (~trusted(hand) if hand else np.ones(len(clip), bool))[third],
         "mask found": [mask is None or trusted(mask).mean() < 0.2],
     }
 

@@ -11,7 +11,6 @@ from enface.arrays import Floats
 from enface.geometry.sampling import Picture
 from enface.landmarks.appearance import Descriptor, unit
 from enface.landmarks.crop import Crop
-from enface.landmarks.finder import SURE_LOG_ODDS
 from enface.landmarks.mesh import FaceMesh
 from enface.media.frame import Frame
 
@@ -25,7 +24,9 @@ _FRONTAL_POWER = 8  # frontal looks compare best: one at 23 degrees counts half
 COLOUR_MEMORY = 0.98  # what is left of `late_colours` after a frame
 # A face in profile hardly counts towards who is the largest.
 _USABLE_TURN, _UNUSABLE_WEIGHT = math.cos(math.radians(50)), 0.02
-_FILLING, _NO_EYES = 0.85, 0.5
+# A face read into a mouth is unsure, has no eyes, and either overflows the picture, or fills it
+# and faces the camera. A real one that is as unsure is turned.
+_UNSURE_LOG_ODDS, _NO_EYES, _OVERFLOWING, _FILLING, _FACING = 15.5, 0.48, 1.1, 0.85, 0.9
 # Motion is carried on from so many frames, in part, since all of it would carry on their jitter.
 _MOTION_FRAMES, _FORESIGHT = 5, 0.8
 # Less motion than the first over those frames is none, and more than the second will not go on.
@@ -106,11 +107,7 @@ class Tracklet:
         self.area += snapshot.size**2 * (1 if is_usable else _UNUSABLE_WEIGHT)
         weight = float(snapshot.facing[2] ** _FRONTAL_POWER)
         self.frontal_frames += weight
-        self.doubtful_frames += (
-            snapshot.size > _FILLING * max(picture.shape[:2])
-            and face.log_odds < SURE_LOG_ODDS
-            and snapshot.look.has_eyes < _NO_EYES
-        )
+        self.doubtful_frames += _may_be_a_mouth_alone(snapshot, face, picture)
         self.look_sum += weight * snapshot.look.texture
         self.late_colours = COLOUR_MEMORY * self.late_colours + snapshot.look.colours
         if self.frames <= 1 / (1 - COLOUR_MEMORY):
@@ -157,3 +154,9 @@ class Tracklet:
             and past.facing @ snapshot.facing > _SAME_POSE
         ]
         return bool(likenesses and np.median(likenesses) < _TAKEN_OVER)
+
+
+def _may_be_a_mouth_alone(snapshot: Snapshot, face: FaceMesh, picture: Picture) -> bool:
+    share = snapshot.size / max(picture.shape[:2])
+    is_large = share > (_FILLING if abs(snapshot.facing[2]) > _FACING else _OVERFLOWING)
+    return is_large and face.log_odds < _UNSURE_LOG_ODDS and snapshot.look.has_eyes < _NO_EYES
