@@ -52,7 +52,8 @@ def load_peer(checkout):
     sys.path.insert(0, str(checkout))
     from model.Model import ASD_Model
 
-    weights = torch.load(checkout / "weight/finetuning_TalkSet.model", "cpu", weights_only=True)
+    # Its TalkSet weights score a moving mouth alike with speech and with silence.
+    weights = torch.load(checkout / "weight/pretrain_AVA.model", "cpu", weights_only=True)
     model = ASD_Model().eval()
     model.load_state_dict({k[6:]: v for k, v in weights.items() if k.startswith("model.")})
 
