@@ -59,7 +59,7 @@ def test_each_command_has_a_function_of_its_name():
 
 
 def test_every_public_name_loads_without_torch():
-    code = "import sys; sys.modules['torch'] = None; from enface import *"
+    code = "import sys; from enface import *; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -82,7 +82,8 @@ def _is_mismatched(result: ClipResult) -> bool:
 
 
 def _trust(result: ClipResult) -> tuple[float, ...]:
-    sync = result.sync if result.sync is not None and _is_mismatched(result) else 1
+    # Above even odds, a lower sync mostly means a shorter clip, and confidence says more.
+    sync = 0.5 if result.sync is None else min(result.sync, 0.5)
     return sync, not result.is_left_out, result.confidence, -result.turn
 
 

@@ -51,7 +51,7 @@ def measure(
     textgrid: PathLike | None = None,
     tier: str | None = None,
     timings: PathLike | None = None,
-    points: str | Sequence[float] = (25, 50, 75),
+    at: str | Sequence[float] = (25, 50, 75),
     eye_distance: float | PathLike | None = None,
     events: bool = False,
     plot: bool = False,
@@ -70,7 +70,7 @@ def measure(
         The intervals of one video. With `tier` alone, each video's TextGrid is beside it.
     timings : path, optional
         In their place, a table of `clip`, `start`, `end` and `label`.
-    points
+    at
         Where an interval's values are taken, in percent of its length.
     eye_distance : float or path, optional
         The millimetres between the pupils, or a table of them by speaker. Without it, lengths are
@@ -82,7 +82,7 @@ def measure(
     paths = _videos(videos)
     folder = Path(os.path.commonpath([path.absolute().parent for path in paths]))
     names = [path.absolute().relative_to(folder).as_posix() for path in paths]
-    face, views, percents = parse_face(face), ViewSettings.of(method), _percents(points)
+    face, views, percents = parse_face(face), ViewSettings.of(method), _percents(at)
     extras = _extra_files(output, names, [".TextGrid"] * events + [".png"] * plot)
     labelled = _intervals(paths, names, folder, textgrid, tier, timings)
     distances = eye_distances(eye_distance, paths)
@@ -131,7 +131,7 @@ def _videos(given: Paths) -> list[Path]:
 
 
 def _percents(points: str | Sequence[float]) -> list[float]:
-    refusal = UsageError(f"{option('points')} must be percentages from 0 to 100, such as 25,50,75")
+    refusal = UsageError(f"{option('at')} must be percentages from 0 to 100, such as 25,50,75")
     try:
         percents = [float(p) for p in (split_list(points) if isinstance(points, str) else points)]
     except ValueError as error:

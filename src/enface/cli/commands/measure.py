@@ -20,7 +20,7 @@ def measure(
     timings: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Intervals: clip, start, end and label.")
     ] = None,
-    points: Annotated[
+    at: Annotated[
         str, typer.Option(metavar="LIST", help="Where in an interval to take values, in percent.")
     ] = "25,50,75",
     eye_distance: Annotated[
@@ -57,7 +57,7 @@ def measure(
             textgrid=textgrid,
             tier=tier,
             timings=timings,
-            points=points,
+            at=at,
             eye_distance=eye_distance,
             events=events,
             plot=plot,
