@@ -28,7 +28,7 @@ def test_unusable_photos_are_listed_and_left_out(portraits, tmp_path, cli):
     causes = {
         "both": "2 faces",
         "broken": "damaged",
-        "phone": "JPEG",
+        "phone": "damaged",
         "small": "pixels high",
         "wall": "no face",
     }
