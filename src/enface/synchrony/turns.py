@@ -19,7 +19,7 @@ _NO_FACE = 0
 # In nats: a change of speaker amid speech, and in a pause.
 _CHANGE_COST, _CHANGE_COST_IN_PAUSE = 3.0, 1.2
 # For each step of speech: who is in view is likelier to speak than someone off screen.
-_IN_VIEW_BONUS, _UNSEEN_COST = 0.15, 0.15
+_IN_VIEW_BONUS, _UNSEEN_COST = 0.1, 0.15
 # A face may be so many frames off the common lag, at these costs.
 _OWN_REACH, _OWN_COST, _OWN_COST_A_FRAME = 15, 0.3, 0.1
 _LONGEST_PAUSE_SECONDS, _SHORTEST_TURN_SECONDS = 0.5, 0.15
