@@ -6,7 +6,7 @@ from enface.articulation.measures import LIP_MEASURES
 from enface.enhancement.enhancer import Gains
 from enface.enhancement.mask.gating import visual_gate
 from enface.enhancement.mask.inference import slide
-from enface.enhancement.mask.lip_check import in_step, removal_allowed
+from enface.enhancement.mask.lip_check import in_step, listen, removal_allowed, two_voices
 from enface.enhancement.mask.network import BINS, STFT, MaskNetwork
 from enface.enhancement.spectrum import Spectrum, first_bins, power_of
 from enface.frontal.clip import Clip
@@ -27,12 +27,16 @@ class MaskEnhancer:
         return follow_lips(motion, clip.settings.warp)
 
     def gains(self, spectrum: Spectrum, features: Floats, seen: Mask) -> Gains:
-        lips, seen = in_step(spectrum, features, seen)
         power = first_bins(power_of(spectrum), BINS)
+        if not seen.any():
+            voices, _, _ = slide(self._network, power, features, seen)
+            return Gains(voices, voices)
+        heard = listen(spectrum)
+        lips, seen = in_step(heard, features, seen)
         voices, share, verdicts = slide(self._network, power, lips, seen)
         talking, mismatch, second_voice = verdicts.T
         speech = first_bins(spectrum, BINS) * voices
-        allowed = removal_allowed(speech, share, lips, seen)
+        allowed = two_voices(heard, len(seen)) * removal_allowed(speech, share, lips, seen)
         gate = visual_gate(
             talking, mismatch, second_voice, seen, allowed, only_seen=self._only_seen
         )
