@@ -11,6 +11,7 @@ import argparse
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -124,7 +125,8 @@ def main():
     scores = defaultdict(list)
     for frames, _ in zip(usable, range(arguments.count), strict=False):
         for compressed in (False, True):
-            with tempfile.TemporaryDirectory() as folder:
+            # A clip that gives no gallery is named, and left out.
+            with tempfile.TemporaryDirectory() as folder, suppress(enface.InputError):
                 for name, values in trial(frames, Path(folder), compressed):
                     scores["H.264" if compressed else "lossless", name].append(values)
     print("| input | restored | clips | PSNR | flicker | frames a second |\n" + "| --- " * 6 + "|")

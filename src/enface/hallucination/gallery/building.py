@@ -121,6 +121,8 @@ def _read_all(
         else:
             parts[name] = result
         progress("reading photos", done, len(files))
+    if not parts and all(map(_is_video, files)):
+        raise InputError(f"{folder}: no video shows a large, clear face that is turned little")
     if not parts:
         raise InputError(
             f"{folder}: none of its photos can be used; for ready crops, use "
