@@ -1,12 +1,14 @@
 import json
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from enface.cli import options
-from enface.cli.console import progress_bar, say
-from enface.errors import InputError, UsageError
+from enface.cli.batch import each_video
+from enface.cli.console import say
+from enface.errors import UsageError
 
 if TYPE_CHECKING:
     from enface.lipreading import Reading
@@ -47,25 +49,19 @@ def lipread(
     from enface import lipreading
 
     reader = lipreading.load_reader(model, labels=labels, tokenizer=tokenizer)
-    failures, has_words = 0, False
-    for video in videos:
-        try:
-            with progress_bar() as progress:
-                reading = lipreading.lipread(
-                    video,
-                    output,
-                    model=reader,
-                    face=face,
-                    method=method,
-                    grammar=grammar,
-                    greedy=greedy,
-                    overwrite=overwrite,
-                    progress=progress,
-                )
-        except InputError as error:
-            say(str(error))
-            failures += 1
-            continue
+    read = partial(
+        lipreading.lipread,
+        output=output,
+        model=reader,
+        face=face,
+        method=method,
+        grammar=grammar,
+        greedy=greedy,
+        overwrite=overwrite,
+    )
+    done, has_words = 0, False
+    for video, reading in each_video(videos, read):
+        done += 1
         has_words |= bool(reading.words)
         print(
             json.dumps({"path": video, **_facts(reading)}) if as_json else _lines(video, reading),
@@ -73,7 +69,7 @@ def lipread(
         )
     if model is None and has_words:
         say("the shipped model knows 51 words (GRID's commands) and one speaker")
-    if failures:
+    if done < len(videos):
         raise typer.Exit(1)
 
 

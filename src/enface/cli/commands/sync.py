@@ -1,13 +1,14 @@
 import json
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from enface.cli import options
-from enface.cli.console import progress_bar, say
-from enface.errors import InputError, UsageError
+from enface.cli.batch import each_video
+from enface.errors import UsageError
 
 if TYPE_CHECKING:
     from enface.synchrony.offset import Synchrony
@@ -42,26 +43,20 @@ def sync(
     from enface.synchrony import api
     from enface.synchrony.predictor import load_predictor
 
-    predictor, has_failed = load_predictor(model), False
-    for video in videos:
-        try:
-            with progress_bar() as progress:
-                result = api.sync(
-                    video,
-                    output,
-                    audio=audio,
-                    max_offset=max_offset,
-                    method=method,
-                    model=predictor,
-                    overwrite=overwrite,
-                    progress=progress,
-                )
-        except InputError as error:
-            say(str(error))
-            has_failed = True
-            continue
+    match = partial(
+        api.sync,
+        output=output,
+        audio=audio,
+        max_offset=max_offset,
+        method=method,
+        model=load_predictor(model),
+        overwrite=overwrite,
+    )
+    done = 0
+    for video, result in each_video(videos, match):
+        done += 1
         print(_json(video, result) if as_json else _line(video, result), flush=True)
-    if has_failed:
+    if done < len(videos):
         raise typer.Exit(1)
 
 
