@@ -35,8 +35,10 @@ class MaskEnhancer:
         lips, seen = in_step(heard, features, seen)
         voices, share, verdicts = slide(self._network, power, lips, seen)
         talking, mismatch, second_voice = verdicts.T
-        speech = first_bins(spectrum, BINS) * voices
-        allowed = two_voices(heard, len(seen)) * removal_allowed(speech, share, lips, seen)
+        allowed = two_voices(heard, len(seen))
+        if allowed.any():  # the check runs the lip predictor twice, and a lone voice needs none
+            speech = first_bins(spectrum, BINS) * voices
+            allowed = allowed * removal_allowed(speech, share, lips, seen)
         gate = visual_gate(
             talking, mismatch, second_voice, seen, allowed, only_seen=self._only_seen
         )
