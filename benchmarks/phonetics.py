@@ -13,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from enface.lipreading.open.alignment import token_frames
 from transformers import Wav2Vec2CTCTokenizer, Wav2Vec2ForCTC
 
 import enface
 from enface.datasets.sounds import read_clip_sound
 from enface.frontal.demo.api import portrait
 from enface.frontal.demo.puppet import Puppet
+from enface.lipreading.open.alignment import token_frames
 
 BILABIAL = ["bin", "place", "blue", "by", "please", "b", "p"]
 NO_LIPS = ["lay", "set", "green", "in", "at", "eight", "nine", "six", "again"]
