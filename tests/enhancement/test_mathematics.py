@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from enface.articulation.features import VisualFeatures
 from enface.enhancement.mask import network as masks
+from enface.enhancement.mask.choosing import delayed, weigh_voices
 from enface.enhancement.mask.gating import visual_gate
 from enface.enhancement.spectrum import extend_gain, power_of
 from enface.enhancement.stream import in_pieces
@@ -129,25 +130,44 @@ TALKING, NEVER, ALWAYS = 1.0 * (abs(SECOND - 6) < 1), np.zeros(1500), np.ones(15
 
 
 def test_the_picture_rules_only_near_speech_that_it_matches():
-    usual = visual_gate(TALKING, NEVER, ALWAYS, ALWAYS, ALWAYS, only_seen=False)
+    usual = visual_gate(TALKING, NEVER, ALWAYS, ALWAYS, only_seen=False)
     assert usual[abs(SECOND - 6) < 1.9].min() > 0.99
     assert usual[abs(SECOND - 6) > 2.4].max() < 0.01
-    assert visual_gate(TALKING, NEVER, ALWAYS, ALWAYS, ALWAYS, only_seen=True).min() > 0.99
+    assert visual_gate(TALKING, NEVER, ALWAYS, ALWAYS, only_seen=True).min() > 0.99
     seen = (SECOND < 20) & (SECOND != 6)
-    hidden = visual_gate(TALKING, NEVER, ALWAYS, seen, ALWAYS, only_seen=True)
+    hidden = visual_gate(TALKING, NEVER, seen, ALWAYS, only_seen=True)
     assert hidden[SECOND < 19].min() > 0.99
     assert hidden[SECOND > 20.3].max() < 0.01
-    dubbed = visual_gate(NEVER, 1.0 * (SECOND % 6 < 3), ALWAYS, ALWAYS, ALWAYS, only_seen=True)
+    dubbed = visual_gate(NEVER, 1.0 * (SECOND % 6 < 3), ALWAYS, ALWAYS, only_seen=True)
     assert dubbed.max() < 0.01
 
 
-def test_a_voice_that_the_lips_may_be_saying_is_not_removed():
-    assert visual_gate(TALKING, NEVER, ALWAYS, ALWAYS, NEVER, only_seen=False).max() == 0
+def test_the_lips_choose_one_lag_and_in_each_stretch_the_voice_that_they_say():
+    lags, evidence = np.arange(-12, 13), np.full((2, 300, 25), -0.1)
+    evidence[0, :150, lags == 7] = evidence[1, 150:, lags == 7] = 0.2
+    evidence[:, :, lags == -3] = 0.05  # better for either voice through the whole recording
+    lag, chances = weigh_voices(evidence, lags, 1498)
+    assert lag == 7
+    assert chances.sum(axis=0) == pytest.approx(np.ones(1498))
+    assert chances[0, :600].min() > 0.99
+    assert chances[1, 900:].min() > 0.99
+
+
+def test_without_evidence_no_voice_is_preferred_and_the_lips_stay_put():
+    lag, chances = weigh_voices(np.zeros((4, 20, 25)), np.arange(-12, 13), 100)
+    assert lag == 0
+    assert chances == pytest.approx(np.full((4, 100), 0.25))
+
+
+def test_late_sound_gets_the_lips_of_earlier_frames():
+    lips, seen = delayed(np.arange(50.0)[:, None], np.ones(50, bool), 10)
+    assert lips[10:, 0] == pytest.approx(np.arange(40), abs=1e-4)
+    assert not seen[:5].any()
 
 
 def test_a_lone_voice_stays_whole_while_the_seen_person_talks():
-    assert visual_gate(TALKING, NEVER, NEVER, ALWAYS, ALWAYS, only_seen=False).max() == 0
-    only = visual_gate(TALKING, NEVER, NEVER, ALWAYS, ALWAYS, only_seen=True)
+    assert visual_gate(TALKING, NEVER, ALWAYS, NEVER, only_seen=False).max() == 0
+    only = visual_gate(TALKING, NEVER, ALWAYS, NEVER, only_seen=True)
     assert only[abs(SECOND - 6) < 1.9].max() < 0.01
     assert only[abs(SECOND - 6) > 2.4].min() > 0.99
 

@@ -84,6 +84,14 @@ def test_the_video_chooses_between_two_voices(clips, ffmpeg, tmp_path):
         assert si_sdr(wavfile.read(output)[1], target) > 4
 
 
+@pytest.mark.parametrize("seconds", [-0.12, 0.12])
+def test_a_picture_some_frames_off_still_chooses_its_voice(clips, seconds):
+    both, first = mix(clips[0].sound, clips[1].sound, 0)
+    for clip, target in zip(clips, (first, both - first), strict=True):
+        track = replace(clip.track, time=clip.track.time + seconds)
+        assert si_sdr(clean(both, track), target) > 4
+
+
 def test_an_interviewer_is_kept_unless_only_the_seen_person_is_wanted(clips, sounds):
     woman, _ = clips
     question = sounds("speech/test/1688-142285-0000.opus")

@@ -4,13 +4,17 @@ from enface.arrays import Floats, Mask
 from enface.articulation.features import VisualFeatures, follow_lips
 from enface.articulation.measures import LIP_MEASURES
 from enface.enhancement.enhancer import Gains
-from enface.enhancement.mask.gating import visual_gate
+from enface.enhancement.mask.choosing import choose_voice, delayed
+from enface.enhancement.mask.gating import own_turns, suspects_rival, visual_gate
 from enface.enhancement.mask.inference import slide
 from enface.enhancement.mask.lip_check import in_step, listen, removal_allowed, two_voices
 from enface.enhancement.mask.network import BINS, STFT, MaskNetwork
 from enface.enhancement.spectrum import Spectrum, first_bins, power_of
 from enface.frontal.clip import Clip
 from enface.tracking.motion import Motion
+
+# Against the answer to the seen lips alone; set on the real clips for choosing.
+_CHOSEN_WEIGHT = 2 / 3
 
 
 class MaskEnhancer:
@@ -32,14 +36,21 @@ class MaskEnhancer:
             voices, _, _ = slide(self._network, power, features, seen)
             return Gains(voices, voices)
         heard = listen(spectrum)
-        lips, seen = in_step(heard, features, seen)
+        lips, seen, is_in_step = in_step(heard, features, seen)
         voices, share, verdicts = slide(self._network, power, lips, seen)
-        talking, mismatch, second_voice = verdicts.T
-        allowed = two_voices(heard, len(seen))
-        if allowed.any():  # the check runs the lip predictor twice, and a lone voice needs none
-            speech = first_bins(spectrum, BINS) * voices
-            allowed = allowed * removal_allowed(speech, share, lips, seen)
-        gate = visual_gate(
-            talking, mismatch, second_voice, seen, allowed, only_seen=self._only_seen
-        )
+        allowed = suspects_rival(verdicts[:, 2])
+        if allowed.any():  # each further step is costly, and a lone voice needs none
+            allowed = allowed * two_voices(self._network, power, heard)
+        if allowed.any():
+            low = first_bins(spectrum, BINS)
+            choice = choose_voice(self._network, low, lips, seen, is_in_step=is_in_step)
+            if choice.lag:
+                lips, seen = delayed(lips, seen, choice.lag)
+                voices, share, verdicts = slide(self._network, power, lips, seen)
+            # A listener has no voice to choose.
+            weight = _CHOSEN_WEIGHT * own_turns(verdicts[:, 0])[:, None]
+            share = weight * choice.share + (1 - weight) * share
+            allowed = allowed * removal_allowed(low * voices, share, lips, seen)
+        talking, mismatch, _ = verdicts.T
+        gate = visual_gate(talking, mismatch, seen, allowed, only_seen=self._only_seen)
         return Gains(voices, voices * (1 - gate[:, None] * (1 - share)))

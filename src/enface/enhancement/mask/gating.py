@@ -15,10 +15,20 @@ _SECOND_VOICE = (0.2, 0.45)
 _SYLLABLE, _TURN, _SYNC_CONTEXT, _BRIEF_LOSS, _FADE = 0.3, 2.2, 10, 0.4, 0.15
 
 
+def suspects_rival(second_voice: Floats) -> Floats:
+    """From 0 to 1, for the network's probability of a second voice in each frame."""
+    return ramp(second_voice, *_SECOND_VOICE)
+
+
+def own_turns(talking: Floats) -> Floats:
+    """1 in and around the frames in which the seen person speaks, and 0 while they listen."""
+    spoken = ramp(uniform_filter1d(talking, _frames(_SYLLABLE)), *_TALKING)
+    return maximum_filter1d(spoken, _frames(_TURN))
+
+
 def visual_gate(
     talking: Floats,
     mismatch: Floats,
-    second_voice: Floats,
     seen: Mask,
     allowed: Floats,
     *,
@@ -26,11 +36,10 @@ def visual_gate(
 ) -> Floats:
     """From 0, where every voice is kept, to 1, where only the seen one is.
 
-    `talking`, `mismatch` and `second_voice` are the network's probabilities for each frame.
-    `allowed` is what a check of its answer against the lips says.
+    `talking` and `mismatch` are the network's probabilities for each frame. `allowed` is 1 where
+    a second voice is heard, and the lips agree with the voice that would be kept.
     """
-    spoken = ramp(uniform_filter1d(talking, _frames(_SYLLABLE)), *_TALKING)
-    has_turn = maximum_filter1d(spoken, _frames(_TURN))
+    has_turn = own_turns(talking)
     # Still lips cannot show that a picture is wrong, so they take the verdict of the time around.
     wrong = uniform_filter1d(mismatch, _frames(_SYNC_CONTEXT))
     right = uniform_filter1d(maximum_filter1d(talking, _frames(_TURN)), _frames(_SYNC_CONTEXT))
@@ -38,7 +47,7 @@ def visual_gate(
     blink = _frames(_BRIEF_LOSS)
     visible = minimum_filter1d(maximum_filter1d(seen.astype(np.float32), blink), blink)
     # Where one voice is heard and the seen person talks, all of it is theirs, whatever the lips do.
-    has_rival = has_turn * ramp(second_voice, *_SECOND_VOICE) * allowed
+    has_rival = has_turn * allowed
     gate = visible * in_sync * (has_rival + only_seen * (1 - has_turn))
     return np.clip(uniform_filter1d(gate, _frames(_FADE)), 0, 1)
 

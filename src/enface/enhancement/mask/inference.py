@@ -9,17 +9,23 @@ from enface.arrays import Floats, Mask
 from enface.enhancement.mask.network import BINS, WINDOW_FRAMES, MaskNetwork
 from enface.learning.windows import blend_windows
 
-_STRIDE = WINDOW_FRAMES // 4
+_STRIDE, _QUICK_STRIDE = WINDOW_FRAMES // 4, WINDOW_FRAMES * 2 // 3
 _WINDOWS_A_BATCH = 8
 
 
 @torch.inference_mode()
-def slide(network: MaskNetwork, power: Floats, lips: Floats, seen: Mask) -> list[Floats]:
-    """Both masks and the three verdicts as (frames, ...) arrays, averaged over the windows."""
+def slide(
+    network: MaskNetwork, power: Floats, lips: Floats, seen: Mask, *, quick: bool = False
+) -> list[Floats]:
+    """Both masks and the three verdicts as (frames, ...) arrays, averaged over the windows.
+
+    With `quick`, the windows overlap less.
+    """
+    stride = _QUICK_STRIDE if quick else _STRIDE
     frames = len(power)
     length = frames + frames % 2
     size = length if length < WINDOW_FRAMES + _STRIDE else WINDOW_FRAMES
-    starts = np.linspace(0, length - size, -((size - length) // _STRIDE) + 1).astype(np.intp)
+    starts = np.linspace(0, length - size, -((size - length) // stride) + 1).astype(np.intp)
 
     def computed() -> Iterator[tuple[int, Floats]]:
         for first in range(0, len(starts), _WINDOWS_A_BATCH):

@@ -1,18 +1,19 @@
 """Holding the sound against the lips, before the mask network and after it.
 
 The network trusts the lips, so it must get them in step with the sound. And since it can still
-take one voice for two, the lip predictor must hear two as well, and what it would remove is checked
+take one voice for two, a second test must hear two as well, and what it would remove is checked
 against the lips.
 """
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d, uniform_filter1d
+from scipy.ndimage import gaussian_filter1d
 
-from enface.arrays import Floats, Mask, ramp
+from enface.arrays import Floats, Ints, Mask, ramp
 from enface.articulation.features import VisualFeatures
-from enface.enhancement.mask.network import FRAME_RATE, STFT
+from enface.enhancement.mask.inference import slide
+from enface.enhancement.mask.network import FRAME_RATE, STFT, MaskNetwork
 from enface.enhancement.spectrum import Spectrum, first_bins
-from enface.synchrony.agreement import heard_signal, lip_signals
+from enface.synchrony.agreement import STEP_FRAMES, agreement, evidence, heard_signal, lip_signals
 from enface.synchrony.offset import find_offset
 from enface.synchrony.predictor import Prediction, load_predictor
 from enface.synchrony.timeline import Timeline
@@ -21,29 +22,40 @@ from enface.synchrony.timeline import Timeline
 # agreement of the kept part over the removed one, from which removal starts and is complete.
 _WINDOW_SECONDS = 1.0
 _LEAD = (-0.05, 0.05)
-# The same for the chance of two voices at once, through a second; it counts for a second around.
-_OVERLAP = (0.2, 0.4)
+# The same for the part of the speech that its own predicted lips leave unexplained.
+_UNEXPLAINED_DB = (-25.0, -19.0)
+# In nats. With less, the offset found in a mixture may be some frames off.
+_SURE_EVIDENCE = 8.0
 
 
-def in_step(heard: Prediction, lips: Floats, seen: Mask) -> tuple[Floats, Mask]:
-    """Each frame's lips, moved by the offset of the sound if one is found."""
+def in_step(heard: Prediction, lips: Floats, seen: Mask) -> tuple[Floats, Mask, bool]:
+    """Each frame's lips, moved by the sound's offset if one is found, and whether that is sure."""
     seconds = np.arange(len(seen)) / FRAME_RATE
     visual = VisualFeatures(seconds, lips, seen)
     directions = load_predictor().directions
     timeline = Timeline(heard, {1: visual}, directions, seconds=seconds[-1])
     synchrony, offsets = find_offset(timeline)
     if synchrony.verdict != "match":
-        return lips, seen
+        return lips, seen, False
     heard_from = [s.span[0] + offset for s, offset in zip(timeline.sections, offsets, strict=True)]
     section = np.searchsorted(np.maximum.accumulate(heard_from)[1:], seconds)
-    return visual.at(seconds - offsets[section])
+    return *visual.at(seconds - offsets[section]), synchrony.evidence >= _SURE_EVIDENCE
 
 
-def two_voices(heard: Prediction, frames: int) -> Floats:
-    """For each frame: 1 where a second voice is heard nearby, and 0 where there is only one."""
-    second = round(FRAME_RATE)
-    overlap = uniform_filter1d(heard.overlap[:frames], second + 1)
-    return ramp(maximum_filter1d(overlap, 2 * second + 1), *_OVERLAP)
+def two_voices(network: MaskNetwork, power: Floats, heard: Prediction) -> Floats:
+    """For each frame: 1 where a second voice is heard nearby, and 0 where there is only one.
+
+    The network gets the lips that the whole sound predicts. They explain all of a lone voice, so
+    it then finds nothing to remove. No lips explain two voices.
+    """
+    frames = len(power)
+    voices, share, _ = slide(network, power, heard.lips[:frames], np.ones(frames, bool), quick=True)
+    speech = power * voices**2
+    unexplained, whole = (
+        gaussian_filter1d(part.sum(axis=1), _WINDOW_SECONDS * FRAME_RATE) + 1e-20
+        for part in (speech * (1 - share) ** 2, speech)
+    )
+    return ramp(10 * np.log10(unexplained / whole), *_UNEXPLAINED_DB)
 
 
 def removal_allowed(speech: Spectrum, share: Floats, lips: Floats, seen: Mask) -> Floats:
@@ -56,11 +68,23 @@ def removal_allowed(speech: Spectrum, share: Floats, lips: Floats, seen: Mask) -
     for signal in lip_signals(1, visual, directions):
         shown[signal.first : signal.stop] = signal.values
 
-    def agreement(part: Spectrum) -> Floats:
+    def agreeing(part: Spectrum) -> Floats:
         products = (heard_signal(listen(part), directions)[: len(shown)] * shown).mean(axis=1)
         return gaussian_filter1d(products, _WINDOW_SECONDS * FRAME_RATE)
 
-    return ramp(agreement(speech * share) - agreement(speech * (1 - share)), *_LEAD)
+    return ramp(agreeing(speech * share) - agreeing(speech * (1 - share)), *_LEAD)
+
+
+def evidence_by_lag(heard: Prediction, lips: Floats, seen: Mask, lags: Ints) -> Floats:
+    """(steps, lags): the evidence that the lips say what is heard."""
+    directions = load_predictor().directions
+    steps = -(-len(seen) // STEP_FRAMES)
+    sound, frames = heard_signal(heard, directions), range(steps * STEP_FRAMES)
+    visual = VisualFeatures(np.arange(len(seen)) / FRAME_RATE, lips, seen)
+    total = np.zeros((steps, len(lags)))
+    for signal in lip_signals(1, visual, directions):
+        total += evidence(*agreement(sound, signal, frames, lags))
+    return total
 
 
 def listen(spectrum: Spectrum) -> Prediction:

@@ -37,7 +37,7 @@ _FILMED_SHARE = 0.22
 _CODED_SHARE, _BAND_LIMITED_SHARE, _LIKE_VOICE_SHARE, _BABBLE_SHARE = 0.2, 0.15, 0.25, 0.15
 # Predicted lips get this many times the residuals of real ones. They then agree with the sound
 # about as well as those of the real clips for choosing do.
-_RESIDUAL_SIZES = (0.7, 2.0)
+_RESIDUAL_SIZES = (0.3, 2.0)
 _HERTZ = 25.0 * np.arange(BINS)
 _STEPS_A_STOCK = 24
 _CAST = 12
