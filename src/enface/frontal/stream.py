@@ -16,6 +16,7 @@ from enface.landmarks.appearance import Descriptor
 from enface.media.frame import Frame
 from enface.media.image import as_rgb
 from enface.media.video import exact_rate
+from enface.render.depth import usual_depth
 from enface.render.renderer import Renderer, Views
 from enface.render.settings import Method, ViewSettings
 from enface.render.views import VIEWS, ViewName
@@ -122,7 +123,12 @@ class FrameStream:
             self._first_shapes.append(head.step.vertices)
             usual = np.mean(self._first_shapes, axis=0)
             self._renderer = Renderer(
-                self._model, self._identity, usual, self._settings, self._names
+                self._model,
+                self._identity,
+                usual,
+                self._settings,
+                self._names,
+                usual_depth(self._model),
             )
         steadied, _, _ = self._pose_filter.step(
             np.array(head.pose), head.change, head.change_covariance

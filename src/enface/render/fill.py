@@ -1,4 +1,4 @@
-"""Filling the far side of a turned face from the near side, where the camera did not see it.
+"""Filling what the camera did not see of a turned face: from the near side, or from another frame.
 
 The constants were set on ICT renders of six GRID speakers, and on series 2 of Pointing'04.
 """
@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from enface.arrays import Floats, Image, ramp
+from enface.landmarks.indices import LEFT_EYE, LIPS, OUTLINE, RIGHT_EYE
 from enface.render.visibility import CELL_MM, Visibility
 
 # Millimetres inside the mesh's far silhouette: surely face, and surely not to be trusted.
@@ -18,6 +19,9 @@ _BACKGROUND_ODDS = (0.45, 0.65)
 _COLOUR_NOISE = 10.0
 _LIGHT_MM, _SHADING_MM = 14.0, 7.0
 _LIGHT_PRIOR = 0.01
+# A donor's patch counts from this difference to the mirror's colour, and fully from that one.
+_ALIKE, _PATCH_MM = (0.3, 0.2), 5.0
+_AROUND_LIPS_MM = (3.0, 9.0)
 _DARKEST = 12  # added to the sum of the channels, so that ratios in the dark stay tame
 _SUM = np.ones((1, 3), np.float32)
 
@@ -53,6 +57,43 @@ def fill_from_mirror(
     share = cv2.resize(strength * np.maximum(unseen - unseen[:, ::-1], 0), size)
     filling = _scaled(cv2.flip(pixels, 1), _gain(brightness, unseen))
     return cv2.blendLinear(filling, pixels, share, 1 - share), share
+
+
+def fill_from_donor(
+    pixels: Image, filled: Floats, lent: Image, landmarks: Floats, zoom: float
+) -> Image:
+    """Put another frame's view, `lent`, in place of the mirrored skin that is marked in `filled`.
+
+    The lips and eyes stay mirrored, since only this frame shows how they are now. So does whatever
+    is far from the mirror's colour, such as a hand in the donor. `landmarks` are in view pixels.
+    """
+    cells = round(len(pixels) / zoom / CELL_MM)
+    own, other = (
+        cv2.resize(view, (cells, cells), interpolation=cv2.INTER_AREA).astype(np.float32)
+        for view in (pixels, lent)
+    )
+    skin = _still_skin((landmarks + 0.5) * cells / len(pixels) - 0.5, cells)
+    own_light, other_light = (
+        cv2.GaussianBlur((cv2.transform(view, _SUM) + _DARKEST) * skin, (0, 0), _LIGHT_MM / CELL_MM)
+        for view in (own, other)
+    )
+    gain = np.clip((own_light + 1) / (other_light + 1), 0.5, 2)
+    difference = cv2.transform(cv2.absdiff(own, other * gain[..., None]), _SUM)
+    difference /= cv2.transform(own, _SUM) + 3 * _DARKEST
+    alike = ramp(cv2.GaussianBlur(difference, (0, 0), _PATCH_MM / CELL_MM), *_ALIKE)
+    share = filled * cv2.resize(skin * alike, pixels.shape[1::-1])
+    return cv2.blendLinear(_scaled(lent, gain), pixels, share, 1 - share)
+
+
+def _still_skin(landmarks: Floats, cells: int) -> Floats:
+    """1 inside the face, and 0 outside it and around the lips and the eyes."""
+    corners = landmarks.round().astype(np.int32)
+    face, moving = np.zeros((2, cells, cells), np.uint8)
+    cv2.fillPoly(face, [corners[OUTLINE]], 1)
+    for part in (LIPS, LEFT_EYE, RIGHT_EYE):
+        cv2.fillConvexPoly(moving, cv2.convexHull(corners[part]), 1)
+    from_moving = cv2.distanceTransform(1 - moving, cv2.DIST_L2, 3) * CELL_MM
+    return cv2.blur(face.astype(np.float32), (3, 3)) * ramp(from_moving, *_AROUND_LIPS_MM)
 
 
 def even_light(pixels: Image, zoom: float, share: float) -> Image:

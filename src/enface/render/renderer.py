@@ -9,6 +9,7 @@ from enface.arrays import Floats, Image
 from enface.geometry.rigid import fit_affine_2d, fit_similarity_2d
 from enface.geometry.sampling import Picture
 from enface.landmarks.indices import CROP_POINTS, OUTLINE
+from enface.render.donors import Donor
 from enface.render.settings import ViewSettings
 from enface.render.surface import Surface
 from enface.render.views import VIEWS, View
@@ -23,7 +24,7 @@ _FLAT_FITS = {"similarity": fit_similarity_2d, "affine": fit_affine_2d}
 class Views:
     """One frame's views by name, as uint8 RGB. They are black where no face was found.
 
-    `filled` has the share of each pixel, 0 to 1, that came from the face's other side.
+    `filled` has the share of each pixel, 0 to 1, that the camera did not see in this frame.
     """
 
     pixels: dict[str, Image]
@@ -39,7 +40,10 @@ class Views:
 
 
 class Renderer:
-    """Renders the named views. They are fixed on `usual_shape`, the person's mean landmarks."""
+    """Renders the named views. They are fixed on `usual_shape`, the person's mean landmarks.
+
+    `depth` has millimetres to add to each landmark's depth.
+    """
 
     def __init__(
         self,
@@ -48,8 +52,9 @@ class Renderer:
         usual_shape: Floats,
         settings: ViewSettings,
         names: Sequence[str],
+        depth: Floats,
     ) -> None:
-        self._surface = Surface(model, identity)
+        self.surface = Surface(model, identity, depth)
         self._flat_fit = _FLAT_FITS.get(settings.warp)
         self._reference = usual_shape[CROP_POINTS]
         self._views = {name: View.on(usual_shape, name) for name in names}
@@ -57,9 +62,16 @@ class Renderer:
             self._views["mouth"] = replace(mouth, zoom=mouth.zoom * settings.zoom)
 
     def __call__(
-        self, picture: Picture, face: FaceState | None, mouth_centre: Floats | None = None
+        self,
+        picture: Picture,
+        face: FaceState | None,
+        mouth_centre: Floats | None = None,
+        donor: Donor | None = None,
     ) -> Views:
-        """Render one frame. `mouth_centre`, in the head's millimetres, moves the mouth view."""
+        """Render one frame. `mouth_centre`, in the head's millimetres, moves the mouth view.
+
+        `donor` is another frame, which saw the side that is turned away in this one.
+        """
         if face is None:
             return Views.blank(list(self._views))
         views, result = dict(self._views), Views({})
@@ -68,9 +80,11 @@ class Renderer:
         if self._flat_fit is not None:
             to_picture = self._flat_fit(self._reference, face.image_landmarks[CROP_POINTS])
             return Views({name: warp_2d(picture, view, to_picture) for name, view in views.items()})
-        vertices = self._surface.vertices(face.landmarks, face.expression)
+        vertices = self.surface.vertices(face.landmarks, face.expression)
         for name, view in views.items():
-            result.pixels[name], filled = warp_3d(picture, view, self._surface, vertices, face.pose)
+            result.pixels[name], filled = warp_3d(
+                picture, view, self.surface, vertices, face.pose, donor
+            )
             if name == "face":
                 outline = view.project(face.landmarks[OUTLINE])[:, :2]
                 result.pixels[name] = blank_surroundings(result.pixels[name], outline)

@@ -10,6 +10,8 @@ import numpy as np
 from enface.arrays import Floats
 from enface.landmarks.indices import IBUG68
 from enface.media.frame import Frame
+from enface.render.depth import refined_depth, usual_depth
+from enface.render.donors import Donors
 from enface.render.renderer import Renderer, Views
 from enface.render.settings import ViewSettings
 from enface.threads import map_ahead
@@ -29,17 +31,21 @@ def render_views(
 
     With `faces_only`, the caller hardly looks at the frames' own pictures, which is faster.
     """
-    renderer = Renderer(motion.model, motion.identity, motion.usual_shape, settings, names)
+    is_3d = settings.warp == "3d"
+    depth = refined_depth(motion) if is_3d else usual_depth(motion.model)
+    renderer = Renderer(motion.model, motion.identity, motion.usual_shape, settings, names, depth)
+    donors = Donors(motion, renderer.surface)
     follows_lips = settings.centring and "mouth" in names
     centres = smoothed_centres(motion.mouth_centres, settings.centring) if follows_lips else None
 
     def render(item: tuple[Frame, FaceState | None]) -> tuple[Frame, Views]:
         frame, state = item
         centre = None if centres is None else centres[frame.index]
-        return frame, renderer(frame.picture, state, centre)
+        donor = donors.of(frame.index) if is_3d and state else None
+        return frame, renderer(frame.picture, state, centre, donor)
 
     states = motion.states()
-    if settings.warp != "3d" and settings.centring > 1:
+    if not is_3d and settings.centring > 1:
         states = _with_steady_landmarks(states, settings.centring // 2)
     items = zip(scan.frames(faces_only=faces_only), states, strict=True)
     workers = max(scan.workers - 1, 0)  # the caller needs a core too, to encode

@@ -17,7 +17,10 @@ _NECK_MM = 40.0  # behind the chin
 class Surface:
     """Makes the mesh of each frame. `face_triangles` leaves out the rings that `triangles` has."""
 
-    def __init__(self, model: FaceModel, identity: Floats) -> None:
+    def __init__(self, model: FaceModel, identity: Floats, depth: Floats | float = 0.0) -> None:
+        """`depth` has millimetres to add to each landmark's."""
+        self._shift = np.zeros((MESH_POINTS, 3))
+        self._shift[:, 2] = depth
         self._fine = subdivide(model.triangles) if model.relief.size else None
         self.face_triangles = model.triangles if self._fine is None else self._fine.triangles
         if self._fine is not None:
@@ -45,6 +48,7 @@ class Surface:
 
     def vertices(self, landmarks: Floats, expression: Floats) -> Floats:
         """All vertices, for a frame's pose-free (468, 3) landmarks."""
+        landmarks = landmarks + self._shift
         rings = (landmarks[OUTLINE] + self._offsets).reshape(-1, 3)
         if self._fine is not None:
             landmarks = self._fine.apply(landmarks)

@@ -7,7 +7,9 @@ from enface.arrays import Floats, Image, ramp
 from enface.geometry.raster import rasterize
 from enface.geometry.rigid import Pose
 from enface.geometry.sampling import Picture, sample_affine, sample_map
-from enface.render.fill import even_light, fill_from_mirror
+from enface.landmarks.indices import MESH_POINTS
+from enface.render.donors import Donor
+from enface.render.fill import even_light, fill_from_donor, fill_from_mirror
 from enface.render.surface import Surface
 from enface.render.views import View
 from enface.render.visibility import visibility
@@ -22,7 +24,12 @@ _BLANK, _SUBPIXEL_BITS = 128, 4
 
 
 def warp_3d(
-    picture: Picture, view: View, surface: Surface, vertices: Floats, pose: Pose
+    picture: Picture,
+    view: View,
+    surface: Surface,
+    vertices: Floats,
+    pose: Pose,
+    donor: Donor | None = None,
 ) -> tuple[Image, Floats | None]:
     """A frontal view, and how much of each pixel (0 to 1) the camera did not see, if any.
 
@@ -30,9 +37,8 @@ def warp_3d(
     triangle is the same as posing the barycentric depth map (equations 49 to 52).
     """
     shape = (view.size, view.size)
-    _, positions = rasterize(
-        view.project(vertices), surface.triangles, shape, pose.apply(vertices)[:, :2]
-    )
+    in_view = view.project(vertices)
+    _, positions = rasterize(in_view, surface.triangles, shape, pose.apply(vertices)[:, :2])
     pixels = sample_map(picture, positions, step=pose.scale / view.zoom)
     sideways = float(pose.rotation[2, 0])
     strength = float(ramp(abs(sideways), *_FILL_FADES_IN))
@@ -43,6 +49,10 @@ def warp_3d(
     beyond = seen.seen_at + (_OVERSHOOT * seen.clearance + _PAST_OUTLINE_MM)[..., None] * outwards
     background = sample_map(picture, pose.scale * beyond + pose.translation[:2], step=pose.scale)
     pixels, filled = fill_from_mirror(pixels, seen, background, strength, 1 / pose.scale)
+    if donor is not None:
+        _, positions = rasterize(in_view, surface.triangles, shape, donor.positions)
+        lent = sample_map(donor.pixels, positions, step=donor.scale / view.zoom)
+        pixels = fill_from_donor(pixels, filled, lent, in_view[:MESH_POINTS, :2], view.zoom)
     return even_light(pixels, view.zoom, float(ramp(abs(sideways), *_LIGHT_FADES_IN))), filled
 
 

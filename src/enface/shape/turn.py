@@ -21,10 +21,15 @@ _ACROSS = np.zeros(MESH_POINTS)
 _ACROSS[[33, 133, 70, 50, 61]], _ACROSS[[263, 362, 300, 280, 291]] = -1, 1
 
 
-def read_yaw(points: Floats) -> float:
-    """How far (468, 3) landmarks are turned to either side, in degrees, with no face model."""
+def signed_yaw(points: Floats) -> float:
+    """How (468, 3) landmarks are turned, in degrees, with no face model."""
     x, y, z = _ACROSS @ points
-    return math.degrees(math.atan2(abs(z), math.hypot(x, y)))
+    return math.degrees(math.atan2(z, math.hypot(x, y)))
+
+
+def read_yaw(points: Floats) -> float:
+    """How far they are turned to either side."""
+    return abs(signed_yaw(points))
 
 
 def correct_depth(points: Floats) -> Floats:

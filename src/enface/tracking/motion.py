@@ -1,13 +1,13 @@
 """Fitting one person through a whole clip, a block of frames at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from enface.arrays import Floats, Ints, evenly_spread
+from enface.arrays import Floats, Image, Ints, evenly_spread
 from enface.geometry.rigid import Pose
 from enface.landmarks.appearance import MOUTH_PIXELS
 from enface.landmarks.flow import ANCHORS
@@ -20,6 +20,7 @@ from enface.shape.steady import smooth_poses
 from enface.spool import Spool
 from enface.threads import map_ahead
 from enface.tracking.confidence import confidence
+from enface.tracking.keyframes import KeyframeStore
 from enface.tracking.occlusion import usual_mouth, without_speech_sounds
 from enface.tracking.tracks import Poses, Track, usual_shape_weights
 
@@ -51,6 +52,16 @@ class FaceState:
     expression: Floats
 
 
+@dataclass(frozen=True)
+class Keyframe:
+    """A small picture of a face, with its pose in that, its pose-free landmarks and expression."""
+
+    pixels: Image
+    pose: Pose
+    landmarks: Floats
+    expression: Floats
+
+
 class Motion:
     """One person's fit. Poses are in memory, and shapes in a temporary file.
 
@@ -65,12 +76,15 @@ class Motion:
         The mean of the pose-free landmarks.
     mouth_centres : ndarray, shape (t, 2)
         The lips' centre in each frame, in the head's millimetres.
+    tracklet_starts, keyframes : ndarray
+        The frames in which the face is found anew, and those that `keyframe` has.
     """
 
     def __init__(
         self,
         observations: Spool,
-        rows: Ints,
+        keyframes: KeyframeStore,
+        tracklets: Sequence[Ints],
         times: Floats,
         frame_shape: tuple[int, ...],
         *,
@@ -80,8 +94,12 @@ class Motion:
         workers: int,
         progress: Progress,
     ) -> None:
-        """Fit one person's `rows` of `observations`. `times` are those from frame `first` on."""
-        self._first = first
+        """Fit the rows of `observations` in one person's `tracklets`.
+
+        `times` are those from frame `first` on.
+        """
+        rows = np.concatenate(tracklets)
+        self._first, self._keyframes = first, keyframes
         self._observations, self._rows, self._times = observations, rows, times
         self._smoothing = smoothing
         self.model, self._frame_shape = model, frame_shape
@@ -113,6 +131,8 @@ class Motion:
         self._pose_vectors = _steadied(summary) if self._smoothing else summary["pose"].copy()
         self.mouth_centres = _spread(summary["mouth"], self._frames, len(times))
         self.poses = self._poses(summary["confidence"])
+        self.tracklet_starts = self._frames[np.cumsum([0, *map(len, tracklets[:-1])])]
+        self.keyframes = self._frames[keyframes.among(rows)]
 
     def blocks(self, *, in_view_only: bool = False) -> Iterator[Track]:
         """The track in consecutive pieces: of every frame, or only those that show the person."""
@@ -147,6 +167,14 @@ class Motion:
                 if found:
                     done, state = done + 1, FaceState(next(poses), *shape)
                 yield state if found or is_brief[done - 1] else None
+
+    def keyframe(self, frame: int) -> Keyframe:
+        """One of the `keyframes`."""
+        place = np.searchsorted(self._frames, [frame])
+        (pose,) = PoseState.from_vectors(self._pose_vectors[place]).poses()
+        (shape,) = self.shapes.read(place)
+        pixels, pose = self._keyframes.read(int(self._rows[place[0]]), pose)
+        return Keyframe(pixels, pose, shape["landmarks"], shape["expression"])
 
     def _fit_block(self, start: int) -> tuple[NDArray[Any], NDArray[Any]]:
         first = max(start - _SHAPE_MARGIN, 0)

@@ -21,6 +21,7 @@ from enface.shape.model import FaceModel, as_model
 from enface.spool import Spool
 from enface.threads import usable_cores
 from enface.tracking.footage import Footage, Source
+from enface.tracking.keyframes import KeyframeStore
 from enface.tracking.motion import OBSERVATION, Motion
 from enface.tracking.people import Person, join_tracklets
 from enface.tracking.shots import ShotFinder
@@ -56,6 +57,8 @@ class Scan:
             stack.callback(self.footage.close)
             self._observations = Spool(OBSERVATION)
             stack.callback(self._observations.close)
+            self._keyframes = KeyframeStore()
+            stack.callback(self._keyframes.close)
             self.times, self.shape = self._observe(as_model(face_model).appearance)
             self._temporary_files = stack.pop_all()
         shots = self._shot_finder.shots(self.times)
@@ -84,7 +87,8 @@ class Scan:
         ]
         motion = Motion(
             self._observations,
-            np.concatenate(rows),
+            self._keyframes,
+            [np.array(own) for own in rows if own],
             self.times,
             self.shape,
             first=first,
@@ -130,6 +134,7 @@ class Scan:
         tracker = FaceTracker(appearance)
         for seen in tracker.follow(counted(), workers=self.workers):
             self._rows.setdefault(seen.tracklet, array("q")).append(len(self._observations))
+            self._keyframes.offer(len(self._observations), seen, times[seen.index])
             mesh, look = seen.mesh, seen.look
             record = (seen.index, mesh.points, seen.flow, mesh.presence, look.mouth, look.is_masked)
             self._observations.append(np.array(record, OBSERVATION))
