@@ -9,6 +9,7 @@ import enface
 from enface.evaluation.hallucination.contestants import psnr
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import enlarge, to_bytes
+from enface.hallucination.video.compression import compression_error, matching_quantizer
 from enface.landmarks import indices
 from enface.media.audio import Sound
 from enface.media.video import Video
@@ -75,6 +76,32 @@ def test_a_video_is_restored_with_its_own_lips_sound_and_timing(close_ups, cli, 
     assert abs(scenes.lag_seconds(*heard)) < 0.002
     with pytest.raises(enface.UsageError, match="a video's name must end in"):
         enface.hallucinate_each(tiny, gallery, tmp_path / "out.png", scale=4)
+
+
+@pytest.mark.parametrize(
+    "codec", [("libx264", "-crf", 18), ("libx264", "-crf", 30), ("mpeg4", "-q:v", 6)]
+)
+def test_the_harm_of_compression_is_told_from_the_file_alone(codec, ffmpeg, talk, tmp_path):
+    exact, lossy = tmp_path / "exact.mkv", tmp_path / "lossy.mp4"
+    ffmpeg("-i", talk, "-vf", "scale=90:72:flags=area", "-c:v", "ffv1", "-pix_fmt", "bgr0", exact)
+    ffmpeg("-i", exact, "-pix_fmt", "yuv420p", "-c:v", *codec, lossy)
+    assert matching_quantizer(Video(exact)) is None
+    before, after = (scenes.read_frames(path)[0] for path in (exact, lossy))
+    guess = np.sqrt(compression_error(after[20], matching_quantizer(Video(lossy))).mean())
+    assert 0.55 < guess / np.std(after - before.astype(float)) < 1.4
+
+
+def test_a_compressed_video_is_not_taken_for_exact(close_ups, ffmpeg, talk, tmp_path):
+    tiny = tmp_path / "tiny.mp4"
+    ffmpeg("-i", talk, "-vf", "scale=90:72:flags=area", "-frames:v", 3, "-crf", 26, tiny)
+    truth = scenes.read_frames(talk)[0][:3]
+
+    def score(**options):
+        output = tmp_path / "out.mkv"
+        enface.hallucinate_each(tiny, close_ups, output, scale=4, overwrite=True, **options)
+        return psnr(scenes.read_frames(output)[0][HEAD], truth[HEAD])
+
+    assert score() > score(noise_level=0) + 0.3
 
 
 def test_a_video_without_a_face_leaves_no_file(close_ups, tmp_path):

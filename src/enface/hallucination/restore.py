@@ -155,7 +155,7 @@ def restore(
     try:
         placements = locate(tiny, gallery, camera, hint)
         priors = [
-            make_prior(tiny, placement, camera, settings, _on_face(errors, placement))
+            make_prior(tiny, placement, camera, settings, rms_on_face(errors, placement))
             for placement in placements
         ]
     except InputError as error:
@@ -192,7 +192,7 @@ def _with_alpha(sharp: Image, alpha: Image, scale: int) -> Image:
     return np.dstack([to_bytes(colours * (alpha > 0)), alpha])
 
 
-def _on_face(squares: Floats | None, placement: Placement) -> float:
+def rms_on_face(squares: Floats | None, placement: Placement) -> float:
     """The root of the mean of some squares over a face."""
     if squares is None:
         return 0.0

@@ -26,7 +26,7 @@ _SAME_FACE = 0.4  # face heights
 
 
 @dataclass(frozen=True)
-class Sighting:
+class FollowedFace:
     """Face number `face` in one frame, and the gallery's views that are most like it."""
 
     face: int
@@ -36,11 +36,11 @@ class Sighting:
 
 def follow(
     frames: Iterable[Floats], gallery: Gallery, camera: Camera, hint: Hint
-) -> Iterator[tuple[Floats, list[Sighting]]]:
+) -> Iterator[tuple[Floats, list[FollowedFace]]]:
     """Each tiny frame with its faces. A hint marks the only face, in the first frame."""
     numbers, searched = itertools.count(1), 0
     is_marked = hint.box is not None or hint.points is not None
-    faces: list[Sighting] = []
+    faces: list[FollowedFace] = []
     for index, tiny in enumerate(frames):
         before = len(faces)
         faces = [moved for face in faces if (moved := _moved(face, tiny, camera, is_marked))]
@@ -52,12 +52,14 @@ def follow(
             with suppress(NoFaceError):
                 found = locate(tiny, gallery, camera, hint)
                 new = [place for place in found if not any(_is_at(face, place) for face in faces)]
-                faces += [Sighting(next(numbers), place, np.zeros(0, int)) for place in new]
+                faces += [FollowedFace(next(numbers), place, np.zeros(0, int)) for place in new]
         faces = [_screened(face, tiny, camera, index % _SCREEN_EVERY == 0) for face in faces]
         yield tiny, faces
 
 
-def _moved(face: Sighting, tiny: Floats, camera: Camera, is_marked: bool) -> Sighting | None:
+def _moved(
+    face: FollowedFace, tiny: Floats, camera: Camera, is_marked: bool
+) -> FollowedFace | None:
     placement = face.placement
     if not isinstance(placement, PosedPlacement):
         return face
@@ -68,14 +70,14 @@ def _moved(face: Sighting, tiny: Floats, camera: Camera, is_marked: bool) -> Sig
     return None if is_lost or moved.face_height > LARGEST_FACE else replace(face, placement=moved)
 
 
-def _is_at(face: Sighting, other: Placement) -> bool:
+def _is_at(face: FollowedFace, other: Placement) -> bool:
     own = face.placement
     assert isinstance(own, PosedPlacement)
     assert isinstance(other, PosedPlacement)
     return gap(own.pose, other.pose) < _SAME_FACE
 
 
-def _screened(face: Sighting, tiny: Floats, camera: Camera, is_due: bool) -> Sighting:
+def _screened(face: FollowedFace, tiny: Floats, camera: Camera, is_due: bool) -> FollowedFace:
     """With its shortlist in the order of this frame, since the lips call for other photos."""
     placement = face.placement
     views = np.arange(2 * len(placement.gallery)) if is_due or not len(face.views) else face.views

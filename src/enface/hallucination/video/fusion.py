@@ -54,7 +54,7 @@ def _laid_over(own: Draft, neighbours: Sequence[Draft], scale: int) -> Iterator[
     grid = np.dstack(list(np.indices(shape, np.float32)[::-1]))
     if isinstance(here, PosedPlacement):
         points, _, on_head = heads.render_reference(here.window.inside(here.pose, scale), shape)
-    flow, grey = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM), _grey(own.picture)
+    flow, grey = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST), _grey(own.picture)
     for other in neighbours:
         there = other.prior.placement
         corner = np.array(

@@ -17,8 +17,9 @@ from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.imaging.consistency import interpolate
 from enface.hallucination.pictures import enlarge, to_bytes
 from enface.hallucination.priors.solvers import Prior, Settings, make_prior, registered_prior
-from enface.hallucination.restore import RestoredFace, describe, paste
-from enface.hallucination.video.following import Sighting, follow
+from enface.hallucination.restore import RestoredFace, describe, paste, rms_on_face
+from enface.hallucination.video.compression import compression_error, matching_quantizer
+from enface.hallucination.video.following import FollowedFace, follow
 from enface.hallucination.video.fusion import REACH_FRAMES, Draft, fuse
 from enface.media.video import MAX_FRAME_PIXELS, Video
 from enface.media.writer import VideoWriter
@@ -58,6 +59,7 @@ def restore_video(
             f"over the limit of {MAX_FRAME_PIXELS / 1e6:.1f} megapixels; crop it around the faces"
         )
     times: deque[float] = deque()
+    quantizer = matching_quantizer(video)
 
     def pictures() -> Iterator[Image]:
         for frame in video:
@@ -70,7 +72,7 @@ def restore_video(
         VideoWriter(partial, (height, width), video.rate, sound=video.soundtrack) as writer,
     ):
         for done, (sharp, priors) in enumerate(
-            restore_frames(pictures(), gallery, camera, settings, hint), 1
+            restore_frames(pictures(), gallery, camera, settings, hint, quantizer), 1
         ):
             writer.write(sharp, times.popleft())
             faces |= {face: describe(prior) for face, prior in priors.items() if face not in faces}
@@ -84,14 +86,22 @@ def restore_video(
 
 
 def restore_frames(
-    frames: Iterable[Image], gallery: Gallery, camera: Camera, settings: Settings, hint: Hint
+    frames: Iterable[Image],
+    gallery: Gallery,
+    camera: Camera,
+    settings: Settings,
+    hint: Hint,
+    quantizer: int | None = None,
 ) -> Iterator[tuple[Image, dict[int, Prior]]]:
-    """Each RGB frame enlarged, and the prior of each of its faces, by the face's number."""
+    """Each RGB frame enlarged, and the prior of each of its faces, by the face's number.
+
+    `quantizer` says how strongly the frames were compressed.
+    """
     workers = min(usable_cores(), 4)
 
     def with_noise(
-        seen: Iterable[tuple[Floats, list[Sighting]]],
-    ) -> Iterator[tuple[Floats, list[Sighting], Settings]]:
+        seen: Iterable[tuple[Floats, list[FollowedFace]]],
+    ) -> Iterator[tuple[Floats, list[FollowedFace], Settings]]:
         own = settings
         for index, (tiny, faces) in enumerate(seen):
             if (
@@ -99,10 +109,13 @@ def restore_frames(
                 and faces
                 and (own.noise is None or index % _NOISE_EVERY == 0)
             ):
-                own = replace(settings, noise=_prior(tiny, faces[0], camera, settings).noise)
+                errors = None if quantizer is None else compression_error(to_bytes(tiny), quantizer)
+                least = rms_on_face(errors, faces[0].placement)
+                found = _prior(tiny, faces[0], camera, settings).noise
+                own = replace(settings, noise=max(found, least))
             yield tiny, faces, own
 
-    def draft(item: tuple[Floats, list[Sighting], Settings]) -> _Drafted:
+    def draft(item: tuple[Floats, list[FollowedFace], Settings]) -> _Drafted:
         tiny, faces, own = item
         background, drafts = _enlarged(tiny, camera, own.noise or 0.0), {}
         for face in faces:
@@ -127,7 +140,7 @@ def restore_frames(
     return map_ahead(finish, _with_neighbours(drafted), workers=workers, ahead=1)
 
 
-def _prior(tiny: Floats, face: Sighting, camera: Camera, settings: Settings) -> Prior:
+def _prior(tiny: Floats, face: FollowedFace, camera: Camera, settings: Settings) -> Prior:
     if settings.solver == "paper":
         return make_prior(tiny, face.placement, camera, settings, 0.0)
     dictionary = align_views(tiny, face.placement, camera, face.views[:_VIEWS])
