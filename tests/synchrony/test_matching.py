@@ -15,7 +15,7 @@ from enface.synchrony.offset import find_offset
 from enface.synchrony.predictor import SHIPPED, Prediction, load_predictor
 from enface.synchrony.spectrum import sound_features
 from enface.synchrony.timeline import Timeline
-from enface.synchrony.turns import find_turns
+from enface.synchrony.turns import find_turns, offset_and_turns
 
 DIRECTIONS = np.eye(8, 4, dtype=np.float32)
 
@@ -96,6 +96,15 @@ def test_turns_go_to_the_face_that_is_heard_or_off_screen():
     turns = find_turns(both, find_offset(both)[1])
     assert [turn.face for turn in turns] == [1, 2, None]
     assert [turn.start for turn in turns] == pytest.approx([0, 8, 16], abs=1.5)
+
+
+def test_a_dubbed_voice_is_seldom_given_to_the_face_at_whatever_lag_suits_it():
+    def has_a_turn(heard, seen):
+        _, turns = offset_and_turns(timeline(talking(heard, 5), filmed(talking(seen, 5))))
+        return any(turn.face for turn in turns)
+
+    assert all(has_a_turn(seed, seed) for seed in range(20))
+    assert sum(has_a_turn(seed, seed + 20) for seed in range(20)) <= 3
 
 
 def test_each_face_of_a_call_has_its_own_offset():

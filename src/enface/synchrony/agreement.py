@@ -1,7 +1,8 @@
 """How well one face's lips agree with those that the sound predicts, moment by moment.
 
-Both are reduced to their quick changes, in a few directions, at unit power. If the face says the
-sound, its signal is then `CORRELATION` times the sound's, plus noise. Evidence is the log of the
+Both are reduced to their quick changes, in a few directions, at unit power. The sound's are then
+scaled by how well each direction agrees on real faces. If the face says the sound, its signal is
+the sound's plus noise. Evidence is the log of the
 likelihood ratio between that and no relation.
 
 The constants were set on the real clips for choosing.
@@ -21,11 +22,12 @@ from enface.synchrony.spectrum import FRAME_RATE
 
 STEP_FRAMES = 5
 """Evidence is summed over steps of 0.1 s."""
-SLOW_FRAMES = 8
-"""What changes more slowly than a Gaussian of this width is the face's own, not a syllable's."""
-CORRELATION = 0.33
+# What changes more slowly than a Gaussian of this width is the face's own, not a syllable's.
+_SLOW_FRAMES = 6
+# In a predictor's first directions. The others tell next to nothing outside a studio.
+_CORRELATIONS = np.array([0.59, 0.43, 0.26], np.float32)
 # Neighbouring frames and directions repeat each other: so many of them say what one would.
-_REDUNDANCY = 4.2
+_REDUNDANCY = 3.6
 _LOCAL_FRAMES, _USUAL_FRAMES = 10, 150
 _LOCAL_SHARE = 0.75
 # Powers below these are the jitter of still lips, and of silence, and are not blown up.
@@ -52,8 +54,8 @@ class LipSignal:
 def heard_signal(prediction: Prediction, directions: Floats) -> Floats:
     """The (t, k) signal of the predicted lips; it fades out in pauses."""
     speech = gaussian_filter1d(maximum_filter1d(prediction.speech, _AROUND_SPEECH_FRAMES), 2)
-    quick = _quick(prediction.lips @ directions, np.ones(len(speech)))
-    return _at_unit_power(quick, speech, _SILENCE) * speech[:, None]
+    quick = _quick(prediction.lips @ _telling(directions), np.ones(len(speech)))
+    return _at_unit_power(quick, speech, _SILENCE) * speech[:, None] * _CORRELATIONS
 
 
 def lip_signals(face: int, visual: VisualFeatures, directions: Floats) -> Iterator[LipSignal]:
@@ -64,7 +66,8 @@ def lip_signals(face: int, visual: VisualFeatures, directions: Floats) -> Iterat
         frames = np.arange(round(run[0] * FRAME_RATE), round(run[-1] * FRAME_RATE) + 1)
         measures, seen = visual.at(frames / FRAME_RATE)
         weights = seen.astype(np.float32)
-        values = _at_unit_power(_quick(measures @ directions, weights), weights, _STILL_LIPS)
+        quick = _quick(measures @ _telling(directions), weights)
+        values = _at_unit_power(quick, weights, _STILL_LIPS)
         yield LipSignal(face, int(frames[0]), values * weights[:, None], seen)
 
 
@@ -85,7 +88,7 @@ def agreement(heard: Floats, lips: LipSignal, frames: range, lags: Ints) -> tupl
 
 def evidence(products: Floats, power: Floats) -> Floats:
     """The log likelihood ratio of an `agreement`."""
-    return CORRELATION * (products - CORRELATION / 2 * power) / _REDUNDANCY
+    return (products - power / 2) / _REDUNDANCY
 
 
 def excerpt(values: np.ndarray, start: int, length: int) -> np.ndarray:
@@ -101,13 +104,17 @@ def by_step(values: np.ndarray) -> Floats:
     return values.reshape(-1, STEP_FRAMES, *values.shape[1:]).sum(axis=1)
 
 
+def _telling(directions: Floats) -> Floats:
+    return directions[:, : len(_CORRELATIONS)]
+
+
 def _local_mean(values: Floats, weights: Floats, frames: float) -> Floats:
     total = gaussian_filter1d(values * weights[:, None], frames, axis=0, truncate=3)
     return total / (gaussian_filter1d(weights, frames, truncate=3)[:, None] + 1e-6)
 
 
 def _quick(values: Floats, weights: Floats) -> Floats:
-    return values - _local_mean(values, weights, SLOW_FRAMES)
+    return values - _local_mean(values, weights, _SLOW_FRAMES)
 
 
 def _at_unit_power(values: Floats, weights: Floats, least: float) -> Floats:

@@ -20,7 +20,7 @@ from enface.synchrony.predictor import LipPredictor, load_predictor
 from enface.synchrony.spectrum import FRAME_RATE
 from enface.synchrony.tables import write_faces, write_rttm, write_turns
 from enface.synchrony.timeline import Timeline
-from enface.synchrony.turns import Turn, find_turns
+from enface.synchrony.turns import Turn, offset_and_turns
 from enface.tracking.scan import Scan
 
 _LARGEST_MAX_OFFSET = 24 * 3600
@@ -111,10 +111,10 @@ def speakers(
         check_targets(files, overwrite=overwrite, sources=[picture.path, sound.path])
         with Scan(video, progress=progress) as scan:
             timeline = _timeline(scan, views, predictor, audio)
-        synchrony, offsets = find_offset(timeline, max_offset)
+        synchrony, turns = offset_and_turns(timeline, max_offset)
         period = float(1 / picture.rate)
         seen = {number: person.spans(period) for number, person in enumerate(scan.people, 1)}
-        result = Speakers(find_turns(timeline, offsets), seen, synchrony, files)
+        result = Speakers(turns, seen, synchrony, files)
         if output:
             from enface.synchrony.chart import draw_timeline
 

@@ -8,9 +8,9 @@ from enface.files import PathLike
 from enface.render.settings import ViewSettings
 from enface.spelling import option
 from enface.synchrony.listening import everyones_lips, listen, timeline_of
-from enface.synchrony.offset import Synchrony, find_offset
+from enface.synchrony.offset import Synchrony
 from enface.synchrony.predictor import load_predictor
-from enface.synchrony.turns import Turn, find_turns
+from enface.synchrony.turns import Turn, offset_and_turns
 from enface.tracking.choice import FaceChoice, choose_person, describe, parse_face
 from enface.tracking.people import Person
 from enface.tracking.scan import Scan
@@ -37,8 +37,7 @@ def who_speaks(scan: Scan, audio: PathLike | None = None) -> tuple[Synchrony, li
     predictor = load_predictor()
     prediction = listen(scan, predictor, audio)
     timeline = timeline_of(scan, everyones_lips(scan, ViewSettings()), prediction, predictor)
-    synchrony, offsets = find_offset(timeline)
-    return synchrony, find_turns(timeline, offsets)
+    return offset_and_turns(timeline)
 
 
 def speaking_seconds(turns: Iterable[Turn]) -> dict[int, float]:

@@ -8,20 +8,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
+from scipy.special import logsumexp
 
 from enface.arrays import Floats, Ints, Mask
 from enface.synchrony.agreement import STEP_FRAMES, by_step
-from enface.synchrony.offset import turn_taking_odds
+from enface.synchrony.offset import MAX_OFFSET, Synchrony, find_offset, turn_taking_odds
 from enface.synchrony.spectrum import FRAME_RATE
 from enface.synchrony.timeline import Timeline
 
 _NO_FACE = 0
 # In nats: a change of speaker amid speech, and in a pause.
-_CHANGE_COST, _CHANGE_COST_IN_PAUSE = 3.0, 1.2
+_CHANGE_COST, _CHANGE_COST_IN_PAUSE = 4.0, 2.0
 # For each step of speech: who is in view is likelier to speak than someone off screen.
 _IN_VIEW_BONUS, _UNSEEN_COST = 0.1, 0.15
 # A face may be so many frames off the common lag, at these costs.
 _OWN_REACH, _OWN_COST, _OWN_COST_A_FRAME = 15, 0.3, 0.1
+_DELAYS = np.arange(-_OWN_REACH, _OWN_REACH + 1)
+_DELAY_PRIOR = np.where(_DELAYS == 0, 0, -_OWN_COST - _OWN_COST_A_FRAME * np.abs(_DELAYS))
+# With log odds below this for a speaker in view, all of a section's speech is from off screen.
+_DENIAL = -1.0
 _LONGEST_PAUSE_SECONDS, _SHORTEST_TURN_SECONDS = 0.5, 0.15
 # A second speaker needs, over this many steps, a second voice and this much evidence a step.
 _OVERLAP_STEPS, _OVERLAP_CHANCE, _SECOND_EVIDENCE = 15, 0.5, 0.0
@@ -51,6 +56,14 @@ class _Steps:
     overlap: Floats
 
 
+def offset_and_turns(
+    timeline: Timeline, max_offset: float = MAX_OFFSET
+) -> tuple[Synchrony, list[Turn]]:
+    """Whether the lips match the sound, and everyone's turns. Only a match shifts the sound."""
+    synchrony, offsets = find_offset(timeline, max_offset)
+    return synchrony, find_turns(timeline, offsets * (synchrony.verdict == "match"))
+
+
 def find_turns(timeline: Timeline, offsets: Floats) -> list[Turn]:
     """Everyone's turns in order, given each section's offset. Those of two at once overlap."""
     lags = np.round(offsets * FRAME_RATE).astype(int).tolist()
@@ -74,14 +87,12 @@ def find_turns(timeline: Timeline, offsets: Floats) -> list[Turn]:
 
 def _own_delays(timeline: Timeline, lags: list[int]) -> dict[int, int]:
     """How many frames each face's lag is from the common one: in a call, each has its own."""
-    delays = np.arange(-_OWN_REACH, _OWN_REACH + 1)
-    prior = np.where(delays == 0, 0, -_OWN_COST - _OWN_COST_A_FRAME * np.abs(delays))
     odds: dict[int, Floats] = {}
     for section, lag in zip(timeline.sections, lags, strict=True):
-        evidence = timeline.evidence(section, lag + delays)
+        evidence = timeline.evidence(section, lag + _DELAYS)
         for column, face in enumerate(section.faces):
-            odds[face] = odds.get(face, prior) + turn_taking_odds(evidence[:, [column]])
-    return {face: int(delays[its.argmax()]) for face, its in odds.items()}
+            odds[face] = odds.get(face, _DELAY_PRIOR) + turn_taking_odds(evidence[:, [column]])
+    return {face: int(_DELAYS[its.argmax()]) for face, its in odds.items()}
 
 
 def _steps(timeline: Timeline, number: int, lag: int, delays: dict[int, int]) -> _Steps:
@@ -92,9 +103,13 @@ def _steps(timeline: Timeline, number: int, lag: int, delays: dict[int, int]) ->
     )
     seen = timeline.seen(section)
     prior = speech[:, None] * (_IN_VIEW_BONUS * seen - _UNSEEN_COST * (1 - seen))
-    evidence = timeline.evidence(section, lag + np.arange(-_OWN_REACH, _OWN_REACH + 1))
+    evidence = timeline.evidence(section, lag + _DELAYS)
     columns = np.array([_OWN_REACH + delays[face] for face in section.faces], int)
     scores = evidence[:, np.arange(len(columns)), columns] + prior
+    if section.lips:
+        # At its best lag alone, a face would match some of any speech by chance.
+        in_view = logsumexp(turn_taking_odds(evidence) + _DELAY_PRIOR) - logsumexp(_DELAY_PRIOR)
+        scores -= _CHANGE_COST * (in_view < _DENIAL)
     return _Steps([_NO_FACE, *section.faces], np.pad(scores, ((0, 0), (1, 0))), speech, overlap)
 
 

@@ -19,9 +19,9 @@ from enface.synchrony.predictor import Prediction, load_predictor
 from enface.synchrony.timeline import Timeline
 
 # Set on the real clips for choosing: the width of the check's Gaussian window, and the lead in
-# agreement of the kept part over the removed one, from which removal starts and is complete.
+# evidence a step of the kept part over the removed one, from which removal starts and is complete.
 _WINDOW_SECONDS = 1.0
-_LEAD = (-0.05, 0.05)
+_LEAD = (-0.1, 0.1)
 # The same for the part of the speech that its own predicted lips leave unexplained.
 _UNEXPLAINED_DB = (-25.0, -19.0)
 # In nats. With less, the offset found in a mixture may be some frames off.
@@ -60,17 +60,12 @@ def two_voices(network: MaskNetwork, power: Floats, heard: Prediction) -> Floats
 
 def removal_allowed(speech: Spectrum, share: Floats, lips: Floats, seen: Mask) -> Floats:
     """For each frame: 1 where the lips say `share` of the speech, 0 where they say the rest."""
-    if not seen.any():
-        return np.zeros(len(seen), np.float32)
-    directions = load_predictor().directions
-    shown = np.zeros((len(seen), directions.shape[1]), np.float32)
-    visual = VisualFeatures(np.arange(len(seen)) / FRAME_RATE, lips, seen)
-    for signal in lip_signals(1, visual, directions):
-        shown[signal.first : signal.stop] = signal.values
 
     def agreeing(part: Spectrum) -> Floats:
-        products = (heard_signal(listen(part), directions)[: len(shown)] * shown).mean(axis=1)
-        return gaussian_filter1d(products, _WINDOW_SECONDS * FRAME_RATE)
+        steps = evidence_by_lag(listen(part), lips, seen, np.array([0]))[:, 0]
+        return gaussian_filter1d(
+            steps.repeat(STEP_FRAMES)[: len(seen)], _WINDOW_SECONDS * FRAME_RATE
+        )
 
     return ramp(agreeing(speech * share) - agreeing(speech * (1 - share)), *_LEAD)
 

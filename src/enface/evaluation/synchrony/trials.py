@@ -13,7 +13,7 @@ from enface.synchrony.offset import Synchrony, find_offset
 from enface.synchrony.predictor import Prediction
 from enface.synchrony.spectrum import FRAME_RATE, HOP, RATE
 from enface.synchrony.timeline import Timeline
-from enface.synchrony.turns import Turn, find_turns
+from enface.synchrony.turns import Turn, offset_and_turns
 
 OFFSET_SECONDS = 5.0
 TURN_SECONDS = 2.5
@@ -55,8 +55,7 @@ class Matcher:
         return find_offset(self.timeline(samples, [lips], seconds))[0]
 
     def turns(self, samples: Floats, faces: Sequence[VisualFeatures], seconds: float) -> list[Turn]:
-        timeline = self.timeline(samples, faces, seconds)
-        return find_turns(timeline, find_offset(timeline)[1])
+        return offset_and_turns(self.timeline(samples, faces, seconds))[1]
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,11 @@ from enface.learning.muon import Muon
 from enface.learning.sync.network import LipPredictorNetwork
 from enface.learning.sync.scenes import SceneMaker
 from enface.progress import Progress
-from enface.synchrony.agreement import SLOW_FRAMES
 
 PLAN = Plan(steps=2000, learning_rate=5e-3, weight_decay=0.05, check_every=200)
 BATCH_SIZE = 24
 _VALIDATION_SCENES = 8  # batches' worth
+_SLOW_FRAMES = 8
 # Matching uses the quick changes alone. The enhancer's training wants the slow ones too.
 _QUICK_WEIGHT, _WHOLE_WEIGHT, _VERDICT_WEIGHT = 6.0, 1.0, 0.5
 
@@ -49,7 +49,7 @@ def train_student(
     network.directions.copy_(torch.from_numpy(lesson.directions))
     exam = lesson.validation.batch(np.random.default_rng(0), _VALIDATION_SCENES * BATCH_SIZE)
     identity = np.eye(WINDOW_FRAMES, dtype=np.float32)
-    high_pass = torch.from_numpy(identity - gaussian_filter1d(identity, SLOW_FRAMES, axis=0))
+    high_pass = torch.from_numpy(identity - gaussian_filter1d(identity, _SLOW_FRAMES, axis=0))
 
     def loss(batch: Batch) -> Tensor:
         predicted = network(batch["features"])
