@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -90,6 +91,27 @@ def test_the_lists_of_a_version_1_run_stay_ours(corpus, inline, tmp_path):
     result = enface.prepare(videos, out, layout="av-hubert", transcripts=table(said, "a,one,test"))
     assert result.new == 0
     assert not list(out.rglob("extra.*"))
+
+
+def test_a_killed_version_1_run_goes_on(corpus, inline, tmp_path):
+    videos, out = corpus("a.mp4"), tmp_path / "out"
+    enface.prepare(videos, tmp_path / "whole", layout="av-hubert")
+    shutil.copytree(tmp_path / "whole", out, ignore=shutil.ignore_patterns("*.json", "*.sqlite"))
+    # All that a young run has recorded is still in SQLite's log when it is killed.
+    with (
+        closing(sqlite3.connect(ledger_path(tmp_path / "whole"))) as whole,
+        closing(sqlite3.connect(tmp_path / "state.sqlite")) as running,
+    ):
+        running.execute("PRAGMA journal_mode = WAL")
+        running.executescript("".join(whole.iterdump()))
+        running.executescript("DROP TABLE lists; PRAGMA user_version = 1")
+        for path in tmp_path.glob("state.sqlite*"):
+            shutil.copy(path, ledger_path(out).parent)
+    with pytest.raises(enface.InputError, match="unfinished"):
+        open_corpus(out)
+    result = enface.prepare(corpus("b.mp4"), out, layout="av-hubert")
+    assert (result.done, result.new) == (2, 1)
+    assert open_corpus(out).views.zoom == 1
 
 
 def test_earlier_results_among_the_videos_are_no_input(corpus, inline):

@@ -31,7 +31,7 @@ from enface.datasets.record import (
     CorpusRecord,
     face_model_path,
     is_recorded,
-    read_record,
+    recorded_zoom,
     write_record,
 )
 from enface.datasets.splits import validation_clips, with_shares, with_training_split
@@ -177,9 +177,9 @@ def prepare(
             keeper = ListKeeper(Path(output), job.scratch, ledger, overwrite=overwrite)
             settings = settings_of(job, (val, test))
             is_changed = check_settings(ledger, settings, output, overwrite=overwrite)
-            if ledger.settings() == settings and (record := read_record(target)):
+            if ledger.settings() == settings:
                 # All clips of a corpus must have one size, whichever release began it.
-                views = replace(views, zoom=record.views.zoom)
+                views = replace(views, zoom=recorded_zoom(target))
             keeper.check(_list_names(plan, unique_names(examples, ledger), target))
             if is_changed:
                 keeper.replace_all([])  # they describe files that are about to go

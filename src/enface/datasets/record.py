@@ -79,7 +79,15 @@ def read_record(corpus: Path) -> CorpusRecord | None:
         views = ViewSettings.from_json(facts["views"], model)
         return CorpusRecord(str(facts["layout"]), views, facts["source"] and Path(facts["source"]))
     except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: is damaged; run `enface prepare` again") from error
+        raise InputError(
+            f"{path}: is damaged; prepare the corpus again, in another folder"
+        ) from error
+
+
+def recorded_zoom(corpus: Path) -> float:
+    """The zoom with which a corpus was begun. Its ledger is not opened, so a run may hold that."""
+    record = read_record(corpus) if _record_path(corpus).exists() else None
+    return record.views.zoom if record else 1.0  # release 0.1 wrote no record, and did not zoom
 
 
 def _record_path(corpus: Path) -> Path:
@@ -88,6 +96,9 @@ def _record_path(corpus: Path) -> Path:
 
 def _from_ledger(corpus: Path) -> CorpusRecord:
     address = f"{ledger_path(corpus).absolute().as_uri()}?immutable=1"  # needs no lock
+    unfinished = InputError(f"{corpus}: is unfinished; run `enface prepare` again")
+    if Path(f"{ledger_path(corpus)}-wal").exists():  # a killed run's last changes, unseen here
+        raise unfinished
     try:
         with closing(sqlite3.connect(address, uri=True)) as database:
             (text,) = database.execute("SELECT json FROM settings WHERE is_current").fetchone()
@@ -95,7 +106,7 @@ def _from_ledger(corpus: Path) -> CorpusRecord:
         layout, views = settings["--layout"], ViewSettings.of(settings["--method"])
         views = replace(views, centring=_FIRST_CENTRING[layout])
     except (sqlite3.Error, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{corpus}: is unfinished; run `enface prepare` again") from error
+        raise unfinished from error
     if settings["--face-model"]:
         message = "%s: lacks a copy of its face model; run `enface prepare` again to add it"
         logger.warning(message, corpus)

@@ -120,8 +120,8 @@ def speakers(
 
             portraits = {number: person.portrait for number, person in enumerate(scan.people, 1)}
             with staged_folder(Path(output)) as scratch:
-                turns, rttm, faces, chart = (scratch / name for name in _SPEAKER_FILES)
-                write_turns(turns, result.turns)
+                table, rttm, faces, chart = (scratch / name for name in _SPEAKER_FILES)
+                write_turns(table, result.turns)
                 write_rttm(rttm, result.turns, picture.path.stem)
                 write_faces(faces, seen)
                 draw_timeline(chart, result.turns, seen, portraits, timeline.seconds)

@@ -61,8 +61,10 @@ def sync(
 
 
 def _json(video: str, result: "Synchrony") -> str:
-    facts = json.dumps({"path": video, **asdict(result)})
-    return json.dumps(json.loads(facts, parse_float=lambda text: round(float(text), 3)))
+    def rounded(fields: list[tuple[str, object]]) -> dict[str, object]:
+        return {name: round(v, 3) if isinstance(v, float) else v for name, v in fields}
+
+    return json.dumps({"path": video, **asdict(result, dict_factory=rounded)})
 
 
 def _line(video: str, result: "Synchrony") -> str:

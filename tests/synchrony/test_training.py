@@ -1,0 +1,57 @@
+"""`train sync`, with a small random speech model as its teacher."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from scipy.io import wavfile
+from transformers import Wav2Vec2Config, Wav2Vec2Model
+
+import enface
+from enface.articulation.features import VisualFeatures
+from enface.datasets.audiovisual import TrainingClip
+from enface.learning.sync import student
+from enface.learning.sync.teacher import SpeechModel, fit_teacher
+from enface.progress import silent
+from enface.synchrony.predictor import load_predictor
+
+
+@pytest.fixture(scope="module")
+def teacher(tmp_path_factory):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 16}
+    config = Wav2Vec2Config(num_hidden_layers=3, conv_dim=[8] * 7, **sizes)
+    Wav2Vec2Model(config).save_pretrained(folder := tmp_path_factory.mktemp("teacher"))
+    return folder
+
+
+def test_the_teacher_finds_lips_that_follow_from_the_sound(teacher):
+    rng, model = np.random.default_rng(0), SpeechModel(str(teacher))
+    truth = rng.standard_normal((16, 8)).astype(np.float32)
+
+    def clip():
+        samples = rng.standard_normal(48000).astype(np.float32)
+        lips = model.states_on_clock(samples) @ truth
+        seen = VisualFeatures(np.arange(len(lips)) / 50, lips, np.ones(len(lips), bool))
+        return TrainingClip(samples, seen, "anna")
+
+    fitted, unheard = fit_teacher(model, [clip() for _ in range(8)], silent), clip()
+    found, real = fitted.lips(unheard.samples), unheard.visual.features
+    assert np.corrcoef(found.ravel(), real.ravel())[0, 1] > 0.9
+
+
+def test_a_lip_predictor_is_trained_from_raw_files_and_used(teacher, talk, tmp_path, monkeypatch):
+    monkeypatch.setattr(student, "BATCH_SIZE", 2)
+    clips, sounds, out = (tmp_path / name for name in ("clips", "sounds", "out"))
+    for folder in (clips, sounds, out):
+        folder.mkdir()
+    rng = np.random.default_rng(0)
+    for name in "ab":
+        shutil.copy(talk, clips / f"{name}.mp4")
+        wavfile.write(sounds / f"{name}.wav", 8000, rng.integers(-999, 999, 9000, np.int16))
+    options = {"speech": sounds, "noise": sounds, "teacher": teacher, "steps": 2}
+    model = enface.train_sync(clips, out / "m.safetensors", **options)
+    assert list(out.iterdir()) == [model]
+    assert not np.allclose(load_predictor(model).directions, load_predictor().directions)
+    assert enface.sync(talk, model=model).score != enface.sync(talk).score
