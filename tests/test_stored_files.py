@@ -11,6 +11,8 @@ import scenes
 import enface
 from enface.corpus.ledger import open_ledger
 from enface.datasets.record import ledger_path
+from enface.enhancement.mask.network import MaskNetwork
+from enface.learning.store import load_model
 
 SAMPLES = Path(__file__).parent / "samples"
 LOADERS = {"track-v1.npz": enface.Track.load, "face-model-v1.npz": enface.FaceModel.load}
@@ -57,13 +59,19 @@ def test_damaged_newer_and_foreign_files_are_refused(name, tmp_path):
         LOADERS[name](path)
 
 
-@pytest.fixture
-def state(tmp_path):
+@pytest.mark.parametrize(("version", "method"), [(1, "dynamic"), (2, "similarity")])
+def test_a_stored_speech_model_opens_with_its_views(version, method):
+    model = load_model(SAMPLES / f"enhance-mask-v{version}.safetensors", MaskNetwork)
+    assert model.views.method == method
+
+
+@pytest.fixture(params=[1, 2])
+def state(request, tmp_path):
     ledger_path(tmp_path).parent.mkdir()
-    return shutil.copy(SAMPLES / "corpus-v1.sqlite", ledger_path(tmp_path))
+    return shutil.copy(SAMPLES / f"corpus-v{request.param}.sqlite", ledger_path(tmp_path))
 
 
-def test_a_version_1_corpus_run_opens_whole(state, tmp_path):
+def test_a_stored_corpus_run_opens_whole(state, tmp_path):
     with open_ledger(tmp_path) as ledger:
         done, failed = ledger.get("a/b.mp4"), ledger.get("broken.mp4")
         assert (done.name, list(done.result.files), done.result.frames) == (

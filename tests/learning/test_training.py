@@ -138,8 +138,9 @@ def test_missing_things_are_named(monkeypatch):
         extra.require_speech_extra("lip reading")
 
 
-def test_a_stored_checkpoint_still_resumes(tmp_path):
-    checkpoint = shutil.copy(SAMPLES / "checkpoint-v1.safetensors", tmp_path / "run")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_checkpoint_still_resumes(version, tmp_path):
+    checkpoint = shutil.copy(SAMPLES / f"checkpoint-v{version}.safetensors", tmp_path / "run")
     _, checks = fit(Plan(steps=4, check_every=2), break_at=0, checkpoint=checkpoint)
     assert [check.step for check in checks] == [2, 4]
 
