@@ -1,6 +1,7 @@
 """Better lips on a turned head, where the network misplaces the far corner of the mouth.
 
-It looks a second time, at the frontal view, and the near corner counts more than the far one. The
+It looks a second time, at the frontal view, and the near corner counts more than the far one. For
+the width it looks a third time, at the near half beside its mirror image. The
 shares were set on synthetic turns of GRID speakers 1 to 5, 16 and 23.
 """
 
@@ -10,18 +11,18 @@ from itertools import islice
 
 import numpy as np
 
-from enface.arrays import Floats, ramp
+from enface.arrays import Floats, Image, ramp
 from enface.articulation.measures import NOSE_BASE
 from enface.frontal.clip import Clip
 from enface.landmarks.crop import Crop
 from enface.landmarks.finder import networks
-from enface.landmarks.indices import LIPS
+from enface.landmarks.indices import LIPS, lip_width
 from enface.render.views import View
 from enface.tracking.motion import Motion
 from enface.tracking.tracks import Track
 
 _YAW_FADES_IN = (10.0, 22.0)
-_SECOND_LOOK_SHARE, _NEAR_CORNER_SHARE = 0.5, 0.7
+_SECOND_LOOK_SHARE, _NEAR_CORNER_SHARE, _NEAR_HALF_SHARE = 0.5, 0.7, 0.4
 _MIDLINE, _CORNERS = [2, 164, 200, 199, 152], [61, 291]
 
 
@@ -43,7 +44,16 @@ def refined_blocks(clip: Clip, motion: Motion) -> Iterator[Track]:
                 seen = second.points[:, :2] / view.zoom
                 seen += (own[NOSE_BASE, :2] - seen[NOSE_BASE]).mean(axis=0)
                 own[LIPS, :2] += share * _SECOND_LOOK_SHARE * (seen[LIPS] - own[LIPS, :2])
+            if (third := networks.mesh.look(_near_half_twice(face, yaw), crop)).presence > 0.5:
+                growth = lip_width(third.points) / view.zoom / lip_width(own) - 1
+                from_middle = own[LIPS, 0] - own[_CORNERS, 0].mean()
+                own[LIPS, 0] += share * _NEAR_HALF_SHARE * growth * from_middle
         yield replace(block, landmarks=points)
+
+
+def _near_half_twice(face: Image, yaw: float) -> Image:
+    left = (face if yaw > 0 else face[:, ::-1])[:, : face.shape[1] // 2]
+    return np.hstack([left, left[:, ::-1]])
 
 
 def _favour_near_corner(points: Floats, side: float) -> None:
