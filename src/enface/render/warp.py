@@ -16,6 +16,8 @@ from enface.render.visibility import visibility
 
 # Sines of the yaw. A nearly frontal face is left as the camera saw it.
 _FILL_FADES_IN = (0.09, 0.15)
+# At smaller turns only a rim is hidden, which is not worth a second warp.
+_DONOR_FADES_IN = (0.2, 0.3)
 # At small turns, most of the difference between the sides is the room's own light.
 _LIGHT_FADES_IN = (0.14, 0.75)
 # How far past the silhouette the background's colour is read. All set with the constants of `fill`.
@@ -49,10 +51,11 @@ def warp_3d(
     beyond = seen.seen_at + (_OVERSHOOT * seen.clearance + _PAST_OUTLINE_MM)[..., None] * outwards
     background = sample_map(picture, pose.scale * beyond + pose.translation[:2], step=pose.scale)
     pixels, filled = fill_from_mirror(pixels, seen, background, strength, 1 / pose.scale)
-    if donor is not None:
+    if donor is not None and (lending := float(ramp(abs(sideways), *_DONOR_FADES_IN))):
         _, positions = rasterize(in_view, surface.triangles, shape, donor.positions)
         lent = sample_map(donor.pixels, positions, step=donor.scale / view.zoom)
-        pixels = fill_from_donor(pixels, filled, lent, in_view[:MESH_POINTS, :2], view.zoom)
+        landmarks = in_view[:MESH_POINTS, :2]
+        pixels = fill_from_donor(pixels, lending * filled, lent, landmarks, view.zoom)
     return even_light(pixels, view.zoom, float(ramp(abs(sideways), *_LIGHT_FADES_IN))), filled
 
 

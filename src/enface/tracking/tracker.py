@@ -20,8 +20,9 @@ from enface.tracking.tracklet import CONTINUOUS, Observation, Snapshot, Tracklet
 _SEARCH_BUSY, _SEARCH_EMPTY, _SEARCH_TILES = 1.0, 0.2, 1.0
 # Recent frames are kept up to this many pixels, to follow a new face back to where it came in.
 _HISTORY_PIXELS = 26_000_000
-# On files, the network runs this many frames ahead, so that two cores can share it.
-_FRAMES_AHEAD = 3
+# On files, the network runs this many frames ahead, so that two cores can share the work. With
+# more, its crop is placed so early that the view sways when the head does.
+_FRAMES_AHEAD = 1
 # While a lone face moves smoothly, its look is checked in one frame of this many.
 _LOOK_EVERY = 5
 

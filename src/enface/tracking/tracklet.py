@@ -28,9 +28,9 @@ _USABLE_TURN, _UNUSABLE_WEIGHT = math.cos(math.radians(50)), 0.02
 # and faces the camera. A real one that is as unsure is turned.
 _UNSURE_LOG_ODDS, _NO_EYES, _OVERFLOWING, _FILLING, _FACING = 15.5, 0.48, 1.1, 0.85, 0.9
 # Motion is carried on from so many frames, in part, since all of it would carry on their jitter.
-_MOTION_FRAMES, _FORESIGHT = 5, 0.8
+_MOTION_FRAMES, _FORESIGHT = 4, 0.9
 # Less motion than the first over those frames is none, and more than the second will not go on.
-_JITTER, _JERK = 0.012, 0.2
+_JITTER, _JERK = 0.006, 0.15
 _PORTRAIT_SIDE, _MORE_FRONTAL = 64, 0.02
 _SAME_POSE = math.cos(math.radians(15))
 _STARTS, _ENDS = np.array([33, 10]), np.array([263, 152])  # across the face, and down it
