@@ -121,11 +121,10 @@ def test_whole_clips_get_an_offset_and_the_report_leads_with_the_dubbed(
     data, ffmpeg, inline, tmp_path
 ):
     (raw := tmp_path / "raw").mkdir()
-    first, second = data / "grid/s1/bbaf2n.mp4", data / "grid/others/s5_lbax4n.mp4"
+    # Free speech: GRID's sentences share one rhythm, so one dubbed with another is often unclear.
+    first, second = data / "grid/s1/bbaf2n.mp4", data / "speech/test/1688-142285-0000.opus"
     ffmpeg("-i", first, "-af", "adelay=300:all=1", "-c:v", "copy", raw / "late.mkv")
-    ffmpeg(
-        "-i", first, "-i", second, "-map", "0:v", "-map", "1:a", "-af", "areverse", raw / "z.mkv"
-    )
+    ffmpeg("-i", first, "-i", second, "-map", "0:v", "-map", "1:a", "-t", 3, raw / "z.mkv")
     result = enface.prepare(raw, tmp_path / "out", outputs="pose")
     late, dubbed = manifest(tmp_path / "out")
     assert float(late["offset"]) == pytest.approx(0.3, abs=0.04)
