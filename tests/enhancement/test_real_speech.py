@@ -72,6 +72,13 @@ def test_a_sentence_behind_a_cover_is_kept_when_only_the_seen_person_is_wanted(c
         assert si_sdr(clean(sound, track, only_seen=True), sound) > 20
 
 
+@pytest.mark.parametrize("name", ["s26_bgbsza", "s26_srizza"])
+def test_a_hummed_consonant_is_no_second_voice(name, data):
+    path = data / "grid/others" / f"{name}.mp4"
+    sound = Sound(path).read_mono(RATE, length=LENGTH)
+    assert si_sdr(clean(sound, enface.track(path)), sound) > 25
+
+
 def test_the_video_chooses_between_two_voices(clips, ffmpeg, tmp_path):
     both, first = mix(clips[0].sound, clips[1].sound, 0)
     wavfile.write(tmp_path / "both.wav", RATE, both)

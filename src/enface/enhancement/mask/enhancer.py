@@ -50,7 +50,7 @@ class MaskEnhancer:
             # A listener has no voice to choose.
             weight = _CHOSEN_WEIGHT * own_turns(verdicts[:, 0])[:, None]
             share = weight * choice.share + (1 - weight) * share
-            allowed = allowed * removal_allowed(low * voices, share, lips, seen)
+            allowed = allowed * removal_allowed(heard, low * voices, share, lips, seen)
         talking, mismatch, _ = verdicts.T
         gate = visual_gate(talking, mismatch, seen, allowed, only_seen=self._only_seen)
         return Gains(voices, voices * (1 - gate[:, None] * (1 - share)))

@@ -6,7 +6,7 @@ against the lips.
 """
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d, uniform_filter1d
 
 from enface.arrays import Floats, Ints, Mask, ramp
 from enface.articulation.features import VisualFeatures
@@ -22,6 +22,8 @@ from enface.synchrony.timeline import Timeline
 # evidence a step of the kept part over the removed one, from which removal starts and is complete.
 _WINDOW_SECONDS = 1.0
 _LEAD = (-0.1, 0.1)
+# The same for its lead over the whole, and for the chance of two voices at once through a second.
+_GAIN, _OVERLAP = (0.01, 0.06), (0.1, 0.25)
 # The same for the part of the speech that its own predicted lips leave unexplained.
 _UNEXPLAINED_DB = (-25.0, -19.0)
 # In nats. With less, the offset found in a mixture may be some frames off.
@@ -58,16 +60,24 @@ def two_voices(network: MaskNetwork, power: Floats, heard: Prediction) -> Floats
     return ramp(10 * np.log10(unexplained / whole), *_UNEXPLAINED_DB)
 
 
-def removal_allowed(speech: Spectrum, share: Floats, lips: Floats, seen: Mask) -> Floats:
-    """For each frame: 1 where the lips say `share` of the speech, 0 where they say the rest."""
+def removal_allowed(
+    heard: Prediction, speech: Spectrum, share: Floats, lips: Floats, seen: Mask
+) -> Floats:
+    """For each frame: 1 where the lips say `share` of the speech, 0 where they say the rest.
+
+    A hummed consonant can pass for a second voice. So either two voices must be `heard` at once
+    nearby, or the lips must agree better with what is kept than with the whole.
+    """
 
     def agreeing(part: Spectrum) -> Floats:
         steps = evidence_by_lag(listen(part), lips, seen, np.array([0]))[:, 0]
-        return gaussian_filter1d(
-            steps.repeat(STEP_FRAMES)[: len(seen)], _WINDOW_SECONDS * FRAME_RATE
-        )
+        frames = steps.repeat(STEP_FRAMES)[: len(seen)]
+        return gaussian_filter1d(frames, _WINDOW_SECONDS * FRAME_RATE)
 
-    return ramp(agreeing(speech * share) - agreeing(speech * (1 - share)), *_LEAD)
+    kept, rest, whole = (agreeing(speech * part) for part in (share, 1 - share, 1))
+    overlap = uniform_filter1d(heard.overlap[: len(seen)], FRAME_RATE + 1)
+    at_once = ramp(maximum_filter1d(overlap, 2 * FRAME_RATE + 1), *_OVERLAP)
+    return ramp(kept - rest, *_LEAD) * np.maximum(at_once, ramp(kept - whole, *_GAIN))
 
 
 def evidence_by_lag(heard: Prediction, lips: Floats, seen: Mask, lags: Ints) -> Floats:
