@@ -33,13 +33,13 @@ def matching_quantizer(video: Video) -> int | None:
     """
     if isinstance(video, Animation):
         return None
-    count = min(_SAMPLE_FRAMES, 1 + _MOST_SAMPLE_PIXELS // (video.shape[0] * video.shape[1]))
-    frames = [frame.pixels for frame in islice(video, count)]
     with open_input(video.path) as container:
         stream = picture_stream(container)
         assert stream is not None
         if stream.format is None or stream.format.chroma_width(2) == 2:
             return None
+        count = min(_SAMPLE_FRAMES, 1 + _MOST_SAMPLE_PIXELS // (video.shape[0] * video.shape[1]))
+        frames = [frame.pixels for frame in islice(video, count)]
         size = sum(packet.size for packet in islice(container.demux(stream), len(frames)))
 
     def is_small_enough(quantizer: int) -> bool:

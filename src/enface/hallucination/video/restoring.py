@@ -59,7 +59,7 @@ def restore_video(
             f"over the limit of {MAX_FRAME_PIXELS / 1e6:.1f} megapixels; crop it around the faces"
         )
     times: deque[float] = deque()
-    quantizer = matching_quantizer(video)
+    quantizer = matching_quantizer(video) if settings.noise is None else None
 
     def pictures() -> Iterator[Image]:
         for frame in video:
