@@ -14,9 +14,9 @@ import cv2
 import numpy as np
 
 import enface
-from enface.articulation.features import trusted
 from enface.evaluation.enhancement.metrics import si_sdr
-from enface.landmarks import indices
+from enface.face.landmarks import indices
+from enface.face.lips.features import trusted
 from enface.media.audio import Sound
 from enface.media.video import Video
 

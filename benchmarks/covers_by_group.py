@@ -14,8 +14,8 @@ import numpy as np
 from covered_mouth import paint
 from people import MASK_COLOURS, close_up, masked, track_of
 
-from enface.articulation.features import trusted
-from enface.tables import read_table
+from enface.core.tables import read_table
+from enface.face.lips.features import trusted
 
 FRAMES = 45
 

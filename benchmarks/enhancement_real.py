@@ -18,12 +18,12 @@ from pystoi import stoi
 from scipy.signal import butter, sosfiltfilt
 
 import enface
-from enface.corpus.whisper import load_whisper, whisper_name
 from enface.datasets.raw import read_videos
 from enface.datasets.sounds import read_sounds
 from enface.evaluation.enhancement.metrics import si_sdr
 from enface.evaluation.enhancement.scenes import mix
 from enface.lipreading.decoding import word_errors
+from enface.text.whisper import load_whisper, whisper_name
 
 TELEPHONE = butter(6, (300, 3400), "band", fs=RATE, output="sos")
 TRANSCRIBED = "a rival 10 dB quieter"

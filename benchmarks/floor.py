@@ -5,7 +5,7 @@ python floor.py VIDEO
 
 import sys
 
-from enface.landmarks.finder import find_faces, networks
+from enface.face.landmarks.finder import find_faces, networks
 from enface.media.video import Video
 
 face = None

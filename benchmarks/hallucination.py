@@ -18,7 +18,7 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from enface.arrays import Image
+from enface.core.arrays import Image
 from enface.evaluation.hallucination.baselines import tlcr
 from enface.evaluation.hallucination.datasets import read_dataset
 from enface.hallucination import Gallery, hallucinate

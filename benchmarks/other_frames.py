@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 import enface
+from enface.clip import Clip
 from enface.evaluation.frontal.zncc import mouth_zncc
 from enface.evaluation.heads import HeadMaker
-from enface.frontal.clip import Clip
+from enface.face.render.depth import usual_depth
+from enface.face.render.renderer import Renderer
 from enface.media.video import Video
-from enface.render.depth import usual_depth
-from enface.render.renderer import Renderer
 
 SPEAKERS, VIEWS = ["s25", "s26", "s27", "s32", "s34"], ["mouth", "face"]
 

@@ -15,9 +15,9 @@ import cv2
 import numpy as np
 
 import enface
-from enface.articulation.features import trusted
 from enface.datasets.raw import read_videos
-from enface.landmarks import indices
+from enface.face.landmarks import indices
+from enface.face.lips.features import trusted
 from enface.media.image import read_image
 from enface.media.video import Video
 

@@ -1,4 +1,4 @@
-"""Measure the depth tilts of `enface.shape.turn` on heads rendered at known yaw.
+"""Measure the depth tilts of `enface.face.shape.turn` on heads rendered at known yaw.
 
     python scripts/calibrate_turns.py $ENFACE_DATA
 
@@ -13,12 +13,12 @@ from scipy.optimize import brentq
 
 import enface
 from enface.evaluation.heads import HeadMaker
-from enface.geometry.rigid import angles_from_rotation
-from enface.landmarks.finder import find_faces
+from enface.face.geometry.rigid import angles_from_rotation
+from enface.face.landmarks.finder import find_faces
+from enface.face.shape import turn
+from enface.face.shape.head import fit_face
+from enface.face.shape.model import shipped_model
 from enface.media.video import Video
-from enface.shape import turn
-from enface.shape.head import fit_face
-from enface.shape.model import shipped_model
 
 SPEAKERS = ["s2", "s3", "s4", "s5", "s16", "s23"]
 

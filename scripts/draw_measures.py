@@ -8,8 +8,8 @@ import sys
 import numpy as np
 from matplotlib.figure import Figure
 
-from enface.landmarks import indices
-from enface.shape.model import as_model
+from enface.face.landmarks import indices
+from enface.face.shape.model import as_model
 
 points = as_model(None).mean[:, :2].copy()
 # Open the mouth: all below the line between the lips drops, most in the middle.

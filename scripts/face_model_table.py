@@ -9,7 +9,7 @@ import csv
 import sys
 from pathlib import Path
 
-from enface.tables import read_table
+from enface.core.tables import read_table
 
 data = Path(sys.argv[1]).resolve()
 grid = data / "grid"

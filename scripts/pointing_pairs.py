@@ -7,7 +7,7 @@ import csv
 import sys
 from pathlib import Path
 
-from enface.tables import read_table
+from enface.core.tables import read_table
 
 labels = read_table(Path(sys.argv[1]).resolve() / "faces" / "pointing04" / "labels.tsv", ["file"])
 level = [row for row in labels if row["series"] == "1" and row.number("tilt") == 0]

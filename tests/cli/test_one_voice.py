@@ -11,8 +11,8 @@ import pytest
 from typer.main import get_command
 
 import enface
-from enface.choices import parse_name, parse_names, parse_numbers, split_files
 from enface.cli.main import app
+from enface.core.choices import parse_name, parse_names, parse_numbers, split_files
 
 
 def leaves(command, words=()):

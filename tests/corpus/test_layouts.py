@@ -7,7 +7,7 @@ import sentencepiece
 from scipy.io import wavfile
 
 import enface
-from enface.render.sequence import smoothed_centres
+from enface.face.render.sequence import smoothed_centres
 
 
 @pytest.fixture

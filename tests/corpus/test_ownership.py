@@ -11,7 +11,7 @@ import enface
 from enface.corpus.job import Job
 from enface.datasets.prepared import open_corpus
 from enface.datasets.record import ledger_path
-from enface.shape.model import shipped_model
+from enface.face.shape.model import shipped_model
 
 
 def files(folder):

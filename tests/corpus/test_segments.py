@@ -10,12 +10,12 @@ import sentencepiece
 from scipy.io import wavfile
 
 import enface
-from enface.corpus.whisper import load_whisper
-from enface.datasets.cues import Cue, cue_files, read_cues
 from enface.datasets.example import Example
 from enface.datasets.splits import validation_clips, with_shares, with_training_split
 from enface.datasets.timings import Timings
 from enface.media.audio import Sound
+from enface.text.cues import Cue, cue_files, read_cues
+from enface.text.whisper import load_whisper
 
 SUBTITLES = """1
 00:00:00,600 --> 00:00:02,600

@@ -5,9 +5,9 @@ from lipreading import toy
 from enface import InputError
 from enface.datasets.prepared import open_corpus
 from enface.datasets.timings import Timings
-from enface.datasets.words import TimedWord
 from enface.lipreading.training import train_lipread
 from enface.lipreading.training.batches import read_views
+from enface.text.words import TimedWord
 
 
 def read_corpus(folder, timings=None):

@@ -9,9 +9,9 @@ import scenes
 from scipy.io import wavfile
 
 import enface
+from enface.core.errors import InputError, NoFaceError, UsageError
 from enface.enhancement import enhance_samples
 from enface.enhancement.catalog import MODELS, model_file
-from enface.errors import InputError, NoFaceError, UsageError
 from enface.learning.store import load_tensors, save_tensors
 from enface.media.audio import Sound
 from enface.media.video import Video

@@ -5,7 +5,6 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from enface.articulation.features import VisualFeatures
 from enface.enhancement.mask import network as masks
 from enface.enhancement.mask.choosing import delayed, weigh_voices
 from enface.enhancement.mask.gating import visual_gate
@@ -17,6 +16,7 @@ from enface.enhancement.vae import network as vaes
 from enface.enhancement.vae.em import Mixture
 from enface.evaluation.enhancement.metrics import si_sdr
 from enface.evaluation.enhancement.scenes import mix
+from enface.face.lips.features import VisualFeatures
 from enface.learning.augmentation.pitch import pitch_marks, shift_pitch
 
 

@@ -14,7 +14,7 @@ import enface
 from enface.enhancement import enhance_samples
 from enface.evaluation.enhancement.metrics import si_sdr
 from enface.evaluation.enhancement.scenes import mix
-from enface.landmarks.indices import MOUTH
+from enface.face.landmarks.indices import MOUTH
 from enface.media.audio import Sound
 
 RATE, LENGTH = 16000, 48000

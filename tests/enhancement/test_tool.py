@@ -11,8 +11,8 @@ import scenes
 from scipy.io import wavfile
 
 import enface
+from enface.core.errors import InputError, UsageError
 from enface.datasets import cogmhear
-from enface.errors import InputError, UsageError
 from enface.evaluation.enhancement.metrics import si_sdr
 from enface.media.audio import Sound
 

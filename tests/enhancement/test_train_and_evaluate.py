@@ -6,10 +6,10 @@ import pytest
 from scipy.io import wavfile
 
 import enface
+from enface.core.errors import InputError, UsageError
 from enface.enhancement.catalog import model_file
 from enface.enhancement.training import mask as masks
 from enface.enhancement.training.api import train_enhance
-from enface.errors import InputError, UsageError
 from enface.evaluation.enhancement.protocol import evaluate_enhance, format_table
 from enface.learning.store import load_tensors
 

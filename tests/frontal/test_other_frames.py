@@ -8,15 +8,15 @@ import pytest
 import scenes
 
 import enface
-from enface.frontal.clip import Clip
+from enface.clip import Clip
+from enface.face.landmarks.indices import LIPS
+from enface.face.render.depth import agreeing_depth, refined_depth, usual_depth
+from enface.face.render.donors import Donors
+from enface.face.render.renderer import Renderer
+from enface.face.render.surface import Surface
+from enface.face.render.views import View
 from enface.frontal.demo.api import portrait
 from enface.frontal.demo.puppet import Puppet
-from enface.landmarks.indices import LIPS
-from enface.render.depth import agreeing_depth, refined_depth, usual_depth
-from enface.render.donors import Donors
-from enface.render.renderer import Renderer
-from enface.render.surface import Surface
-from enface.render.views import View
 
 YAWS = np.linspace(-10, 35, 16)
 CHEEK, UPPER_LIP = 411, 0  # the cheek is the one that a turn to the right hides

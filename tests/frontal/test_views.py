@@ -5,11 +5,11 @@ import scenes
 from scipy.spatial.transform import Rotation
 
 import enface
+from enface.clip import Clip
 from enface.evaluation.frontal.zncc import mouth_zncc
-from enface.frontal.clip import Clip
+from enface.face.landmarks import indices
+from enface.face.landmarks.finder import find_faces
 from enface.frontal.outputs.openface import write_openface
-from enface.landmarks import indices
-from enface.landmarks.finder import find_faces
 from enface.media.frame import Frame
 
 
@@ -102,7 +102,7 @@ def test_decoding_again_on_threads_gives_the_same_views(talk, monkeypatch):
             return [views.pixels["mouth"] for _, views in clip.views(clip.follow(), ["mouth"])]
 
     kept = mouths(1)
-    monkeypatch.setattr("enface.tracking.footage._KEPT_PIXELS", 0)
+    monkeypatch.setattr("enface.face.tracking.footage._KEPT_PIXELS", 0)
     np.testing.assert_array_equal(mouths(4), kept)
 
 
@@ -115,7 +115,7 @@ def test_threads_and_block_edges_do_not_change_the_result(monkeypatch):
 
     alone = track(1)
     np.testing.assert_array_equal(track(3).landmarks, alone.landmarks)
-    monkeypatch.setattr("enface.tracking.motion._SHAPE_BLOCK", 11)
+    monkeypatch.setattr("enface.face.tracking.motion._SHAPE_BLOCK", 11)
     in_blocks = track(1)
     np.testing.assert_allclose(in_blocks.angles, alone.angles, atol=0.3)
     np.testing.assert_allclose(in_blocks.lip_opening, alone.lip_opening, atol=0.1)

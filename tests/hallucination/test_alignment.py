@@ -4,7 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
-from enface.geometry.rigid import Pose
+from enface.face.geometry.rigid import Pose
+from enface.face.landmarks import indices
+from enface.face.landmarks.finder import find_faces
+from enface.face.shape.head import fit_face
+from enface.face.shape.model import shipped_model
 from enface.hallucination.alignment.hints import parse_hint, pose_from_points
 from enface.hallucination.alignment.locate import locate
 from enface.hallucination.alignment.placement import PosedPlacement
@@ -14,10 +18,6 @@ from enface.hallucination.alignment.screening import rank_views
 from enface.hallucination.gallery import heads
 from enface.hallucination.imaging.blur import make_camera
 from enface.hallucination.pictures import Window, resize
-from enface.landmarks import indices
-from enface.landmarks.finder import find_faces
-from enface.shape.head import fit_face
-from enface.shape.model import shipped_model
 
 CAMERA = make_camera(4)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from enface import evaluate_hallucinate
-from enface.errors import InputError, UsageError
+from enface.core.errors import InputError, UsageError
 from enface.evaluation.hallucination.baselines import BASELINES
 from enface.evaluation.hallucination.conditions import sweep, trials
 from enface.evaluation.hallucination.datasets import read_dataset

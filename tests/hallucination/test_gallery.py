@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from enface.errors import InputError
+from enface.core.errors import InputError
 from enface.hallucination import Gallery, build_gallery, hallucinate
 from enface.hallucination.pictures import resize
 from enface.media.image import write_image

@@ -6,7 +6,7 @@ import pytest
 import scipy.ndimage
 import skimage.data
 
-from enface.errors import InputError, NoFaceError, UsageError
+from enface.core.errors import InputError, NoFaceError, UsageError
 from enface.evaluation.hallucination.contestants import psnr
 from enface.hallucination import build_gallery, hallucinate, hallucinate_each
 from enface.hallucination.imaging.blur import make_camera

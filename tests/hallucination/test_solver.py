@@ -7,7 +7,7 @@ import scipy.ndimage
 from hypothesis import given
 from hypothesis import strategies as st
 
-from enface.errors import InputError, UsageError
+from enface.core.errors import InputError, UsageError
 from enface.hallucination.alignment.dictionary import Dictionary
 from enface.hallucination.alignment.placement import FlatPlacement
 from enface.hallucination.gallery.store import Gallery

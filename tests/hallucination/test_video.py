@@ -7,10 +7,10 @@ import scenes
 
 import enface
 from enface.evaluation.hallucination.contestants import psnr
+from enface.face.landmarks import indices
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import enlarge, to_bytes
 from enface.hallucination.video.compression import compression_error, matching_quantizer
-from enface.landmarks import indices
 from enface.media.audio import Sound
 from enface.media.video import Video
 

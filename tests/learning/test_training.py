@@ -7,7 +7,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from enface.errors import InputError, SetupError, UsageError
+from enface.core.errors import InputError, SetupError, UsageError
 from enface.learning import extra
 from enface.learning.loop import Plan, choose_device, epoch_indices, train
 from enface.learning.muon import Muon, orthogonalized

@@ -11,10 +11,10 @@ import scenes
 import enface
 from enface.datasets.mouths import read_mouths
 from enface.enhancement.catalog import load_enhancer
+from enface.face.tracking.scan import Scan
 from enface.learning.store import save_model
 from enface.learning.windows import blend_windows
 from enface.lipreading import api, load_reader
-from enface.tracking.scan import Scan
 
 FACE_MODEL = Path(__file__).parents[1] / "samples/face-model-v1.npz"
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from enface.datasets.words import split_words
 from enface.lipreading.decoding import best_path, decode, word_errors
 from enface.lipreading.vocabulary import Vocabulary, find_grammar
+from enface.text.words import split_words
 
 COMMANDS = Vocabulary(["go", "up", "no", "on"], grammar=[["go", "up"], ["no", "on"]])
 

@@ -16,13 +16,13 @@ from parselmouth.praat import call
 from torch.nn import functional
 
 import enface
+from enface.clip import Clip
 from enface.datasets.raw import read_videos
-from enface.datasets.tokenizer import Units, train_pieces
-from enface.frontal.clip import Clip
 from enface.lipreading import load_reader
 from enface.lipreading.open.alignment import token_frames
 from enface.lipreading.open.search import Prefixes, beam_search
 from enface.lipreading.utterances import find_utterances
+from enface.text.tokenizer import Units, train_pieces
 
 EXPECTED = np.load(Path(__file__).parents[1] / "samples" / "open-reader.npz")
 

@@ -10,13 +10,13 @@ import scenes
 from parselmouth.praat import call
 
 import enface
-from enface.articulation.measures import lip_lengths
-from enface.landmarks.indices import INNER_LIPS
+from enface.face.landmarks.indices import INNER_LIPS
+from enface.face.lips.measures import lip_lengths
 from enface.phonetics.events import find_closures, find_gestures
 from enface.phonetics.eye_distances import eye_distances
 from enface.phonetics.frames import LipFrames, speed_of
 from enface.phonetics.intervals import interval_columns
-from enface.phonetics.textgrids import Interval, read_tier
+from enface.text.textgrids import Interval, read_tier
 
 
 def opening_and_closing(fps):

@@ -7,7 +7,7 @@ import pytest
 from scipy.io import wavfile
 
 import enface
-from enface.errors import InputError, UsageError
+from enface.core.errors import InputError, UsageError
 
 SUBTITLES = "1\n00:00:00,500 --> 00:00:01,500\nbin blue\n"
 CHAPTERS = ";FFMETADATA1\n[CHAPTER]\nTIMEBASE=1/1000\nSTART=0\nEND=2000\ntitle=Opening\n"

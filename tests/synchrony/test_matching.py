@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter1d
 
-from enface.articulation.features import VisualFeatures
+from enface.face.lips.features import VisualFeatures
+from enface.face.voice.agreement import LipSignal, agreement
+from enface.face.voice.offset import find_offset
+from enface.face.voice.predictor import SHIPPED, Prediction, load_predictor
+from enface.face.voice.spectrum import sound_features
+from enface.face.voice.timeline import Timeline
+from enface.face.voice.turns import find_turns, offset_and_turns
 from enface.learning.store import load_model
-from enface.learning.sync.network import LipPredictorNetwork
-from enface.synchrony.agreement import LipSignal, agreement
-from enface.synchrony.offset import find_offset
-from enface.synchrony.predictor import SHIPPED, Prediction, load_predictor
-from enface.synchrony.spectrum import sound_features
-from enface.synchrony.timeline import Timeline
-from enface.synchrony.turns import find_turns, offset_and_turns
+from enface.synchrony.training.network import LipPredictorNetwork
 
 DIRECTIONS = np.eye(8, 4, dtype=np.float32)
 

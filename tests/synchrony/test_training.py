@@ -9,12 +9,12 @@ from scipy.io import wavfile
 from transformers import Wav2Vec2Config, Wav2Vec2Model
 
 import enface
-from enface.articulation.features import VisualFeatures
+from enface.core.progress import silent
 from enface.datasets.audiovisual import TrainingClip
-from enface.learning.sync import student
-from enface.learning.sync.teacher import SpeechModel, fit_teacher
-from enface.progress import silent
-from enface.synchrony.predictor import load_predictor
+from enface.face.lips.features import VisualFeatures
+from enface.face.voice.predictor import load_predictor
+from enface.synchrony.training import student
+from enface.synchrony.training.teacher import SpeechModel, fit_teacher
 
 
 @pytest.fixture(scope="module")

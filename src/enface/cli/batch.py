@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from enface.cli.console import progress_bar, say
-from enface.errors import InputError
+from enface.core.errors import InputError
 
 Result = TypeVar("Result")
 

@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from enface.progress import Progress
+from enface.cli.flags import with_flags
+from enface.core.progress import Progress
 
 # Where stderr is a log file, a line this often stands in for the bar.
 _LOG_EVERY_SECONDS = 60
@@ -14,7 +15,7 @@ _LOG_EVERY_SECONDS = 60
 
 def say(message: str) -> None:
     """Print one line on stderr. Control characters in a file's name stay visible text."""
-    visible = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
+    visible = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in with_flags(message))
     print(f"enface: {visible}", file=sys.stderr)
 
 

@@ -20,8 +20,7 @@ import typer
 from enface import __version__
 from enface.cli import commands, evaluate, train
 from enface.cli.console import NoticeHandler, say
-from enface.errors import EnfaceError, UsageError
-from enface.spelling import use_command_line_spelling
+from enface.core.errors import EnfaceError, UsageError
 
 
 def _group(package: ModuleType) -> typer.Typer:
@@ -77,7 +76,6 @@ def main() -> None:
     for stop in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(stop) != signal.SIG_IGN:  # as nohup sets it
             signal.signal(stop, lambda number, _: sys.exit(128 + number))  # tidy up first
-    use_command_line_spelling()
     if isinstance(sys.stdout, io.TextIOWrapper):  # any file name can be printed, in any locale
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     logger = logging.getLogger("enface")

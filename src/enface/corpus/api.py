@@ -10,6 +10,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal
 
+from enface.core.errors import InputError, UsageError
+from enface.core.files import DISK_FULL, PathLike, Paths, check_targets, existing_folder
+from enface.core.progress import Progress, silent
+from enface.core.staging import clear_leftovers, reserved_folder
+from enface.core.threads import usable_cores
 from enface.corpus.job import Job
 from enface.corpus.ledger import open_ledger
 from enface.corpus.lists import ListKeeper
@@ -19,12 +24,12 @@ from enface.corpus.report import REPORT, Summary, report_page, summarize
 from enface.corpus.results import ClipResult, Thresholds, manifest_row
 from enface.corpus.run import CorpusRun, unique_names
 from enface.corpus.settings import check_settings, face_model_digest, settings_of
-from enface.corpus.whisper import DEFAULT_WHISPER, require_whisper, whisper_name
 from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout
 from enface.datasets.layouts.catalog import LayoutName, make_layout
 from enface.datasets.layouts.recipe import Recipe
 from enface.datasets.manifest import MANIFEST, manifest_text
+from enface.datasets.outputs import Output
 from enface.datasets.raw import read_videos
 from enface.datasets.record import (
     STATE_FOLDER,
@@ -36,18 +41,12 @@ from enface.datasets.record import (
 )
 from enface.datasets.splits import validation_clips, with_shares, with_training_split
 from enface.datasets.timings import TIMINGS, timings_text
-from enface.errors import InputError, UsageError
-from enface.files import DISK_FULL, PathLike, Paths, check_targets, existing_folder
-from enface.frontal.outputs.names import Output
-from enface.landmarks.weights import fetch_weights
+from enface.face.landmarks.weights import fetch_weights
+from enface.face.render.settings import Method, ViewSettings
+from enface.face.shape.model import FaceModel
+from enface.face.tracking.choice import FaceChoice, parse_face, wants_everyone
 from enface.media.video import exact_rate
-from enface.progress import Progress, silent
-from enface.render.settings import Method, ViewSettings
-from enface.shape.model import FaceModel
-from enface.spelling import is_on_command_line, option
-from enface.staging import clear_leftovers, reserved_folder
-from enface.threads import usable_cores
-from enface.tracking.choice import FaceChoice, parse_face, wants_everyone
+from enface.text.whisper import DEFAULT_WHISPER, require_whisper, whisper_name
 
 Results = Callable[[], Iterator[tuple[Example, ClipResult]]]
 _SEGMENT_THRESHOLDS = Thresholds(confidence=0.5, sync=0.75)
@@ -130,26 +129,18 @@ def prepare(
         Allow redoing clips under other settings, and replacing files that no run here wrote.
     """
     if workers is not None and (workers < 1 or scheduler is not None):
-        raise UsageError(
-            f"{option('workers')} must be 1 or more, and does not go with {option('scheduler')}"
-        )
+        raise UsageError("`workers` must be 1 or more, and does not go with `scheduler`")
     source, target = existing_folder(folder).resolve(), Path(output).resolve()
     plan = make_layout(layout, outputs=outputs, dataset=dataset or source.name, tokenizer=tokenizer)
     views = replace(ViewSettings.of(method, face_model), centring=plan.centring, zoom=plan.zoom)
     if plan.fps and fps not in (None, plan.fps):
-        raise UsageError(
-            f"{option('layout', plan.name)} is always {plan.fps} fps; leave {option('fps')} out"
-        )
+        raise UsageError(f"`layout={plan.name!r}` is always {plan.fps} fps; leave `fps` out")
     if source.is_relative_to(target):
-        raise InputError(
-            f"{output}: holds the videos themselves; choose another {option('output')}"
-        )
+        raise InputError(f"{output}: holds the videos themselves; choose another `output`")
     fps = plan.fps or fps
     thresholds = _thresholds(min_confidence, min_sync, segment=segment)
     if not (min(val, test) >= 0 and val + test < 1):
-        raise UsageError(
-            f"{option('val')} and {option('test')} must be shares that add up to under 1"
-        )
+        raise UsageError("`val` and `test` must be shares that add up to under 1")
     planner = _planner(plan, face, segment, str(whisper) if transcribe else None, language)
     job = Job(
         scratch=target / STATE_FOLDER / "scratch",
@@ -158,7 +149,6 @@ def prepare(
         fps=None if fps is None else exact_rate(fps),
         face_model=None if face_model is None else face_model_path(target),
         face_model_digest=face_model_digest(face_model),
-        on_command_line=is_on_command_line(),
     )
 
     progress("listing", 0, None)
@@ -244,11 +234,9 @@ def _planner(
         "all" if wants_everyone(face) else parse_face(face, others=["all"])
     )
     if segment and choice not in ("largest", "all", "speaking"):
-        raise UsageError(
-            f"{option('segment', True)} takes everyone who speaks; leave {option('face')} out"
-        )
+        raise UsageError("`segment=True` takes everyone who speaks; leave `face` out")
     if language and not whisper:
-        raise UsageError(f"{option('language')} goes with {option('transcribe', True)}")
+        raise UsageError("`language` goes with `transcribe=True`")
     if whisper:
         language = require_whisper(language)
         whisper = str(Path(whisper).resolve()) if Path(whisper).is_dir() else whisper_name(whisper)
@@ -259,7 +247,7 @@ def _thresholds(confidence: float | None, sync: float | None, *, segment: bool) 
     usual = _SEGMENT_THRESHOLDS if segment else Thresholds()
     for name, value in (("min_confidence", confidence), ("min_sync", sync)):
         if value is not None and not 0 <= value <= 1:
-            raise UsageError(f"{option(name)} must be from 0 to 1, not {value}")
+            raise UsageError(f"`{name}` must be from 0 to 1, not {value}")
     return Thresholds(
         usual.confidence if confidence is None else confidence, usual.sync if sync is None else sync
     )

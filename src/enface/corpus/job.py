@@ -12,25 +12,24 @@ from traceback import format_exception
 import numpy as np
 from scipy.special import expit
 
-from enface.articulation.features import follow_lips
+from enface.clip import Clip, notices
+from enface.core.errors import InputError, SetupError
+from enface.core.files import DISK_FULL
 from enface.corpus.pictures import Strip, playable
 from enface.corpus.planning import Planner
 from enface.corpus.results import PLAYABLE_FOLDER, ClipResult, Delivery
 from enface.corpus.takes import Take, span
 from enface.datasets.example import Example
-from enface.errors import InputError, SetupError
-from enface.files import DISK_FULL
-from enface.frontal.clip import Clip, notices
-from enface.geometry.rigid import rotation_from_angles, turn_degrees
+from enface.face.geometry.rigid import rotation_from_angles, turn_degrees
+from enface.face.lips.features import follow_lips
+from enface.face.render.settings import ViewSettings
+from enface.face.shape.model import FaceModel, as_model
+from enface.face.tracking.motion import Motion
+from enface.face.voice.offset import find_offset
+from enface.face.voice.predictor import load_predictor
+from enface.face.voice.spectrum import RATE
 from enface.media.audio import NoSoundError, Sound
-from enface.render.settings import ViewSettings
-from enface.shape.model import FaceModel, as_model
-from enface.spelling import use_command_line_spelling
 from enface.synchrony.listening import timeline_of
-from enface.synchrony.offset import find_offset
-from enface.synchrony.predictor import load_predictor
-from enface.synchrony.spectrum import RATE
-from enface.tracking.motion import Motion
 
 _FILES = "files"
 
@@ -46,13 +45,10 @@ class Job:
     face_model: Path | None
     """That of `views`, which is too large to be sent with every clip."""
     face_model_digest: str
-    on_command_line: bool
     threads: int = 1
 
     def __call__(self, example: Example) -> Delivery:
         """Prepare one video. Only what would fail all, such as a full disk, raises."""
-        if self.on_command_line:
-            use_command_line_spelling()
         if not (self.scratch.is_dir() and example.folder.is_dir()):
             raise SetupError(
                 f"a worker does not see {example.folder} and {self.scratch.parents[1]}"

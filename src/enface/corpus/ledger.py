@@ -9,12 +9,11 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from enface.core.errors import InputError
 from enface.corpus.migration import lists_of_version_1
 from enface.corpus.results import ClipResult
 from enface.datasets.example import Example
 from enface.datasets.record import ledger_path
-from enface.errors import InputError
-from enface.spelling import option
 
 FORMAT_VERSION = 2
 _LISTS = "CREATE TABLE lists (name BLOB, digest TEXT, PRIMARY KEY (name, digest)) WITHOUT ROWID"
@@ -154,7 +153,7 @@ def open_ledger(output: Path) -> Iterator[Ledger]:
             raise InputError(f"{output}: another run is writing to this folder") from error
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             raise InputError(
-                f"{path}: is damaged; delete it and run with {option('overwrite', True)}"
+                f"{path}: is damaged; delete it and run with `overwrite=True`"
             ) from error
         raise InputError(
             f"{output}: cannot record progress ({error}); finished clips are kept"

@@ -7,10 +7,9 @@ ours that a run no longer means is removed.
 from collections.abc import Iterable
 from pathlib import Path
 
+from enface.core.errors import InputError
+from enface.core.files import check_targets, remove_files
 from enface.corpus.ledger import Ledger, content_digest
-from enface.errors import InputError
-from enface.files import check_targets, remove_files
-from enface.spelling import option
 
 
 class ListKeeper:
@@ -54,8 +53,8 @@ class ListKeeper:
         if found and found not in known and not self._overwrite:
             cause = "was changed since enface wrote it" if known else "already exists"
             raise InputError(
-                f"{self._output / name}: {cause}; use {option('overwrite', True)} to replace it, "
-                f"or choose another {option('output')}"
+                f"{self._output / name}: {cause}; use `overwrite=True` to replace it, "
+                f"or choose another `output`"
             )
         return self._output / name
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from enface.arrays import Image
+from enface.clip import Clip
+from enface.core.arrays import Image
 from enface.datasets.layouts.base import Watch
-from enface.frontal.clip import Clip
+from enface.face.render.views import VIEWS
+from enface.face.tracking.tracks import Poses
 from enface.media.frame import Frame
 from enface.media.writer import VideoWriter
-from enface.render.views import VIEWS
-from enface.tracking.tracks import Poses
 
 _THUMBNAIL_SIDE, _THUMBNAIL_FRAMES = 64, 4
 _PLAYED_SECONDS = 20

@@ -7,23 +7,22 @@ from typing import Literal
 
 import numpy as np
 
-from enface.arrays import Floats
+from enface.clip import Clip
+from enface.core.arrays import Floats
+from enface.core.errors import InputError
 from enface.corpus import takes
 from enface.corpus.takes import Take
-from enface.corpus.whisper import WINDOW_SECONDS, load_whisper
-from enface.datasets.cues import Cue, cue_files, read_cues
 from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout
 from enface.datasets.layouts.folders import Folders
-from enface.errors import InputError
-from enface.frontal.clip import Clip
+from enface.face.tracking.choice import FaceChoice
+from enface.face.voice.predictor import load_predictor
+from enface.face.voice.spectrum import RATE
+from enface.face.voice.utterances import find_utterances
 from enface.media.audio import Sound, Soundtrack, write_sound
-from enface.spelling import option
 from enface.synchrony.listening import everyones_lips, listen, timeline_of
-from enface.synchrony.predictor import load_predictor
-from enface.synchrony.spectrum import RATE
-from enface.synchrony.utterances import find_utterances
-from enface.tracking.choice import FaceChoice
+from enface.text.cues import Cue, cue_files, read_cues
+from enface.text.whisper import WINDOW_SECONDS, load_whisper
 
 _LANGUAGE_TAKES = 6
 
@@ -68,7 +67,7 @@ class Planner:
 
     def _utterances(self, clip: Clip, cues: list[Cue]) -> list[Take]:
         if clip.sound is None:
-            raise InputError(f"{clip.name}: has no sound, which {option('segment', True)} needs")
+            raise InputError(f"{clip.name}: has no sound, which `segment=True` needs")
         scan, predictor = clip.scan, load_predictor()
         lips = everyones_lips(scan, replace(clip.settings, warp="3d", smoothing=True))
         timeline = timeline_of(scan, lips, listen(scan, predictor), predictor)

@@ -10,10 +10,9 @@ from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
+from enface.core.errors import InputError, SetupError
 from enface.corpus.results import Delivery
 from enface.datasets.example import Example
-from enface.errors import InputError, SetupError
-from enface.spelling import option
 
 Work = Callable[[Example], Delivery]
 
@@ -98,7 +97,7 @@ class DaskPool:
             from distributed import Client
         except ImportError as error:
             raise SetupError(
-                f'{option("scheduler")} needs Dask: in a clone of enface, pip install ".[cluster]"'
+                '`scheduler` needs Dask: in a clone of enface, pip install ".[cluster]"'
             ) from error
         self._address = address
         try:

@@ -16,7 +16,7 @@ import jinja2
 
 from enface.corpus.results import DOUBTFUL_CONFIDENCE, MISMATCH_SYNC, ClipResult
 from enface.datasets.example import Example
-from enface.datasets.mouths import FPS
+from enface.face.render.views import FPS
 
 REPORT = "report.html"
 _LISTED, _PICTURED = 500, 300

@@ -6,8 +6,7 @@ from typing import Any, Literal, Self
 
 from enface.datasets.example import Example
 from enface.datasets.record import STATE_FOLDER
-from enface.datasets.words import TimedWord
-from enface.spelling import option
+from enface.text.words import TimedWord
 
 Status = Literal["done", "failed", "left-out"]
 HELD_FOLDER, PLAYABLE_FOLDER = f"{STATE_FOLDER}/held", f"{STATE_FOLDER}/playable"
@@ -77,10 +76,10 @@ class Thresholds:
         if clip.cause:
             return clip
         if clip.confidence < self.confidence:
-            cause = f"unusable lips: below {option('min_confidence', self.confidence)}"
+            cause = f"unusable lips: below `min_confidence={self.confidence!r}`"
         elif clip.sync is not None and clip.sync < self.sync:
             kind = "dubbed or off screen" if clip.sync < MISMATCH_SYNC else "unsure who speaks"
-            cause = f"{kind}: below {option('min_sync', self.sync)}"
+            cause = f"{kind}: below `min_sync={self.sync!r}`"
         else:
             return clip
         return replace(clip, cause=cause, is_left_out=True)

@@ -13,17 +13,16 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from pathlib import Path
 
+from enface.core.files import remove_files
+from enface.core.progress import Progress
 from enface.corpus.ledger import Ledger
 from enface.corpus.pools import Pool, Work
 from enface.corpus.report import REPORT
 from enface.corpus.results import ClipResult, Delivery, Thresholds, clips_of, held
-from enface.datasets.cues import cue_files
 from enface.datasets.example import Example
 from enface.datasets.manifest import MANIFEST
 from enface.datasets.record import STATE_FOLDER
-from enface.files import remove_files
-from enface.progress import Progress
-from enface.spelling import option
+from enface.text.cues import cue_files
 
 _CRASHED = "its worker crashed, on a second try too; it may have run out of memory"
 
@@ -187,9 +186,7 @@ class CorpusRun:
         if target.is_dir() or next(p for p in target.parents if p.exists()).is_file():
             return f"its output {name} clashes with another file or folder; rename the clip"
         if target.exists() and name not in own and not self._overwrite:
-            return (
-                f"its output {name} already exists; use {option('overwrite', True)} to replace it"
-            )
+            return f"its output {name} already exists; use `overwrite=True` to replace it"
         return None
 
     def _stamp(self, example: Example) -> str:

@@ -3,13 +3,12 @@
 import tempfile
 from pathlib import Path
 
+from enface.core.errors import InputError
+from enface.core.files import PathLike
 from enface.corpus.job import Job
 from enface.corpus.ledger import Ledger, content_digest
 from enface.datasets.layouts.auto_avsr import AutoAvsr
-from enface.errors import InputError
-from enface.files import PathLike
-from enface.shape.model import FaceModel
-from enface.spelling import option
+from enface.face.shape.model import FaceModel
 
 
 def face_model_digest(face_model: FaceModel | PathLike | None) -> str:
@@ -50,13 +49,13 @@ def check_settings(
     """Whether the settings differ from the last run's. Without `overwrite`, they may not."""
     before = ledger.settings() or settings
     changes = [
-        f"{option(name[2:].replace('-', '_'))} was {before.get(name) or 'not given'}"
+        f"`{name[2:].replace('-', '_')}` was {before.get(name) or 'not given'}"
         for name in {**before, **settings}
         if before.get(name) != settings.get(name)
     ]
     if changes and not overwrite:
         raise InputError(
             f"{output}: was prepared with other settings ({'; '.join(changes)}); "
-            f"use {option('overwrite', True)} to redo it, or choose another {option('output')}"
+            f"use `overwrite=True` to redo it, or choose another `output`"
         )
     return bool(changes)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from enface.datasets.cues import Cue
-from enface.datasets.mouths import FPS
-from enface.datasets.words import WORD_WINDOW, TimedWord, split_words
-from enface.frontal.clip import Clip
-from enface.synchrony.utterances import Utterance
+from enface.clip import Clip
+from enface.face.render.views import FPS
+from enface.face.voice.utterances import Utterance
+from enface.text.cues import Cue
+from enface.text.words import WORD_WINDOW, TimedWord, split_words
 
 _SHORTEST_SECONDS = 0.8
 # A subtitle is a clip's if the first share of it lies inside, and not if less than the second.

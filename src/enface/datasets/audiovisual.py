@@ -14,25 +14,24 @@ from typing import Protocol
 
 import numpy as np
 
-from enface.arrays import Floats
-from enface.articulation.features import VisualFeatures, follow_lips, lip_features, no_features
-from enface.articulation.measures import LIP_MEASURES
+from enface.clip import Clip
+from enface.core.arrays import Floats
+from enface.core.errors import InputError
+from enface.core.files import PathLike, Paths
+from enface.core.progress import Progress, silent
+from enface.core.staging import clear_leftovers
+from enface.core.storage import load_arrays, save_arrays
 from enface.datasets.example import Example
 from enface.datasets.people import person_of_path
 from enface.datasets.prepared import find_corpus
 from enface.datasets.raw import read_videos
 from enface.datasets.sounds import audible, read_clip_sound
 from enface.datasets.splits import training_and_validation
-from enface.errors import InputError
-from enface.files import PathLike, Paths
-from enface.frontal.clip import Clip
-from enface.progress import Progress, silent
-from enface.render.settings import Method, ViewSettings
-from enface.spelling import option
-from enface.staging import clear_leftovers
-from enface.storage import load_arrays, save_arrays
-from enface.tracking.motion import Motion
-from enface.tracking.tracks import Track
+from enface.face.lips.features import VisualFeatures, follow_lips, lip_features, no_features
+from enface.face.lips.measures import LIP_MEASURES
+from enface.face.render.settings import Method, ViewSettings
+from enface.face.tracking.motion import Motion
+from enface.face.tracking.tracks import Track
 
 FORMAT_VERSION = 1
 _KIND, _ARRAYS = "feature cache", ("time", "features", "seen")
@@ -157,7 +156,7 @@ class TrainingClips:
         if path is None:
             raise InputError(
                 f"{example.path}: lacks its track or its mouth views, and its raw video is not at "
-                f"hand; prepare it with {option('outputs', 'mouth,track')}"
+                f"hand; prepare it with `outputs='mouth,track'`"
             )
         return path
 

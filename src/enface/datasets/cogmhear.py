@@ -7,10 +7,10 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
+from enface.core.errors import InputError
+from enface.core.files import existing_file
 from enface.datasets.sounds import SAMPLE_RATE, audible
-from enface.errors import InputError
-from enface.files import existing_file
 from enface.media.audio import Sound, write_sound
 from enface.media.video import Video
 from enface.media.writer import VideoWriter

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from enface.datasets.words import TimedWord, Words, split_words
+from enface.text.words import TimedWord, Words, split_words
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,18 +1,18 @@
 """What is said in each clip and which split it is in, from tables and from files beside it."""
 
 import logging
-import os
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from enface.datasets import columns
+from enface.core.errors import InputError
+from enface.core.files import PathLike, Paths, path_list
+from enface.core.tables import Row, read_table, read_text
 from enface.datasets.names import ClipNames
 from enface.datasets.splits import split_name
-from enface.datasets.words import tidy
-from enface.errors import InputError
-from enface.files import PathLike, Paths, path_list
-from enface.tables import Row, read_table, read_text
+from enface.text import columns
+from enface.text.cues import sidecar
+from enface.text.words import tidy
 
 _KNOWN_COLUMNS = (columns.TRANSCRIPT, columns.SPLIT, columns.WORD, columns.START, columns.END)
 
@@ -54,12 +54,6 @@ class Labels:
             spoken.sort(key=lambda row: row.number("start_s") if row["start_s"] else 0)
             text = tidy(" ".join(row["word"] for row in spoken))
             _set_once(self.transcripts, clip, text, spoken[0])
-
-
-def sidecar(video: Path) -> Path | None:
-    """The .txt file of the same name as a video, if there is one."""
-    paths = (video.with_suffix(suffix) for suffix in (".txt", ".TXT"))
-    return next(filter(os.path.isfile, paths), None)  # unlike Path's, it never raises
 
 
 def sidecar_transcript(video: Path) -> str:

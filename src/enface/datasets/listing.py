@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
+from enface.core.errors import InputError
+from enface.core.files import PathLike, existing_folder
+from enface.datasets.earlier import RESULT_NAMES, is_result
 from enface.datasets.record import STATE_FOLDER, is_recorded
-from enface.errors import InputError
-from enface.files import PathLike, existing_folder
-from enface.frontal.outputs.earlier import RESULT_NAMES, is_result
 from enface.media.image import IMAGE_SUFFIXES
 
 _CONTAINERS = (

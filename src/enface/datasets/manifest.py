@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from enface.tables import NoHeaderError, Row, inert, read_table
+from enface.core.tables import NoHeaderError, Row, inert, read_table
 
 MANIFEST = "manifest.csv"
 _COLUMNS = (

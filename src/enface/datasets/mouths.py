@@ -4,21 +4,13 @@ import zipfile
 import zlib
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from enface.arrays import Image
-from enface.errors import InputError
-from enface.files import existing_file
+from enface.core.arrays import Image
+from enface.core.errors import InputError
+from enface.core.files import existing_file
+from enface.face.render.views import FPS, VIEW_SIZE, grey
 from enface.media.video import Video
-
-FPS = 25
-VIEW_SIZE = 96
-
-
-def grey(view: Image) -> Image:
-    """An RGB view's brightness."""
-    return np.asarray(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
 def read_mouths(path: Path) -> Image:

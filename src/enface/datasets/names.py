@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from enface.core.errors import InputError
+from enface.core.tables import Row
 from enface.datasets.listing import VIDEO_SUFFIXES
-from enface.errors import InputError
-from enface.tables import Row
 
 _ABSOLUTE = re.compile(r"/|[a-z]:/")
 

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 
-from enface.datasets import columns
+from enface.core.errors import InputError
+from enface.core.files import existing_file
+from enface.core.tables import read_table
 from enface.datasets.example import Example
 from enface.datasets.listing import Kind, list_media
-from enface.errors import InputError
-from enface.files import existing_file
-from enface.tables import read_table
+from enface.text import columns
 
 logger = logging.getLogger(__name__)
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from enface.core.errors import InputError, UsageError
+from enface.core.files import PathLike, Paths, existing_folder
 from enface.datasets.example import Example
 from enface.datasets.labels import Labels
 from enface.datasets.layouts.base import Layout
@@ -12,10 +14,7 @@ from enface.datasets.manifest import MANIFEST, finished_rows
 from enface.datasets.record import read_record
 from enface.datasets.splits import is_for_training
 from enface.datasets.timings import Timings
-from enface.errors import InputError, UsageError
-from enface.files import PathLike, Paths, existing_folder
-from enface.render.settings import Method, ViewSettings
-from enface.spelling import option
+from enface.face.render.settings import Method, ViewSettings
 
 
 @dataclass(frozen=True)
@@ -70,8 +69,8 @@ def find_corpus(folder: PathLike, method: Method | None = None) -> PreparedCorpu
         raise InputError(f"{folder}: is unfinished; run `enface prepare` again")
     if record.views.with_method(method) != record.views:
         raise UsageError(
-            f"{folder}: was prepared with {option('method', record.views.method)}; "
-            f"leave {option('method')} out, or prepare it again"
+            f"{folder}: was prepared with `method={record.views.method!r}`; "
+            f"leave `method` out, or prepare it again"
         )
     layout = LAYOUTS[record.layout]
     return PreparedCorpus(root, layout, record.views, record.source, _examples(layout, root))

@@ -5,16 +5,15 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+from enface.core.errors import InputError
+from enface.core.files import PathLike, Paths
+from enface.core.tables import read_text
 from enface.datasets.example import Example
 from enface.datasets.labels import Labels, sidecar_transcript
 from enface.datasets.layouts.lrw import word_of_path
 from enface.datasets.listing import OnUnreadable, list_media
 from enface.datasets.splits import SPLITS, split_of_path, to_score
 from enface.datasets.timings import Timings
-from enface.errors import InputError
-from enface.files import PathLike, Paths
-from enface.spelling import option
-from enface.tables import read_text
 
 logger = logging.getLogger(__name__)
 
@@ -86,7 +85,7 @@ def read_spoken(
     spoken = [example for example in examples if example.words]
     if not spoken:
         raise InputError(
-            f"{folder}: none of the videos to score has a transcript; see {option('transcripts')}"
+            f"{folder}: none of the videos to score has a transcript; see `transcripts`"
         )
     if untold := len(examples) - len(spoken):
         logger.warning("%s: leaving out %d videos that have no transcript", folder, untold)

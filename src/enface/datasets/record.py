@@ -8,10 +8,10 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from enface.errors import InputError
-from enface.render.settings import ViewSettings
-from enface.shape.model import FaceModel
-from enface.staging import staged_file
+from enface.core.errors import InputError
+from enface.core.staging import staged_file
+from enface.face.render.settings import ViewSettings
+from enface.face.shape.model import FaceModel
 
 FORMAT_VERSION = 1
 STATE_FOLDER = ".enface"

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
+from enface.core.errors import InputError
+from enface.core.files import PathLike
+from enface.core.progress import Progress, silent
 from enface.datasets.listing import media_paths
 from enface.datasets.splits import hold_out
-from enface.errors import InputError
-from enface.files import PathLike
 from enface.media.audio import Sound
 from enface.media.video import Video
-from enface.progress import Progress, silent
 
 SAMPLE_RATE = 16000
 _SHORTEST = SAMPLE_RATE // 2

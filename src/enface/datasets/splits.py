@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from enface.core.errors import InputError
+from enface.core.files import PathLike
 from enface.datasets.example import Example
-from enface.errors import InputError
-from enface.files import PathLike
-from enface.spelling import option
 
 Item = TypeVar("Item")
 
@@ -66,10 +65,7 @@ def to_score(examples: Sequence[Example], split: str | None, folder: PathLike) -
     wanted = split_name(split or "test")
     if found := [example for example in examples if example.split == wanted]:
         return found
-    raise InputError(
-        f"{folder}: has no video in the {wanted} split; "
-        f"see {option('transcripts')} and {option('split')}"
-    )
+    raise InputError(f"{folder}: has no video in the {wanted} split; see `transcripts` and `split`")
 
 
 def with_training_split(examples: Sequence[Example]) -> list[Example]:
@@ -91,7 +87,7 @@ def with_shares(examples: Sequence[Example], *, val: float, test: float) -> list
     if tested + validated >= len(free):
         raise InputError(
             f"{len(free)} recordings without a split are too few to keep some for training, "
-            f"beside the shares of {option('val')} and {option('test')}"
+            f"beside the shares of `val` and `test`"
         )
     # From opposite ends, so that changing one share leaves the other's recordings.
     splits = dict.fromkeys(free[:tested], "test") | dict.fromkeys(free[::-1][:validated], "val")

@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from enface.datasets import columns
+from enface.core.errors import InputError
+from enface.core.files import PathLike
+from enface.core.tables import inert, read_table
 from enface.datasets.example import Example
-from enface.datasets.mouths import FPS
 from enface.datasets.names import ClipNames
-from enface.datasets.words import TimedWord, Words, split_words
-from enface.errors import InputError
-from enface.files import PathLike
-from enface.tables import inert, read_table
+from enface.face.render.views import FPS
+from enface.text import columns
+from enface.text.words import TimedWord, Words, split_words
 
 TIMINGS = "timings.csv"
 

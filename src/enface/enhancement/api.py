@@ -10,9 +10,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from enface.arrays import Floats
-from enface.articulation.features import lip_features, no_features
-from enface.articulation.measures import LIP_MEASURES
+from enface.clip import Clip
+from enface.core.arrays import Floats
+from enface.core.errors import InputError, UsageError
+from enface.core.files import PathLike, check_targets
+from enface.core.progress import Progress, silent
+from enface.core.staging import reserved_file, reserved_folder
 from enface.enhancement.catalog import ModelName, load_enhancer, model_file
 from enface.enhancement.destination import (
     FORMATS,
@@ -24,18 +27,14 @@ from enface.enhancement.destination import (
 from enface.enhancement.enhancer import Enhancer, Removal, cleaned, separate
 from enface.enhancement.report import EnhanceReport, Tally
 from enface.enhancement.talkers import Talker, chosen_talker, every_talker
-from enface.errors import InputError, UsageError
-from enface.files import PathLike, check_targets
-from enface.frontal.clip import Clip
+from enface.face.lips.features import lip_features, no_features
+from enface.face.lips.measures import LIP_MEASURES
+from enface.face.render.settings import Method
+from enface.face.tracking.choice import FaceChoice, parse_face, wants_everyone
+from enface.face.tracking.tracks import Track
 from enface.media.audio import NoSoundError, Sound
 from enface.media.container import open_input, picture_stream
 from enface.media.video import Video
-from enface.progress import Progress, silent
-from enface.render.settings import Method
-from enface.spelling import option
-from enface.staging import reserved_file, reserved_folder
-from enface.tracking.choice import FaceChoice, parse_face, wants_everyone
-from enface.tracking.tracks import Track
 
 MIN_RATE, MAX_RATE, MAX_CHANNELS = 4000, 192_000, 8
 _NEXT_TO_NOTHING = 0.05
@@ -96,7 +95,7 @@ def enhance(
     _check_outputs(output, extras, everyone=everyone, noise_only=noise_only)
     video, sound = _open(source, audio)
     if everyone and video is None:
-        raise InputError(f"{source}: has no picture, so {option('face', 'all')} finds no one")
+        raise InputError(f"{source}: has no picture, so `face='all'` finds no one")
     enhancer = load_enhancer(model, only_seen=only_seen or everyone)
     views, sources = enhancer.views.with_method(method), [source, sound.path, model_file(model)]
     paths = [] if everyone else [output, *extras]
@@ -153,7 +152,7 @@ def enhance_samples(
     visual = no_features(enhancer.features)
     if track is not None and enhancer.features:
         if enhancer.features != LIP_MEASURES:
-            raise UsageError(f"{model}: looks at pixels, which a track lacks; use `enhance`")
+            raise UsageError(f"{model}: looks at pixels, which a track lacks; use enface.enhance")
         visual = lip_features([track])
     return cleaned(enhancer, channels, visual, rate=rate, removal=removal).reshape(sound.shape)
 
@@ -202,11 +201,10 @@ def _clean(
 
 def _removal(strength: float, noise_only: bool, only_seen: bool) -> Removal:
     if not 0 <= strength <= 1:
-        raise UsageError(f"{option('strength')} must be from 0 to 1, not {strength}")
+        raise UsageError(f"`strength` must be from 0 to 1, not {strength}")
     if noise_only and only_seen:
         raise UsageError(
-            f"{option('noise_only', True)} keeps the voices that {option('only_seen', True)} "
-            "removes; give one of them"
+            "`noise_only=True` keeps the voices that `only_seen=True` removes; give one of them"
         )
     return Removal(strength, noise_only)
 
@@ -215,10 +213,10 @@ def _check_outputs(output: Path, extras: list[Path], *, everyone: bool, noise_on
     if not everyone:
         check_format(output)
     elif output.suffix.lower() in FORMATS and not output.is_dir():
-        raise UsageError(f"{output}: {option('face', 'all')} writes a folder, not one file")
+        raise UsageError(f"{output}: `face='all'` writes a folder, not one file")
     elif extras or noise_only:
-        other = option("removed") if extras else option("noise_only", True)
-        raise UsageError(f"{other} is for one face, not for {option('face', 'all')}")
+        other = "`removed`" if extras else "`noise_only=True`"
+        raise UsageError(f"{other} is for one face, not for `face='all'`")
     for path in extras:
         check_format(path, SOUND_FORMATS)
         if path.resolve() == output.resolve():
@@ -232,7 +230,7 @@ def _open(source: Path, audio: PathLike | None) -> tuple[Video | None, Sound]:
     try:
         sound = Sound(source if audio is None else audio)
     except NoSoundError as error:
-        hint = f"; give it with {option('audio')}" if has_picture and audio is None else ""
+        hint = "; give it with `audio`" if has_picture and audio is None else ""
         raise NoSoundError(f"{error}{hint}") from error
     _check_limits(sound.path, sound.rate, sound.channels)
     return video, sound

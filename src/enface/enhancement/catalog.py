@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Literal, get_args
 
+from enface.core.errors import UsageError
+from enface.core.files import PathLike
 from enface.enhancement.enhancer import Enhancer
-from enface.errors import UsageError
-from enface.files import PathLike
 from enface.learning.extra import require_speech_extra
-from enface.spelling import option
 
 ModelName = Literal["mask", "a-vae", "av-cvae", "res-av-cvae"]
 MODELS: tuple[ModelName, ...] = get_args(ModelName)
@@ -20,9 +19,7 @@ def model_file(model: PathLike) -> Path:
     if (name := str(model).lower()) in MODELS:
         return _WEIGHTS / f"enhance-{name}.safetensors"
     if not Path(model).suffix and not Path(model).exists():
-        raise UsageError(
-            f"{option('model')} must be {', '.join(MODELS)} or a file, not {str(model)!r}"
-        )
+        raise UsageError(f"`model` must be {', '.join(MODELS)} or a file, not {str(model)!r}")
     return Path(model)
 
 
@@ -40,8 +37,6 @@ def load_enhancer(model: PathLike = "mask", *, only_seen: bool = False) -> Enhan
     if isinstance(network, MaskNetwork):
         return MaskEnhancer(network, only_seen=only_seen)
     if only_seen:
-        raise UsageError(
-            f"{option('only_seen', True)} needs the mask model: a VAE cannot tell who is talking"
-        )
+        raise UsageError("`only_seen=True` needs the mask model: a VAE cannot tell who is talking")
     assert isinstance(network, SpeechVae)
     return VaeEnhancer(network, name=str(path))

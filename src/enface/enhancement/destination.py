@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from enface.arrays import Floats
-from enface.errors import InputError, UsageError
+from enface.core.arrays import Floats
+from enface.core.errors import InputError, UsageError
+from enface.core.spool import Spool
 from enface.media.audio import Sound, write_sound
 from enface.media.remux import VIDEO_FORMATS, Remux, without_padding
 from enface.media.video import Video
-from enface.spool import Spool
 
 SOUND_FORMATS = (".wav", ".flac")
 FORMATS = (*SOUND_FORMATS, *VIDEO_FORMATS)

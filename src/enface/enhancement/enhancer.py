@@ -7,13 +7,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from enface.arrays import Floats, Mask
-from enface.articulation.features import VisualFeatures
+from enface.clip import Clip
+from enface.core.arrays import Floats, Mask
 from enface.enhancement.spectrum import Spectrum, Stft, extend_gain, power_of
 from enface.enhancement.stream import in_pieces
-from enface.frontal.clip import Clip
-from enface.render.settings import ViewSettings
-from enface.tracking.motion import Motion
+from enface.face.lips.features import VisualFeatures
+from enface.face.render.settings import ViewSettings
+from enface.face.tracking.motion import Motion
 
 _PIECE_SECONDS, _MARGIN_SECONDS = 30, 6
 _FADE_FRAMES = 5

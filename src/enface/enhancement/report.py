@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 from enface.enhancement.enhancer import Parts
 
 # A second in which this share of the power went as other voices is listed, unless it is silent.

@@ -13,7 +13,7 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 
 MODEL_RATE = 16000
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 
 
 def in_pieces(

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from enface.articulation.features import VisualFeatures, no_features
+from enface.clip import Clip, log_notices
+from enface.core.files import PathLike
 from enface.enhancement.enhancer import Enhancer
-from enface.files import PathLike
-from enface.frontal.clip import Clip, log_notices
+from enface.face.lips.features import VisualFeatures, no_features
+from enface.face.tracking.choice import FaceChoice
 from enface.synchrony.speaking import choose_face, who_speaks
-from enface.tracking.choice import FaceChoice
 
 _NOTABLY_UNSEEN = 0.1
 

@@ -6,12 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from enface.arrays import evenly_spread
-from enface.errors import UsageError
-from enface.files import PathLike, check_targets
-from enface.spelling import option
-from enface.staging import reserved_folder, staged_file
-from enface.tables import inert
+from enface.core.arrays import evenly_spread
+from enface.core.errors import UsageError
+from enface.core.files import PathLike, check_targets
+from enface.core.staging import reserved_folder, staged_file
+from enface.core.tables import inert
 
 Scores = list[dict[str, Any]]
 Case = TypeVar("Case")
@@ -33,7 +32,7 @@ def scoring(
     No other run may write there until the block ends.
     """
     if limit is not None and limit < 1:
-        raise UsageError(f"{option('limit')} must be 1 or more, not {limit}")
+        raise UsageError(f"`limit` must be 1 or more, not {limit}")
     if output is None:
         yield
         return

@@ -11,14 +11,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Image, Ints
-from enface.files import PathLike
-from enface.geometry.raster import rasterize
-from enface.geometry.rigid import Pose, fit_similarity, rotation_from_angles
-from enface.geometry.sampling import sample_map
-from enface.landmarks import indices
-from enface.shape.convert import landmark_vertices
-from enface.shape.dense import read_dense
+from enface.core.arrays import Floats, Image, Ints
+from enface.core.files import PathLike
+from enface.face.geometry.raster import rasterize
+from enface.face.geometry.rigid import Pose, fit_similarity, rotation_from_angles
+from enface.face.geometry.sampling import sample_map
+from enface.face.landmarks import indices
+from enface.face.shape.convert import landmark_vertices
+from enface.face.shape.dense import read_dense
 
 _IDENTITY_MODES = 40
 # Landmark errors, in millimetres, large enough to stand for their being correlated.

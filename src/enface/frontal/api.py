@@ -8,32 +8,31 @@ from typing import Literal
 
 import numpy as np
 
-from enface.arrays import Floats, Image
-from enface.choices import parse_names
-from enface.errors import InputError
-from enface.files import (
+from enface.clip import Clip, log_notices
+from enface.core.arrays import Floats, Image
+from enface.core.choices import parse_names
+from enface.core.errors import InputError
+from enface.core.files import (
     PathLike,
     check_targets,
     existing_path,
     file_identity,
     remove_files,
 )
-from enface.frontal.clip import Clip, log_notices
-from enface.frontal.outputs.earlier import earlier_results
-from enface.frontal.outputs.names import DEFAULT_OUTPUTS, OUTPUTS, Output, file_names
+from enface.core.progress import Progress, silent
+from enface.core.staging import reserved_folder, staged_folder
+from enface.datasets.earlier import earlier_results
+from enface.datasets.outputs import DEFAULT_OUTPUTS, OUTPUTS, Output, file_names
+from enface.face.render.settings import Method, ViewSettings
+from enface.face.render.views import VIEWS, ViewName
+from enface.face.shape.model import FaceModel
+from enface.face.tracking.choice import FaceChoice, parse_face, wants_everyone
+from enface.face.tracking.footage import as_frames
+from enface.face.tracking.people import Person
+from enface.face.tracking.tracks import Poses, Track
 from enface.frontal.outputs.writing import write_outputs
 from enface.media.image import is_photo
 from enface.media.video import exact_rate
-from enface.progress import Progress, silent
-from enface.render.settings import Method, ViewSettings
-from enface.render.views import VIEWS, ViewName
-from enface.shape.model import FaceModel
-from enface.spelling import option
-from enface.staging import reserved_folder, staged_folder
-from enface.tracking.choice import FaceChoice, parse_face, wants_everyone
-from enface.tracking.footage import as_frames
-from enface.tracking.people import Person
-from enface.tracking.tracks import Poses, Track
 
 
 @dataclass(frozen=True)
@@ -126,7 +125,7 @@ def _earlier_results(output: Path, source: Path, *, overwrite: bool) -> list[str
     if names and not overwrite:
         raise InputError(
             f"{output}: holds earlier results, such as {names[0]}; use "
-            f"{option('overwrite', True)} to replace them all, or choose another {option('output')}"
+            f"`overwrite=True` to replace them all, or choose another `output`"
         )
     return names
 

@@ -7,32 +7,31 @@ from fractions import Fraction
 
 import numpy as np
 
-from enface.arrays import Floats, Image
-from enface.choices import parse_names
-from enface.errors import InputError, UsageError
-from enface.files import PathLike
-from enface.landmarks import indices
-from enface.landmarks.appearance import Descriptor
+from enface.core.arrays import Floats, Image
+from enface.core.choices import parse_names
+from enface.core.errors import InputError, UsageError
+from enface.core.files import PathLike
+from enface.face.landmarks import indices
+from enface.face.landmarks.appearance import Descriptor
+from enface.face.render.depth import usual_depth
+from enface.face.render.renderer import Renderer, Views
+from enface.face.render.settings import Method, ViewSettings
+from enface.face.render.views import VIEWS, ViewName
+from enface.face.shape.head import HeadFitter, estimate_identity
+from enface.face.shape.model import FaceModel, as_model
+from enface.face.shape.pose_state import PoseState
+from enface.face.shape.steady import PoseFilter
+from enface.face.tracking.choice import FaceChoice, choose_person, parse_face
+from enface.face.tracking.confidence import confidence
+from enface.face.tracking.motion import FaceState
+from enface.face.tracking.occlusion import usual_mouth
+from enface.face.tracking.people import Person, join_tracklets
+from enface.face.tracking.shots import LiveShots
+from enface.face.tracking.tracker import FaceTracker
+from enface.face.tracking.tracklet import Observation
 from enface.media.frame import Frame
 from enface.media.image import as_rgb
 from enface.media.video import exact_rate
-from enface.render.depth import usual_depth
-from enface.render.renderer import Renderer, Views
-from enface.render.settings import Method, ViewSettings
-from enface.render.views import VIEWS, ViewName
-from enface.shape.head import HeadFitter, estimate_identity
-from enface.shape.model import FaceModel, as_model
-from enface.shape.pose_state import PoseState
-from enface.shape.steady import PoseFilter
-from enface.spelling import option
-from enface.tracking.choice import FaceChoice, choose_person, parse_face
-from enface.tracking.confidence import confidence
-from enface.tracking.motion import FaceState
-from enface.tracking.occlusion import usual_mouth
-from enface.tracking.people import Person, join_tracklets
-from enface.tracking.shots import LiveShots
-from enface.tracking.tracker import FaceTracker
-from enface.tracking.tracklet import Observation
 
 # The person's shape, and so the views' place, is learned from their first frames and then held.
 _LEARNING_FRAMES = 50
@@ -80,9 +79,7 @@ class FrameStream:
     ) -> None:
         self._period, self._face = float(1 / exact_rate(fps)), parse_face(face)
         if self._face == "speaking":
-            raise UsageError(
-                f"a stream has no sound, so {option('face', 'speaking')} cannot choose"
-            )
+            raise UsageError("a stream has no sound, so `face='speaking'` cannot choose")
         self._names = parse_names(views, VIEWS, parameter="views")
         settings, self._model = ViewSettings.of(method), as_model(face_model)
         self._settings = settings

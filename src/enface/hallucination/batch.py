@@ -7,9 +7,11 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
+from enface.core.errors import InputError, UsageError
+from enface.core.files import PathLike, Paths, check_targets, path_list
+from enface.core.progress import Progress, silent
+from enface.core.staging import reserved_file, reserved_folder
 from enface.datasets.listing import VIDEO_SUFFIXES
-from enface.errors import InputError, UsageError
-from enface.files import PathLike, Paths, check_targets, path_list
 from enface.hallucination.alignment.hints import parse_hint
 from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.blur import Blur, make_camera
@@ -18,9 +20,6 @@ from enface.hallucination.restore import Restoration, RestoredFace, make_setting
 from enface.hallucination.video.restoring import restore_video
 from enface.media.image import can_write, is_animation, is_image, read_image, write_image
 from enface.media.sequence import open_video
-from enface.progress import Progress, silent
-from enface.spelling import option
-from enface.staging import reserved_file, reserved_folder
 
 logger = logging.getLogger(__name__)
 
@@ -122,7 +121,7 @@ def _targets(sources: list[Path], output: Path) -> list[Path]:
     is_video = output.suffix.lower() in _VIDEO_FORMATS
     if (is_image(output) or is_video) and not output.is_dir():
         if len(sources) > 1:
-            raise UsageError(f"{output}: for several pictures, {option('output')} must be a folder")
+            raise UsageError(f"{output}: for several pictures, `output` must be a folder")
         if is_video != _moves(sources[0]):
             kind = _PICTURE_NAME if is_video else _VIDEO_NAME
             raise UsageError(f"{output}: {kind}")

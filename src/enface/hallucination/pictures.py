@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from enface.arrays import Floats, Image
-from enface.geometry.rigid import Pose
+from enface.core.arrays import Floats, Image
+from enface.face.geometry.rigid import Pose
 
 Pixels = NDArray[Any]
 """A picture as uint8 or as floats."""

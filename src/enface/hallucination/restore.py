@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from enface.arrays import Floats, Image
-from enface.choices import parse_name
-from enface.errors import InputError, UsageError
-from enface.files import PathLike
+from enface.core.arrays import Floats, Image
+from enface.core.choices import parse_name
+from enface.core.errors import InputError, UsageError
+from enface.core.files import PathLike
 from enface.hallucination.alignment.hints import Hint, parse_hint
 from enface.hallucination.alignment.locate import locate
 from enface.hallucination.alignment.placement import Placement, PosedPlacement
@@ -22,7 +22,6 @@ from enface.hallucination.imaging.jpeg import compression_error
 from enface.hallucination.pictures import to_bytes
 from enface.hallucination.priors.solvers import SOLVERS, Prior, Settings, Solver, make_prior
 from enface.media.image import BACKDROP, MAX_PHOTO_PIXELS, as_rgb, read_image
-from enface.spelling import option
 
 _SMALLEST_PICTURE = 3
 
@@ -124,17 +123,12 @@ def make_settings(
     """Check the user's choices."""
     solver = parse_name(solver, SOLVERS, parameter="solver")
     if noise_level is not None and not 0 <= noise_level <= 100:
-        raise UsageError(
-            f"{option('noise_level')} must be from 0 to 100 grey levels, not {noise_level}"
-        )
+        raise UsageError(f"`noise_level` must be from 0 to 100 grey levels, not {noise_level}")
     for name, value in (("lam", lam), ("mu", mu)):
         if value is not None and not 0 < value < math.inf:
-            raise UsageError(f"{option(name)} must be above zero, not {value}")
+            raise UsageError(f"`{name}` must be above zero, not {value}")
     if lam is not None and solver == "patches":
-        raise UsageError(
-            f"{option('lam')} has no part in {option('solver', 'patches')}; choose subspace or "
-            "paper"
-        )
+        raise UsageError("`lam` has no part in `solver='patches'`; choose subspace or paper")
     return Settings(solver, noise_level, lam, mu)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from enface.errors import InputError
+from enface.core.errors import InputError
 from enface.learning.store import load_tensors, save_tensors
 
 logger = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from enface.errors import SetupError
+from enface.core.errors import SetupError
 
 
 def require_speech_extra(job: str) -> None:

@@ -19,13 +19,12 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from enface.arrays import Ints
-from enface.errors import InputError, UsageError
+from enface.core.arrays import Ints
+from enface.core.errors import InputError, UsageError
+from enface.core.progress import Progress, silent
+from enface.core.threads import map_ahead
 from enface.learning.checkpoint import Check, TrainingState
 from enface.learning.store import StoredModel
-from enface.progress import Progress, silent
-from enface.spelling import option
-from enface.threads import map_ahead
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +53,7 @@ class Plan:
         if min(self.steps, self.check_every) < 1:
             raise UsageError("training needs at least one step")
         if not self.learning_rate > 0:
-            raise UsageError(f"{option('learning_rate')} must be above 0, not {self.learning_rate}")
+            raise UsageError(f"`learning_rate` must be above 0, not {self.learning_rate}")
 
     def rate_at(self, step: int) -> float:
         rise = (step + 1) / max(self.warmup * self.steps, 1)
@@ -69,7 +68,7 @@ def choose_device(name: str = "auto") -> torch.device:
         trial = torch.zeros(1, device=name)
         trial.item()
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise UsageError(f"{option('device', name)} is not available; try cpu") from error
+        raise UsageError(f"`device={name!r}` is not available; try cpu") from error
     return trial.device
 
 

@@ -10,12 +10,12 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from enface.errors import InputError
-from enface.files import PathLike
-from enface.render.settings import ViewSettings
-from enface.shape.model import FaceModel
-from enface.staging import staged_file
-from enface.tensor_files import FACE_MODEL_PREFIX, FORMAT_VERSION, load_safetensors
+from enface.core.errors import InputError
+from enface.core.files import PathLike
+from enface.core.staging import staged_file
+from enface.core.tensor_files import FACE_MODEL_PREFIX, FORMAT_VERSION, load_safetensors
+from enface.face.render.settings import ViewSettings
+from enface.face.shape.model import FaceModel
 
 
 class StoredModel(nn.Module):

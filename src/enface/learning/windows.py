@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 
 
 def blend_windows(windows: Iterable[tuple[int, Floats]], taper: Callable[[int], Floats]) -> Floats:

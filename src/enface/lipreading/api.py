@@ -10,24 +10,24 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from enface.arrays import Floats, Image
-from enface.datasets.mouths import FPS, check_views, grey
-from enface.errors import InputError
-from enface.files import PathLike, existing_path
-from enface.frontal.clip import Clip, log_notices
+from enface.clip import Clip, log_notices
+from enface.core.arrays import Floats, Image
+from enface.core.errors import InputError
+from enface.core.files import PathLike, existing_path
+from enface.core.progress import Progress, silent
+from enface.core.staging import reserved_file
+from enface.datasets.mouths import check_views
+from enface.face.render.settings import Method
+from enface.face.render.views import FPS, grey
+from enface.face.tracking.choice import FaceChoice, parse_face, wants_everyone
+from enface.face.tracking.motion import Motion
+from enface.face.tracking.people import Person
 from enface.lipreading.decoding import Word, decode
 from enface.lipreading.framing import shows_face
 from enface.lipreading.loading import ModelChoice, is_shipped, load_reader
 from enface.lipreading.subtitles import check_format, write_words
 from enface.lipreading.utterances import find_utterances, picture_activity, short_pieces
 from enface.media.image import is_photo
-from enface.progress import Progress, silent
-from enface.render.settings import Method
-from enface.spelling import option
-from enface.staging import reserved_file
-from enface.tracking.choice import FaceChoice, parse_face, wants_everyone
-from enface.tracking.motion import Motion
-from enface.tracking.people import Person
 
 if TYPE_CHECKING:
     from enface.lipreading.loading import Reader
@@ -128,10 +128,10 @@ def _vetted(readings: list[Reading], video: PathLike, *, is_shipped: bool) -> Re
     if is_shipped and (unsure or not merged(readings)):
         logger.warning(
             "%s: no words, for low confidence (%.2f): the shipped model knows one speaker and 51 "
-            "words. For other speech, give %s one of auto_avsr's checkpoints, or train your own",
+            "words. For other speech, give `model` one of auto_avsr's checkpoints, or train "
+            "your own",
             video,
             confidence,
-            option("model"),
         )
         return Reading(
             merged(r for r in readings if r not in unsure),

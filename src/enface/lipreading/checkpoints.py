@@ -8,8 +8,8 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from enface.errors import InputError
-from enface.files import PathLike, existing_file
+from enface.core.errors import InputError
+from enface.core.files import PathLike, existing_file
 
 Kind = Literal["lrw", "auto-avsr"]
 _TAKEN = "enface reads auto_avsr's vsr_*.pth files, and LRW video ones with ResNet-18 and MS-TCN"

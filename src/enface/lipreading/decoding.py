@@ -6,8 +6,8 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from enface.arrays import Floats, Ints
-from enface.datasets.mouths import FPS
+from enface.core.arrays import Floats, Ints
+from enface.face.render.views import FPS
 from enface.lipreading.vocabulary import BLANK, SPACE, Vocabulary
 
 # The costs, in nats, of a sentence that lacks its start or its end: in the middle of a video, and

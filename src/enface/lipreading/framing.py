@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Image, Mask
-from enface.datasets.mouths import VIEW_SIZE
+from enface.core.arrays import Floats, Image, Mask
+from enface.face.render.views import VIEW_SIZE
 
 MAX_WINDOW = 600  # the most frames that a network sees at once
 # The published models' grey level and spread, out of 255.

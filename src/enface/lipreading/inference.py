@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from enface.arrays import Floats, Image, Mask
-from enface.datasets.words import TimedWord
+from enface.core.arrays import Floats, Image, Mask
 from enface.learning.windows import blend_windows
 from enface.lipreading.framing import shows_face
 from enface.lipreading.network import LipReader
 from enface.lipreading.vocabulary import BLANK
+from enface.text.words import TimedWord
 
 _FRAMES_AT_ONCE = 256
 

@@ -5,11 +5,10 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from enface.datasets.tokenizer import Units
-from enface.errors import UsageError
-from enface.files import PathLike
+from enface.core.errors import UsageError
+from enface.core.files import PathLike
 from enface.learning.extra import require_speech_extra
-from enface.spelling import option
+from enface.text.tokenizer import Units
 
 if TYPE_CHECKING:
     from enface.lipreading.network import LipReader
@@ -42,9 +41,9 @@ def load_reader(
     if isinstance(model, str | os.PathLike) and is_checkpoint(model):
         return load_checkpoint(model, labels=labels, tokenizer=tokenizer)
     if labels is not None or tokenizer is not None:
-        given = option("labels" if labels is not None else "tokenizer")
+        given = "labels" if labels is not None else "tokenizer"
         raise UsageError(
-            f"{given} is for a published checkpoint (.pth); other models know their words"
+            f"`{given}` is for a published checkpoint (.pth); other models know their words"
         )
     if model is None:
         return _shipped()
@@ -68,12 +67,12 @@ def load_checkpoint(
         if tokenizer is None:
             raise UsageError(
                 f"{path}: a checkpoint of auto_avsr does not name its units; give "
-                f"{option('tokenizer')}, such as unigram5000.model"
+                f"`tokenizer`, such as unigram5000.model"
             )
         return load_open(path, state, Units.load(tokenizer))
     if labels is None and needs_words:
         raise UsageError(
-            f"{path}: a published checkpoint does not name its words; give {option('labels')}, "
+            f"{path}: a published checkpoint does not name its words; give `labels`, "
             "such as 500WordsSortedList.txt"
         )
     return published.load_published(

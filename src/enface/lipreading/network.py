@@ -6,12 +6,12 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from enface.datasets.mouths import VIEW_SIZE
+from enface.face.render.settings import Method, ViewSettings
+from enface.face.render.views import VIEW_SIZE
 from enface.learning.store import StoredModel
 from enface.lipreading.framing import MAX_WINDOW, Framing
 from enface.lipreading.layers import ACTIVATIONS, ResidualBlock, Stem, TemporalBlock
 from enface.lipreading.vocabulary import Vocabulary
-from enface.render.settings import Method, ViewSettings
 
 DESIGNS: dict[str, dict[str, Any]] = {
     "small": {

@@ -9,15 +9,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from enface.datasets.words import WORD_WINDOW
-from enface.errors import InputError
-from enface.files import PathLike, existing_file
+from enface.core.errors import InputError
+from enface.core.files import PathLike, existing_file
+from enface.core.tables import read_text
+from enface.face.render.settings import RECIPE_CENTRING
 from enface.lipreading.checkpoints import converted, normalized_names, trunk_names
 from enface.lipreading.layers import TEMPORAL_KERNELS
 from enface.lipreading.network import DESIGNS, LipReader
-from enface.render.settings import RECIPE_CENTRING
-from enface.spelling import option
-from enface.tables import read_text
+from enface.text.words import WORD_WINDOW
 
 logger = logging.getLogger(__name__)
 
@@ -34,9 +33,7 @@ def load_published(
     try:
         classes = len(state["tcn.tcn_output.bias"])
         if words is not None and len(words) != classes:
-            raise InputError(
-                f"{path}: has {classes} classes, but {option('labels')} has {len(words)} words"
-            )
+            raise InputError(f"{path}: has {classes} classes, but `labels` has {len(words)} words")
         design: dict[str, Any] = DESIGNS["full"] | {"activation": _activation(path, state)}
         model = LipReader(
             **design,

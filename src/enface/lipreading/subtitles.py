@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from enface.errors import UsageError
+from enface.core.errors import UsageError
+from enface.core.staging import staged_file
 from enface.lipreading.decoding import Word
-from enface.staging import staged_file
 
 _FORMATS = (".srt", ".vtt", ".textgrid")
 # A subtitle ends at a pause, or when it has lasted so long or has so many characters.
@@ -25,7 +25,7 @@ def write_words(path: Path, words: Sequence[Word], seconds: float) -> None:
     names = {face: f"face {face}" if len(by_face) > 1 else "" for face in by_face}
     with staged_file(path) as partial:
         if path.suffix.lower() == ".textgrid":
-            from enface.phonetics.textgrids import Interval, write_textgrid
+            from enface.text.textgrids import Interval, write_textgrid
 
             tiers = {
                 names[face] or "words": [Interval(w.text, w.start, w.end) for w in own]

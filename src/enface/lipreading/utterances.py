@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
-from enface.arrays import Floats, Image
-from enface.articulation.features import follow_lips
-from enface.datasets.mouths import FPS
-from enface.tracking.motion import Motion
+from enface.core.arrays import Floats, Image
+from enface.face.lips.features import follow_lips
+from enface.face.render.views import FPS
+from enface.face.tracking.motion import Motion
 
 LONGEST_FRAMES = 16 * FPS
 """The published models were trained on clips of up to this length."""

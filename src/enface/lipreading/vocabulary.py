@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from enface.datasets.words import Words
+from enface.text.words import Words
 
 BLANK = 0
 SPACE = " "

@@ -9,12 +9,12 @@ import av
 import numpy as np
 from av.container import InputContainer, OutputContainer
 
-from enface.arrays import Floats
-from enface.errors import InputError
-from enface.files import PathLike
+from enface.core.arrays import Floats
+from enface.core.errors import InputError
+from enface.core.files import PathLike
+from enface.core.staging import staged_file
 from enface.media.container import open_input, open_output, sound_stream
 from enface.media.joins import packets_on_one_clock
-from enface.staging import staged_file
 
 # Timestamps are rounded in many containers. A larger jump is a real gap or overlap.
 _JITTER_SECONDS = 0.008

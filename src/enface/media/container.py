@@ -7,8 +7,8 @@ import av
 from av.container import InputContainer, OutputContainer
 from av.stream import Disposition
 
-from enface.errors import InputError
-from enface.files import PathLike, existing_file
+from enface.core.errors import InputError
+from enface.core.files import PathLike, existing_file
 
 # FFmpeg draws text files as pictures of a terminal.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}

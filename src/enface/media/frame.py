@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
-from enface.arrays import Image
-from enface.geometry.sampling import Picture
+from enface.core.arrays import Image, Picture
 from enface.media.hdr import NITS, ToneMappedPicture
 from enface.media.planar import PlanarPicture
 

@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-from enface.arrays import Image
-from enface.geometry.sampling import Picture
+from enface.core.arrays import Image, Picture
 
 _WHITE_NITS = 203  # diffuse white, by ITU-R BT.2408
 _KNEE = 0.8  # brighter light is eased into what range is left, not clipped

@@ -8,10 +8,10 @@ import PIL.Image
 import PIL.ImageOps
 import PIL.PngImagePlugin
 
-from enface.arrays import Image
-from enface.errors import InputError, UsageError
-from enface.files import PathLike, existing_file
-from enface.staging import staged_file
+from enface.core.arrays import Image
+from enface.core.errors import InputError, UsageError
+from enface.core.files import PathLike, existing_file
+from enface.core.staging import staged_file
 
 _HEIF = frozenset({".heic", ".heif", ".hif"})
 _MAY_MOVE = frozenset({".apng", ".avif", ".png", ".webp"})

@@ -6,7 +6,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange
 
-from enface.arrays import Floats, Image, kernel
+from enface.core.arrays import Floats, Image, kernel
 
 # The shares of red and blue in luma, by FFmpeg's colour space number. All else is BT.601.
 _LUMA_SHARES = {1: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}

@@ -13,8 +13,9 @@ from typing import Any
 import av
 from av.container import InputContainer, OutputContainer
 
-from enface.arrays import Floats
-from enface.errors import InputError
+from enface.core.arrays import Floats
+from enface.core.errors import InputError
+from enface.core.staging import staged_file
 from enface.media.audio import PCM, Sound, add_sound_stream, encoded_sound
 from enface.media.container import (
     lacks_show_times,
@@ -26,7 +27,6 @@ from enface.media.container import (
 from enface.media.joins import packets_on_one_clock
 from enface.media.side_streams import SideStreams, copy_tags, without_place
 from enface.media.video import Video
-from enface.staging import staged_file
 
 # Each format's name in FFmpeg, and its sound codecs: the first that takes the rate is used.
 VIDEO_FORMATS = {

@@ -9,8 +9,8 @@ import numpy as np
 import PIL.Image
 import PIL.ImageSequence
 
-from enface.errors import InputError
-from enface.files import PathLike
+from enface.core.errors import InputError
+from enface.core.files import PathLike
 from enface.media.frame import Frame
 from enface.media.image import as_rgb, is_animation, is_image, read_image
 from enface.media.video import Video, exact_rate

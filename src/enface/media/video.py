@@ -11,13 +11,12 @@ import av
 import av.filter
 from av.container import InputContainer
 
-from enface.errors import InputError, UsageError
-from enface.files import PathLike
+from enface.core.errors import InputError, UsageError
+from enface.core.files import PathLike
 from enface.media.audio import Soundtrack
 from enface.media.container import lacks_show_times, open_input, picture_stream, sound_stream
 from enface.media.frame import Display, Frame
 from enface.media.joins import JOINABLE_FORMATS, packets_on_one_clock
-from enface.spelling import option
 
 MAX_FRAME_PIXELS = 4096 * 3072
 MAX_FPS = 1000
@@ -156,7 +155,7 @@ class Video:
 def exact_rate(fps: float | Fraction) -> Fraction:
     """A frame rate as a fraction. 29.97 and its kin mean the broadcast rates, n * 1000/1001."""
     if not 0.01 <= float(fps) <= MAX_FPS:
-        raise UsageError(f"{option('fps')} must be between 0.01 and {MAX_FPS}, not {fps}")
+        raise UsageError(f"`fps` must be between 0.01 and {MAX_FPS}, not {fps}")
     broadcast = Fraction(round(fps * 1.001) * 1000, 1001)
     if fps > 20 and abs(float(broadcast) - float(fps)) < 0.005:
         return broadcast

@@ -11,7 +11,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
-from enface.arrays import Image
+from enface.core.arrays import Image
 from enface.media.audio import NoSoundError, Sound, Soundtrack, add_sound_stream, encoded_sound
 from enface.media.container import open_input, open_output, sound_stream
 

@@ -10,21 +10,21 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.choices import split_list
+from enface.clip import Clip
+from enface.core.choices import split_list
+from enface.core.errors import InputError, UsageError
+from enface.core.files import PathLike, Paths, check_targets, existing_file, path_list
+from enface.core.progress import Progress, silent
+from enface.core.staging import reserved_file, staged_file
+from enface.core.tables import inert
 from enface.datasets.listing import media_paths
-from enface.errors import InputError, UsageError
-from enface.files import PathLike, Paths, check_targets, existing_file, path_list
-from enface.frontal.clip import Clip
+from enface.face.render.settings import Method, ViewSettings
+from enface.face.tracking.choice import FaceChoice, parse_face
+from enface.phonetics.events import write_events
 from enface.phonetics.eye_distances import eye_distances
 from enface.phonetics.frames import LipFrames, measure_frames
 from enface.phonetics.intervals import interval_columns, read_timings
-from enface.phonetics.textgrids import Interval, read_tier, textgrid_beside, write_events
-from enface.progress import Progress, silent
-from enface.render.settings import Method, ViewSettings
-from enface.spelling import option
-from enface.staging import reserved_file, staged_file
-from enface.tables import inert
-from enface.tracking.choice import FaceChoice, parse_face
+from enface.text.textgrids import Interval, read_tier, textgrid_beside
 
 Table = dict[str, np.ndarray]
 _TIMES = ("time", "start", "end", "duration")
@@ -131,7 +131,7 @@ def _videos(given: Paths) -> list[Path]:
 
 
 def _percents(points: str | Sequence[float]) -> list[float]:
-    refusal = UsageError(f"{option('at')} must be percentages from 0 to 100, such as 25,50,75")
+    refusal = UsageError("`at` must be percentages from 0 to 100, such as 25,50,75")
     try:
         percents = [float(p) for p in (split_list(points) if isinstance(points, str) else points)]
     except ValueError as error:
@@ -146,7 +146,7 @@ def _extra_files(
 ) -> list[list[Path]]:
     if output is None:
         if suffixes:
-            raise UsageError(f"{option('events')} and {option('plot')} need an {option('output')}")
+            raise UsageError("`events` and `plot` need an `output`")
         return [[] for _ in names]
     if Path(output).suffix.lower() != ".csv":
         raise UsageError(f"{output}: the table's name must end in .csv")
@@ -168,14 +168,14 @@ def _intervals(
     """Each video's intervals, if the rows are to be those. They are read before any work."""
     if timings is not None:
         if textgrid or tier:
-            raise UsageError(f"give {option('timings')} or a TextGrid, not both")
+            raise UsageError("give `timings` or a TextGrid, not both")
         return list(read_timings(timings, names, folder).values())
     if textgrid is not None:
         if len(paths) > 1:
             raise UsageError(
-                f"{option('textgrid')} goes with one video; for several, put a TextGrid beside "
+                "`textgrid` goes with one video; for several, put a TextGrid beside "
                 "each "
-                f"and give {option('tier')}"
+                "and give `tier`"
             )
         return [read_tier(Path(textgrid), tier)]
     return [read_tier(textgrid_beside(path), tier) for path in paths] if tier else []

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from scipy.signal import find_peaks
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 from enface.phonetics.frames import LipFrames
+from enface.text.textgrids import Interval, write_textgrid
 
 # In millimetres: lips are closed below the first, and a closure ends once they pass the second.
 _CLOSED, _OPEN_AGAIN = 1.0, 1.5
@@ -87,3 +89,22 @@ def _crossing(time: Floats, values: Floats, level: float, frame: int, way: int) 
         return float(time[frame])
     share = (level - values[frame]) / (values[other] - values[frame])
     return float(time[frame] + share * (time[other] - time[frame]))
+
+
+def write_events(path: Path, frames: LipFrames) -> None:
+    """Tiers of closures and of gestures, and one with each gesture's three points."""
+    gestures = list(find_gestures(frames))
+    points = {
+        round(time, 6): f"{gesture.kind} {name}"
+        for gesture in gestures
+        for name, time in (
+            ("onset", gesture.onset),
+            ("peak speed", gesture.peak),
+            ("target", gesture.target),
+        )
+    }
+    tiers = {
+        "closure": [Interval("closed", *span) for span in find_closures(frames)],
+        "gesture": [Interval(gesture.kind, gesture.onset, gesture.target) for gesture in gestures],
+    }
+    write_textgrid(path, tiers, frames.seconds, points={"landmark": points})

@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from enface.datasets import columns
-from enface.errors import InputError, UsageError
-from enface.files import PathLike
-from enface.spelling import option
-from enface.tables import read_table
+from enface.core.errors import InputError, UsageError
+from enface.core.files import PathLike
+from enface.core.tables import read_table
+from enface.text import columns
 
 _LEAST_MM, _MOST_MM = 35, 90
 _DISTANCE = ("eye_distance", "eye_distance_mm", "distance", "ipd", "mm")
@@ -22,7 +21,7 @@ def eye_distances(given: float | PathLike | None, videos: Sequence[Path]) -> lis
     if number := re.fullmatch(r"(-?[\d.,]*\d|nan|inf)\s*(mm)?", str(given)):
         millimetres = float(number[1].replace(",", ".", 1)) if number[1].count(".") < 2 else 0
         if not _LEAST_MM <= millimetres <= _MOST_MM:
-            raise UsageError(f"{option('eye_distance')} {_PLAUSIBLE}, not {given}")
+            raise UsageError(f"`eye_distance` {_PLAUSIBLE}, not {given}")
         return [millimetres] * len(videos)
     known: dict[str, float] = {}
     for row in read_table(Path(str(given)), [(*columns.PERSON, *columns.CLIP), _DISTANCE]):

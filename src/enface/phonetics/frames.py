@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from enface.arrays import Floats, Ints
-from enface.articulation.measures import FROM_REST, lip_lengths
-from enface.frontal.clip import Clip
-from enface.landmarks.indices import eye_distance
+from enface.clip import Clip
+from enface.core.arrays import Floats, Ints
+from enface.face.landmarks.indices import eye_distance
+from enface.face.lips.measures import FROM_REST, lip_lengths
+from enface.face.tracking.motion import Motion
 from enface.phonetics.refinement import refined_blocks
-from enface.tracking.motion import Motion
 
 POSE = ("yaw", "pitch", "roll")
 # Below this the lips are hidden or the head is in profile, and the network makes them up.

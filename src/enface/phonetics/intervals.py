@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats
-from enface.datasets import columns
+from enface.core.arrays import Floats
+from enface.core.errors import InputError
+from enface.core.files import PathLike
+from enface.core.tables import read_table
 from enface.datasets.names import ClipNames
-from enface.errors import InputError
-from enface.files import PathLike
 from enface.phonetics.frames import LipFrames
-from enface.phonetics.textgrids import Interval
-from enface.tables import read_table
+from enface.text import columns
+from enface.text.textgrids import Interval
 
 _LABEL = ("label", "phone", "segment", *columns.WORD, *columns.TRANSCRIPT)
 

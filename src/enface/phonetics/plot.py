@@ -12,7 +12,7 @@ from scipy.signal import spectrogram
 from enface.media.audio import NoSoundError, Sound, Soundtrack
 from enface.phonetics.events import find_closures
 from enface.phonetics.frames import LipFrames
-from enface.phonetics.textgrids import Interval
+from enface.text.textgrids import Interval
 
 LONGEST_SECONDS = 60
 _RATE, _WINDOW, _DYNAMIC_RANGE_DB = 16000, 96, 55

@@ -11,15 +11,15 @@ from itertools import islice
 
 import numpy as np
 
-from enface.arrays import Floats, Image, ramp
-from enface.articulation.measures import NOSE_BASE
-from enface.frontal.clip import Clip
-from enface.landmarks.crop import Crop
-from enface.landmarks.finder import networks
-from enface.landmarks.indices import LIPS, lip_width
-from enface.render.views import View
-from enface.tracking.motion import Motion
-from enface.tracking.tracks import Track
+from enface.clip import Clip
+from enface.core.arrays import Floats, Image, ramp
+from enface.face.landmarks.crop import Crop
+from enface.face.landmarks.finder import networks
+from enface.face.landmarks.indices import LIPS, lip_width
+from enface.face.lips.measures import NOSE_BASE
+from enface.face.render.views import View
+from enface.face.tracking.motion import Motion
+from enface.face.tracking.tracks import Track
 
 _YAW_FADES_IN = (10.0, 22.0)
 _SECOND_LOOK_SHARE, _NEAR_CORNER_SHARE, _NEAR_HALF_SHARE = 0.5, 0.7, 0.4

@@ -1,1 +1,1 @@
-"""Lips against sound: whether they belong together, at what offset, and who speaks when."""
+"""`sync` and `speakers`, and training the network that predicts lips from sound."""

@@ -5,23 +5,22 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from enface.errors import InputError, UsageError
-from enface.files import PathLike, check_targets, existing_file
+from enface.core.errors import InputError, UsageError
+from enface.core.files import PathLike, check_targets, existing_file
+from enface.core.progress import Progress, silent
+from enface.core.staging import reserved_file, reserved_folder, staged_folder
+from enface.face.render.settings import Method, ViewSettings
+from enface.face.tracking.scan import Scan
+from enface.face.voice.offset import MAX_OFFSET, Synchrony, find_offset
+from enface.face.voice.predictor import LipPredictor, load_predictor
+from enface.face.voice.spectrum import FRAME_RATE
+from enface.face.voice.timeline import Timeline
+from enface.face.voice.turns import Turn, offset_and_turns
 from enface.media.image import is_image
 from enface.media.remux import VIDEO_FORMATS, Remux
 from enface.media.video import Video
-from enface.progress import Progress, silent
-from enface.render.settings import Method, ViewSettings
-from enface.spelling import option
-from enface.staging import reserved_file, reserved_folder, staged_folder
 from enface.synchrony.listening import everyones_lips, listen, open_sound, timeline_of
-from enface.synchrony.offset import MAX_OFFSET, Synchrony, find_offset
-from enface.synchrony.predictor import LipPredictor, load_predictor
-from enface.synchrony.spectrum import FRAME_RATE
 from enface.synchrony.tables import write_faces, write_rttm, write_turns
-from enface.synchrony.timeline import Timeline
-from enface.synchrony.turns import Turn, offset_and_turns
-from enface.tracking.scan import Scan
 
 _LARGEST_MAX_OFFSET = 24 * 3600
 _SPEAKER_FILES = ("speakers.csv", "speakers.rttm", "faces.csv", "timeline.png")
@@ -131,7 +130,7 @@ def speakers(
 def _open(video: PathLike, max_offset: float) -> Video:
     if not 0 < max_offset <= _LARGEST_MAX_OFFSET:
         raise UsageError(
-            f"{option('max_offset')} must be above 0 and at most {_LARGEST_MAX_OFFSET} seconds, "
+            f"`max_offset` must be above 0 and at most {_LARGEST_MAX_OFFSET} seconds, "
             f"not {max_offset}"
         )
     if is_image(existing_file(video)):
@@ -157,9 +156,7 @@ def _removable_offset(result: Synchrony, video: PathLike) -> float:
         offsets = [stretch.offset for stretch in result.stretches]
         cause = f"its offset {result.course}, between {min(offsets):+.2f} and {max(offsets):+.2f} s"
     elif result.verdict == "mismatch":
-        cause = (
-            f"its lips do not say its sound; if they are far apart, raise {option('max_offset')}"
-        )
+        cause = "its lips do not say its sound; if they are far apart, raise `max_offset`"
     else:
         cause = f"{result.speech:.1f} s of speech with lips in view do not show its offset"
     raise InputError(f"{video}: nothing was written, since {cause}")

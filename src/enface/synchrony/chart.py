@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.patches import Patch
 
-from enface.arrays import Image
+from enface.core.arrays import Image
+from enface.face.voice.turns import Turn
 from enface.synchrony.speaking import speaking_seconds
 from enface.synchrony.tables import OFF_SCREEN
-from enface.synchrony.turns import Turn
 
 _MOST_ROWS = 24
 _SEEN, _HEARD = "#d5dbe3", "#2f7fc1"

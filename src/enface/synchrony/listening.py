@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from enface.arrays import Floats
-from enface.articulation.features import VisualFeatures, follow_lips
-from enface.errors import InputError
-from enface.files import PathLike
+from enface.core.arrays import Floats
+from enface.core.errors import InputError
+from enface.core.files import PathLike
+from enface.face.lips.features import VisualFeatures, follow_lips
+from enface.face.render.settings import ViewSettings
+from enface.face.tracking.scan import Scan
+from enface.face.voice.predictor import LipPredictor, Prediction
+from enface.face.voice.spectrum import RATE
+from enface.face.voice.timeline import Timeline
 from enface.media.audio import NoSoundError, Sound
 from enface.media.video import Video
-from enface.render.settings import ViewSettings
-from enface.spelling import option
-from enface.synchrony.predictor import LipPredictor, Prediction
-from enface.synchrony.spectrum import RATE
-from enface.synchrony.timeline import Timeline
-from enface.tracking.scan import Scan
 
 
 def open_sound(video: Video, audio: PathLike | None) -> tuple[Sound, float]:
@@ -24,7 +23,7 @@ def open_sound(video: Video, audio: PathLike | None) -> tuple[Sound, float]:
     try:
         return Sound(video.path), video.start
     except NoSoundError as error:
-        raise NoSoundError(f"{error}; give it with {option('audio')}") from error
+        raise NoSoundError(f"{error}; give it with `audio`") from error
 
 
 def everyones_lips(scan: Scan, views: ViewSettings) -> dict[int, VisualFeatures]:

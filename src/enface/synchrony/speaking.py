@@ -3,17 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from enface.errors import NoFaceError
-from enface.files import PathLike
-from enface.render.settings import ViewSettings
-from enface.spelling import option
+from enface.core.errors import NoFaceError
+from enface.core.files import PathLike
+from enface.face.render.settings import ViewSettings
+from enface.face.tracking.choice import FaceChoice, choose_person, describe, parse_face
+from enface.face.tracking.people import Person
+from enface.face.tracking.scan import Scan
+from enface.face.voice.offset import Synchrony
+from enface.face.voice.predictor import load_predictor
+from enface.face.voice.turns import Turn, offset_and_turns
 from enface.synchrony.listening import everyones_lips, listen, timeline_of
-from enface.synchrony.offset import Synchrony
-from enface.synchrony.predictor import load_predictor
-from enface.synchrony.turns import Turn, offset_and_turns
-from enface.tracking.choice import FaceChoice, choose_person, describe, parse_face
-from enface.tracking.people import Person
-from enface.tracking.scan import Scan
 
 
 def choose_face(scan: Scan, face: FaceChoice, audio: PathLike | None = None) -> Person:
@@ -28,7 +27,7 @@ def choose_face(scan: Scan, face: FaceChoice, audio: PathLike | None = None) -> 
         return scan.people[max(seconds, key=seconds.__getitem__, default=1) - 1]
     raise NoFaceError(
         f"{name}: no face in it is seen to speak ({describe(scan.people)}); "
-        f"choose one by number with {option('face')}"
+        f"choose one by number with `face`"
     )
 
 

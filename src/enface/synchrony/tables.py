@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from enface.synchrony.turns import Turn
+from enface.face.voice.turns import Turn
 
 OFF_SCREEN = "off-screen"
 

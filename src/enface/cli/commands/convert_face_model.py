@@ -22,7 +22,7 @@ def convert_face_model(
     Example:
       enface convert-face-model ICT-FaceKit/FaceXModel -o ict.npz
     """
-    from enface.shape import convert
+    from enface.face.shape import convert
 
     convert.convert_face_model(source, output, overwrite=overwrite)
     print(output)

@@ -27,8 +27,8 @@ def frontalize(
       enface frontalize talk.mp4 -o out/
       enface frontalize debate.mp4 -o out/ --face all --outputs mouth,preview
     """
+    from enface.datasets.outputs import DEFAULT_OUTPUTS
     from enface.frontal import api
-    from enface.frontal.outputs.names import DEFAULT_OUTPUTS
 
     with progress_bar() as progress:
         people = api.frontalize(

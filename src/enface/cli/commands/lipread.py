@@ -8,7 +8,7 @@ import typer
 from enface.cli import options
 from enface.cli.batch import each_video
 from enface.cli.console import say
-from enface.errors import UsageError
+from enface.core.errors import UsageError
 
 if TYPE_CHECKING:
     from enface.lipreading import Reading

@@ -18,7 +18,7 @@ def models(
     """
     from importlib.resources import files
 
-    from enface.landmarks import weights
+    from enface.face.landmarks import weights
 
     if fetch:
         weights.fetch_weights()

@@ -8,10 +8,10 @@ import typer
 
 from enface.cli import options
 from enface.cli.batch import each_video
-from enface.errors import UsageError
+from enface.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from enface.synchrony.offset import Synchrony
+    from enface.face.voice.offset import Synchrony
 
 
 def sync(
@@ -40,8 +40,8 @@ def sync(
     """
     if len(videos) > 1 and (output or audio):
         raise UsageError("-o and --audio go with one video")
+    from enface.face.voice.predictor import load_predictor
     from enface.synchrony import api
-    from enface.synchrony.predictor import load_predictor
 
     match = partial(
         api.sync,

@@ -30,7 +30,7 @@ def face_model(
     Example:
       enface train face-model people/ -o my-model.npz
     """
-    from enface.learning.face_model import train_face_model
+    from enface.frontal.training import train_face_model
 
     with progress_bar() as progress:
         train_face_model(

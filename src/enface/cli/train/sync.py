@@ -39,7 +39,7 @@ def sync(
     Example:
       enface train sync clips/ --speech voices/ --noise noises/ -o mine.safetensors
     """
-    from enface.learning.sync.api import train_sync
+    from enface.synchrony.training.api import train_sync
 
     with progress_bar() as progress:
         train_sync(

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from enface.arrays import Floats, Image
+from enface.clip import Clip
+from enface.core.arrays import Floats, Image
 from enface.datasets.example import Example
 from enface.datasets.layouts import recipe
 from enface.datasets.layouts.base import Lists
 from enface.datasets.sounds import SAMPLE_RATE
 from enface.datasets.splits import split_name
-from enface.datasets.tokenizer import Units, train_pieces
-from enface.frontal.clip import Clip
+from enface.face.render.settings import AUTO_AVSR_ZOOM
 from enface.media.audio import Sound
-from enface.render.settings import AUTO_AVSR_ZOOM
-from enface.spelling import option
+from enface.text.tokenizer import Units, train_pieces
 
 # Where the recipe looks for its tokenizer, in its own folder.
 _TOKENIZER, _PIECES = "spm/unigram/unigram5000", 5000
@@ -75,13 +74,13 @@ class AutoAvsr(recipe.Recipe):
         if self.tokenizer is None and any(example.words for example in examples):
             yield (
                 f"the token ids are those of a new tokenizer, {_TOKENIZER}.model; to fine-tune a "
-                f"published model, run again with its own as {option('tokenizer')}"
+                f"published model, run again with its own as `tokenizer`"
             )
         if long := sum(not _fits(example) for example in examples):
             yield (
                 f"{long} clips are longer than the recipe takes, and are left out of its "
                 "manifests; "
-                f"give word times, or use {option('segment', True)}"
+                f"give word times, or use `segment=True`"
             )
         yield from recipe.transcript_notices(examples)
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from enface.arrays import Floats, Image
+from enface.clip import Clip
+from enface.core.arrays import Floats, Image
+from enface.core.errors import InputError
 from enface.datasets.example import Example
 from enface.datasets.layouts import recipe
 from enface.datasets.layouts.base import Lists
 from enface.datasets.sounds import SAMPLE_RATE
 from enface.datasets.splits import split_name
-from enface.datasets.tokenizer import load_pieces, plain_pieces, train_pieces
-from enface.errors import InputError
-from enface.frontal.clip import Clip
+from enface.face.render.settings import AV_HUBERT_ZOOM
 from enface.media.audio import Sound
-from enface.render.settings import AV_HUBERT_ZOOM
+from enface.text.tokenizer import load_pieces, plain_pieces, train_pieces
 
 # The recipe's name for the manifests of all data, whatever its hours.
 _MANIFESTS = "433h_data"

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from enface.arrays import Floats, Image
+from enface.clip import Clip
+from enface.core.arrays import Floats, Image
 from enface.datasets.example import Example
-from enface.frontal.clip import Clip
-from enface.frontal.outputs.names import Output
+from enface.datasets.outputs import Output
+from enface.face.tracking.motion import Motion
 from enface.media.frame import Frame
-from enface.tracking.motion import Motion
 
 Watch = Callable[[Frame, Image], None]
 Lists = Iterator[tuple[str, Iterable[str] | Callable[[], bytes]]]

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from enface.choices import parse_name, parse_names
+from enface.core.choices import parse_name, parse_names
+from enface.core.errors import UsageError
+from enface.core.files import PathLike
 from enface.datasets.layouts.auto_avsr import AutoAvsr
 from enface.datasets.layouts.av_hubert import AvHubert
 from enface.datasets.layouts.base import Layout
 from enface.datasets.layouts.folders import Folders
 from enface.datasets.layouts.lrw import Lrw
-from enface.errors import UsageError
-from enface.files import PathLike
-from enface.frontal.outputs.names import DEFAULT_OUTPUTS, OUTPUTS, Output
-from enface.spelling import option
+from enface.datasets.outputs import DEFAULT_OUTPUTS, OUTPUTS, Output
 
 LayoutName = Literal["folders", "auto-avsr", "av-hubert", "lrw"]
 LAYOUTS: dict[str, type[Layout]] = {kind.name: kind for kind in (Folders, AutoAvsr, AvHubert, Lrw)}
@@ -36,5 +35,5 @@ def make_layout(
     if kind is AvHubert:
         return AvHubert(wanted, pieces)
     if tokenizer is not None:
-        raise UsageError(f"{option('tokenizer')} goes with the layouts auto-avsr and av-hubert")
+        raise UsageError("`tokenizer` goes with the layouts auto-avsr and av-hubert")
     return Lrw(wanted) if kind is Lrw else Folders(wanted or DEFAULT_OUTPUTS)

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from enface.arrays import Floats
+from enface.clip import Clip
+from enface.core.arrays import Floats
 from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout, Watch
 from enface.datasets.manifest import finished_rows
+from enface.datasets.outputs import file_names
 from enface.datasets.sounds import SAMPLE_RATE
 from enface.datasets.splits import split_name
-from enface.frontal.clip import Clip
-from enface.frontal.outputs.names import file_names
+from enface.face.tracking.motion import Motion
 from enface.frontal.outputs.writing import write_outputs
 from enface.media.audio import Sound
 from enface.media.video import Video
-from enface.tracking.motion import Motion
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats, Image
+from enface.clip import Clip
+from enface.core.arrays import Floats, Image
+from enface.core.errors import InputError
+from enface.core.storage import read_npz
 from enface.datasets.example import Example
-from enface.datasets.labels import sidecar
 from enface.datasets.layouts.base import Lists
 from enface.datasets.layouts.recipe import Recipe, sound_blocks
 from enface.datasets.manifest import finished_rows
-from enface.datasets.mouths import FPS, grey
 from enface.datasets.splits import SPLITS, split_name
-from enface.errors import InputError
-from enface.frontal.clip import Clip
-from enface.storage import read_npz
+from enface.face.render.views import FPS, grey
+from enface.text.cues import sidecar
 
 _LONGEST_SECONDS = 60
 

@@ -8,21 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats, Image
+from enface.clip import Clip
+from enface.core.arrays import Floats, Image
+from enface.core.errors import InputError
+from enface.core.tables import read_text
 from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout, Watch
-from enface.datasets.mouths import FPS
+from enface.datasets.outputs import file_names
 from enface.datasets.sounds import SAMPLE_RATE
 from enface.datasets.splits import SPLITS
-from enface.errors import InputError
-from enface.frontal.clip import Clip
-from enface.frontal.outputs.names import file_names
+from enface.face.render.settings import RECIPE_CENTRING
+from enface.face.render.views import FPS
+from enface.face.tracking.motion import Motion
 from enface.frontal.outputs.writing import write_outputs
 from enface.media.audio import NoSoundError, Sound, write_sound
 from enface.media.writer import VideoWriter
-from enface.render.settings import RECIPE_CENTRING
-from enface.tables import read_text
-from enface.tracking.motion import Motion
 
 SAMPLES_PER_FRAME = SAMPLE_RATE // FPS
 _EXTRAS_FOLDER = "_extras"

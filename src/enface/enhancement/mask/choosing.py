@@ -12,13 +12,13 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import logsumexp, softmax
 
-from enface.arrays import Floats, Ints, Mask
-from enface.articulation.features import VisualFeatures
+from enface.core.arrays import Floats, Ints, Mask
 from enface.enhancement.mask.inference import slide
 from enface.enhancement.mask.lip_check import evidence_by_lag, listen
 from enface.enhancement.mask.network import FRAME_RATE, MaskNetwork
 from enface.enhancement.spectrum import Spectrum, power_of
-from enface.synchrony.agreement import STEP_FRAMES
+from enface.face.lips.features import VisualFeatures
+from enface.face.voice.agreement import STEP_FRAMES
 
 # All set on the real clips for choosing. Lags are in frames: those at which the network proposes
 # voices, the reach of the search, and the spread of the offsets that recordings usually have.

@@ -1,8 +1,7 @@
 """The mask network as an enhancer."""
 
-from enface.arrays import Floats, Mask
-from enface.articulation.features import VisualFeatures, follow_lips
-from enface.articulation.measures import LIP_MEASURES
+from enface.clip import Clip
+from enface.core.arrays import Floats, Mask
 from enface.enhancement.enhancer import Gains
 from enface.enhancement.mask.choosing import choose_voice, delayed
 from enface.enhancement.mask.gating import own_turns, suspects_rival, visual_gate
@@ -10,8 +9,9 @@ from enface.enhancement.mask.inference import slide
 from enface.enhancement.mask.lip_check import in_step, listen, removal_allowed, two_voices
 from enface.enhancement.mask.network import BINS, STFT, MaskNetwork
 from enface.enhancement.spectrum import Spectrum, first_bins, power_of
-from enface.frontal.clip import Clip
-from enface.tracking.motion import Motion
+from enface.face.lips.features import VisualFeatures, follow_lips
+from enface.face.lips.measures import LIP_MEASURES
+from enface.face.tracking.motion import Motion
 
 # Against the answer to the seen lips alone; set on the real clips for choosing.
 _CHOSEN_WEIGHT = 2 / 3

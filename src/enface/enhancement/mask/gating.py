@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
-from enface.arrays import Floats, Mask, ramp
+from enface.core.arrays import Floats, Mask, ramp
 from enface.enhancement.mask.network import FRAME_RATE
 
 # Probabilities between which a verdict goes from ignored to believed; set on GRID speakers

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 
 PITCHES = 80
 LOW_BINS = 96  # to 2.4 kHz; higher harmonics blur within a frame

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from enface.arrays import Floats, Mask
+from enface.core.arrays import Floats, Mask
 from enface.enhancement.mask.network import BINS, WINDOW_FRAMES, MaskNetwork
 from enface.learning.windows import blend_windows
 

@@ -8,15 +8,15 @@ against the lips.
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d, uniform_filter1d
 
-from enface.arrays import Floats, Ints, Mask, ramp
-from enface.articulation.features import VisualFeatures
+from enface.core.arrays import Floats, Ints, Mask, ramp
 from enface.enhancement.mask.inference import slide
 from enface.enhancement.mask.network import FRAME_RATE, STFT, MaskNetwork
 from enface.enhancement.spectrum import Spectrum, first_bins
-from enface.synchrony.agreement import STEP_FRAMES, agreement, evidence, heard_signal, lip_signals
-from enface.synchrony.offset import find_offset
-from enface.synchrony.predictor import Prediction, load_predictor
-from enface.synchrony.timeline import Timeline
+from enface.face.lips.features import VisualFeatures
+from enface.face.voice.agreement import STEP_FRAMES, agreement, evidence, heard_signal, lip_signals
+from enface.face.voice.offset import find_offset
+from enface.face.voice.predictor import Prediction, load_predictor
+from enface.face.voice.timeline import Timeline
 
 # Set on the real clips for choosing: the width of the check's Gaussian window, and the lead in
 # evidence a step of the kept part over the removed one, from which removal starts and is complete.

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from enface.articulation.measures import LIP_MEASURES
 from enface.enhancement.mask.harmonics import LOW_BINS, Harmonics, salience
 from enface.enhancement.spectrum import Stft
+from enface.face.lips.measures import LIP_MEASURES
 from enface.learning.layers import ConvBlock
 from enface.learning.store import StoredModel
 

@@ -4,17 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from enface.choices import parse_name
+from enface.core.choices import parse_name
+from enface.core.errors import UsageError
+from enface.core.files import PathLike, Paths
+from enface.core.progress import Progress, silent
+from enface.core.staging import reserved_file
 from enface.datasets.audiovisual import LipMeasures, TrainingClips, feature_cache
 from enface.datasets.sounds import read_held_out, sounds_digest
 from enface.enhancement.catalog import MODELS, ModelName, model_file
-from enface.errors import UsageError
-from enface.files import PathLike, Paths
+from enface.face.render.settings import Method
 from enface.learning.extra import require_speech_extra
-from enface.progress import Progress, silent
-from enface.render.settings import Method
-from enface.spelling import option
-from enface.staging import reserved_file
 
 
 def train_enhance(
@@ -112,9 +111,6 @@ def _check_options(
     model: str, start_from: PathLike | None, noise: PathLike | None, speech: PathLike | None
 ) -> None:
     if model == "mask" and noise is None:
-        raise UsageError(f"the mask model needs {option('noise')}, a folder of noise recordings")
+        raise UsageError("the mask model needs `noise`, a folder of noise recordings")
     if model != "mask" and (start_from or noise or speech):
-        raise UsageError(
-            f"{option('start_from')}, {option('noise')} and {option('speech')} go with the mask "
-            "model only"
-        )
+        raise UsageError("`start_from`, `noise` and `speech` go with the mask model only")

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import scipy.ndimage
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 from enface.enhancement.mask.harmonics import LOW_BINS
 from enface.enhancement.mask.network import BINS, FRAME_RATE, STFT, WINDOW_FRAMES
 from enface.enhancement.spectrum import Spectrum, power_of

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.ndimage
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 from enface.enhancement.mask.network import STFT
 from enface.enhancement.spectrum import power_of
 from enface.learning.augmentation.sounds import at_unit_power

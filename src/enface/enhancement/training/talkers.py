@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import scipy.ndimage
 
-from enface.arrays import Floats
-from enface.articulation.measures import LIP_MEASURES
+from enface.core.arrays import Floats
 from enface.enhancement.mask.network import FRAME_RATE, WINDOW_FRAMES
 from enface.enhancement.spectrum import Spectrum, power_of
+from enface.face.lips.measures import LIP_MEASURES
 from enface.learning.augmentation.sounds import at_frames, log_uniform, wander
 
 _FRAMES = np.arange(WINDOW_FRAMES)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from enface.arrays import Floats, kernel
+from enface.core.arrays import Floats, kernel
 from enface.enhancement.spectrum import Spectrum
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from enface.core.progress import Progress, silent
 from enface.datasets.audiovisual import TrainingClip
 from enface.enhancement.spectrum import MODEL_RATE, power_of
 from enface.enhancement.vae.network import STFT, SpeechVae, relative_power
 from enface.learning.loop import Batch, Plan, epoch_indices, train
-from enface.progress import Progress, silent
 
 PLAN = Plan(steps=8000, learning_rate=3e-3, check_every=500, patience=10, max_gradient_norm=100)
 BATCH_SIZE = 128

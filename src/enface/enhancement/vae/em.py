@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 from enface.enhancement.spectrum import first_bins
 from enface.enhancement.vae.network import BINS, Gaussian, SpeechVae, relative_power
 

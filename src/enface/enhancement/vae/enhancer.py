@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import torch
 
-from enface.arrays import Floats, Mask
-from enface.articulation.features import VisualFeatures
+from enface.clip import Clip
+from enface.core.arrays import Floats, Mask
+from enface.core.errors import InputError
 from enface.enhancement.enhancer import Gains
 from enface.enhancement.spectrum import Spectrum, power_of
 from enface.enhancement.vae.em import wiener_gain
 from enface.enhancement.vae.features import MouthEncoder
 from enface.enhancement.vae.network import STFT, SpeechVae
-from enface.errors import InputError
-from enface.frontal.clip import Clip
-from enface.tracking.motion import Motion
+from enface.face.lips.features import VisualFeatures
+from enface.face.tracking.motion import Motion
 
 
 class VaeEnhancer:

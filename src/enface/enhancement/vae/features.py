@@ -8,16 +8,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Image, Ints, Mask
-from enface.articulation.features import VisualFeatures, trusted
-from enface.datasets.mouths import FPS, VIEW_SIZE, read_mouths
-from enface.frontal.clip import Clip
+from enface.clip import Clip
+from enface.core.arrays import Floats, Image, Ints, Mask
+from enface.datasets.mouths import read_mouths
+from enface.face.lips.features import VisualFeatures, trusted
+from enface.face.render.settings import ViewSettings
+from enface.face.render.views import FPS, VIEW_SIZE
+from enface.face.tracking.motion import Motion
+from enface.face.tracking.tracks import Track
 from enface.lipreading import load_reader, mouth_features
 from enface.lipreading.api import grey_mouths
 from enface.lipreading.framing import shows_face
-from enface.render.settings import ViewSettings
-from enface.tracking.motion import Motion
-from enface.tracking.tracks import Track
 
 _LIPS = np.s_[:, 24:72, 16:80]
 _SHRUNK = (32, 24)

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 from enface.enhancement.spectrum import MODEL_RATE
 
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from enface.articulation.features import VisualFeatures, no_features
+from enface.clip import Clip
 from enface.enhancement.enhancer import Enhancer
 from enface.evaluation.heads import HeadMaker, head_angles
-from enface.frontal.clip import Clip
+from enface.face.lips.features import VisualFeatures, no_features
+from enface.face.render.settings import Method, ViewSettings
+from enface.face.tracking.tracks import Track
 from enface.media.frame import Frame
 from enface.media.video import Video
-from enface.render.settings import Method, ViewSettings
-from enface.tracking.tracks import Track
 
 STILL, MOVING, NO_PICTURE = "still", "moving", "-"
 

@@ -8,7 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from enface.choices import parse_numbers, split_files, split_list
+from enface.core.choices import parse_numbers, split_files, split_list
+from enface.core.errors import InputError, UsageError
+from enface.core.files import PathLike, Paths, existing_folder
+from enface.core.progress import Progress, silent
+from enface.core.staging import is_partial, reserved_file, staged_folder
+from enface.core.tables import markdown_table
 from enface.datasets import cogmhear
 from enface.datasets.cogmhear import Scene
 from enface.datasets.listing import media_paths
@@ -17,18 +22,12 @@ from enface.datasets.splits import to_score
 from enface.enhancement.catalog import MODELS, load_enhancer
 from enface.enhancement.enhancer import cleaned
 from enface.enhancement.spectrum import MODEL_RATE
-from enface.errors import InputError, UsageError
 from enface.evaluation.common import Scores, limited, scoring, write_scores
 from enface.evaluation.enhancement.metrics import scores
 from enface.evaluation.enhancement.pictures import System, features_by_system
 from enface.evaluation.enhancement.scenes import make_scenes
 from enface.evaluation.heads import HeadMaker
-from enface.files import PathLike, Paths, existing_folder
-from enface.progress import Progress, silent
-from enface.render.settings import Method, parse_method
-from enface.spelling import option
-from enface.staging import is_partial, reserved_file, staged_folder
-from enface.tables import markdown_table
+from enface.face.render.settings import Method, parse_method
 
 SNRS = (-10, -5, 0, 5, 10)
 METHODS: tuple[Method, ...] = ("similarity", "robust", "dynamic")
@@ -90,8 +89,7 @@ def evaluate_enhance(
             scenes, total = _mixed(videos, {"noise": noise, "speech": speech}, snrs or SNRS, seed)
         elif transcripts or snrs or write_scenes:
             raise UsageError(
-                f"{option('transcripts')}, {option('snrs')} and {option('write_scenes')} need "
-                f"{option('noise')} or {option('speech')} to mix"
+                "`transcripts`, `snrs` and `write_scenes` need `noise` or `speech` to mix"
             )
         else:
             scenes, total = _stored(existing_folder(folder), split or "dev", limit)
@@ -171,7 +169,7 @@ def _mixed(
 ) -> tuple[Iterator[Scene], int]:
     snrs = parse_numbers(ratios, float, parameter="snrs")
     if not all(abs(snr) <= 60 for snr in snrs):
-        raise UsageError(f"{option('snrs')} must be between -60 and 60 dB")
+        raise UsageError("`snrs` must be between -60 and 60 dB")
     files = {kind: media_paths(folder, "sounds") for kind, folder in interferers.items() if folder}
     return make_scenes(videos, files, snrs, seed=seed), len(videos) * len(files) * len(snrs)
 
@@ -180,7 +178,7 @@ def _stored(root: Path, split: str, limit: int | None) -> tuple[Iterator[Scene],
     if not (root / "metadata").is_dir():
         raise InputError(
             f"{root}: has no metadata/ folder of COG-MHEAR scenes; for a folder of clean videos, "
-            f"give {option('noise')} or {option('speech')}"
+            f"give `noise` or `speech`"
         )
     entries = limited(cogmhear.read_entries(root, split), limit)
     return cogmhear.read_scenes(root, split, entries), len(entries)

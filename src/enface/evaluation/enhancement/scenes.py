@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 from enface.datasets.cogmhear import Scene
 from enface.datasets.sounds import audible, read_clip_sound
 from enface.enhancement.spectrum import MODEL_RATE

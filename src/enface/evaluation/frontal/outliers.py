@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from enface.arrays import Floats
-from enface.geometry.rigid import Pose, degrees_between, fit_similarity
-from enface.landmarks.indices import IBUG68
-from enface.progress import Progress, silent
-from enface.shape.model import shipped_model
-from enface.shape.robust import RobustFitter
+from enface.core.arrays import Floats
+from enface.core.progress import Progress, silent
+from enface.face.geometry.rigid import Pose, degrees_between, fit_similarity
+from enface.face.landmarks.indices import IBUG68
+from enface.face.shape.model import shipped_model
+from enface.face.shape.robust import RobustFitter
 
 OUTLIER_PERCENTS = (0, 10, 20, 30, 40, 50, 60)
 ERRORS = ("rotation (degrees)", "scale", "translation")

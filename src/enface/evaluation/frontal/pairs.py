@@ -9,18 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats, Image, Ints
+from enface.clip import Clip
+from enface.core.arrays import Floats, Image, Ints
+from enface.core.errors import InputError, NoFaceError
+from enface.core.files import PathLike, existing_file
+from enface.core.progress import Progress, silent
+from enface.core.tables import read_table
 from enface.datasets.listing import list_media
-from enface.errors import InputError, NoFaceError
 from enface.evaluation.frontal.zncc import mouth_zncc
-from enface.files import PathLike, existing_file
-from enface.frontal.clip import Clip
+from enface.face.render.renderer import Views
+from enface.face.render.settings import Method
+from enface.face.shape.model import FaceModel
 from enface.media.frame import Frame
-from enface.progress import Progress, silent
-from enface.render.renderer import Views
-from enface.render.settings import Method
-from enface.shape.model import FaceModel
-from enface.tables import read_table
 
 METHODS: tuple[Method, ...] = ("similarity", "affine", "robust", "dynamic")
 _FRONTAL_FOLDERS = ("frontal", "0")

@@ -2,18 +2,17 @@
 
 from pathlib import Path
 
+from enface.core.errors import UsageError
+from enface.core.files import PathLike, existing_file
+from enface.core.progress import Progress, silent
+from enface.core.staging import staged_folder
+from enface.core.tables import markdown_table
 from enface.datasets.listing import media_paths
-from enface.errors import UsageError
 from enface.evaluation.common import Scores, limited, scoring, write_scores
 from enface.evaluation.frontal import outliers as simulation
 from enface.evaluation.frontal.pairs import read_pairs, score_pairs
 from enface.evaluation.frontal.rendered import score_rendered
-from enface.files import PathLike, existing_file
-from enface.progress import Progress, silent
-from enface.shape.model import FaceModel, as_model
-from enface.spelling import option
-from enface.staging import staged_folder
-from enface.tables import markdown_table
+from enface.face.shape.model import FaceModel, as_model
 
 _TITLES = {
     "pairs": "ZNCC of the mouth against the frontal camera",
@@ -41,9 +40,7 @@ def evaluate_frontalize(
     render as turned heads instead (table `rendered`). `outliers` adds that simulation and its plot.
     """
     if data is None and (ict is not None or not outliers):
-        raise UsageError(
-            f"give the pairs or clips to score, or ask for {option('outliers', True)} alone"
-        )
+        raise UsageError("give the pairs or clips to score, or ask for `outliers=True` alone")
     names = [] if data is None else ["pairs.csv" if ict is None else "rendered.csv"]
     names += ["outliers.csv", "outliers.png"] * outliers
     sources = [] if data is None else [Path(data)]

@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats
-from enface.errors import InputError
+from enface.clip import Clip
+from enface.core.arrays import Floats
+from enface.core.errors import InputError
+from enface.core.files import PathLike
+from enface.core.progress import Progress, silent
 from enface.evaluation.frontal.pairs import METHODS, score_pair
 from enface.evaluation.heads import HeadMaker
-from enface.files import PathLike
-from enface.frontal.clip import Clip
-from enface.geometry.rigid import degrees_between, rotation_from_angles
+from enface.face.geometry.rigid import degrees_between, rotation_from_angles
+from enface.face.shape.model import FaceModel
+from enface.face.tracking.tracks import Track
 from enface.media.frame import Frame
 from enface.media.video import Video
 from enface.phonetics.refinement import refined_blocks
-from enface.progress import Progress, silent
-from enface.shape.model import FaceModel
-from enface.tracking.tracks import Track
 
 YAWS = (15, 30, 45)
 _FRAMES = 100

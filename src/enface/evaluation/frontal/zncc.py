@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from enface.arrays import Image
+from enface.core.arrays import Image
 
 _ROWS, _COLUMNS = slice(26, 70), slice(16, 80)
 _SHIFT = 8

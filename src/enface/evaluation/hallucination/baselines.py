@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from enface.arrays import Floats, Image
+from enface.core.arrays import Floats, Image
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import enlarge
 from enface.hallucination.priors.neighbours import Candidates, regress

@@ -7,14 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from enface.arrays import Image
-from enface.errors import InputError, UsageError
+from enface.core.arrays import Image
+from enface.core.errors import InputError, UsageError
 from enface.evaluation.hallucination.datasets import Dataset, Photo, Split
 from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.blur import make_camera
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import to_bytes
-from enface.spelling import option
 
 
 @dataclass(frozen=True)
@@ -56,10 +55,7 @@ def sweep(
 ) -> list[Condition]:
     """The condition of every list's first value, and then one change to it at a time."""
     if min(photos) < 0 or not all(0 <= noise <= 100 for noise in noises):
-        raise UsageError(
-            f"{option('photos')} cannot be below 0, and {option('noise_levels')} must be from 0 to "
-            "100"
-        )
+        raise UsageError("`photos` cannot be below 0, and `noise_levels` must be from 0 to 100")
     base = Condition(scales[0], blurs[0], noises[0], photos[0], False)
     conditions = [
         *(replace(base, scale=scale) for scale in scales),

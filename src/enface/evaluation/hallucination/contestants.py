@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from enface.arrays import Image
-from enface.errors import NoFaceError
+from enface.core.arrays import Image
+from enface.core.errors import NoFaceError
 from enface.evaluation.hallucination.baselines import BASELINES, Grid, Results
 from enface.evaluation.hallucination.conditions import Trial
 from enface.hallucination.alignment.dictionary import Dictionary, align_all

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Image
+from enface.core.arrays import Image
+from enface.core.errors import InputError
+from enface.core.tables import read_table
 from enface.datasets.people import read_people
-from enface.errors import InputError
-from enface.geometry.sampling import sample_affine
+from enface.face.geometry.sampling import sample_affine
+from enface.face.landmarks.finder import find_faces
 from enface.hallucination.pictures import resize, with_channels
-from enface.landmarks.finder import find_faces
 from enface.media.image import as_rgb, read_image
-from enface.tables import read_table
 
 logger = logging.getLogger(__name__)
 

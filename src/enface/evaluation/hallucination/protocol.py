@@ -9,9 +9,13 @@ from pathlib import Path
 import numpy as np
 from skimage.metrics import structural_similarity
 
-from enface.arrays import Image, evenly_spread
-from enface.choices import parse_names, parse_numbers, split_files, split_list
-from enface.errors import UsageError
+from enface.core.arrays import Image, evenly_spread
+from enface.core.choices import parse_names, parse_numbers, split_files, split_list
+from enface.core.errors import UsageError
+from enface.core.files import PathLike, existing_folder
+from enface.core.progress import Progress, silent
+from enface.core.staging import staged_folder
+from enface.core.tables import markdown_table
 from enface.evaluation.common import SCORES_FILE, Scores, limited, scoring, write_scores
 from enface.evaluation.hallucination.conditions import Condition, sweep, trials
 from enface.evaluation.hallucination.contestants import (
@@ -24,13 +28,8 @@ from enface.evaluation.hallucination.contestants import (
 )
 from enface.evaluation.hallucination.datasets import Split, read_dataset
 from enface.evaluation.hallucination.sheet import COLUMNS, contact_sheet
-from enface.files import PathLike, existing_folder
 from enface.hallucination.gallery.building import gallery_of_files
 from enface.media.image import write_image
-from enface.progress import Progress, silent
-from enface.spelling import option
-from enface.staging import staged_folder
-from enface.tables import markdown_table
 
 _TUNING_PROBES = 15
 
@@ -83,7 +82,7 @@ def evaluate_hallucinate(
     )
     solvers = parse_names(["bicubic", *split_list(solvers)], SOLVERS, parameter="solvers")
     if size is not None and not 3 <= size <= 64:
-        raise UsageError(f"{option('size')} must be from 3 to 64 pixels, not {size}")
+        raise UsageError(f"`size` must be from 3 to 64 pixels, not {size}")
     folder = existing_folder(folder)
     names = [f"sheet-{number}.png" for number in range(1, len(conditions) + 1)]
     with scoring(output, [SCORES_FILE, *names], limit=limit, overwrite=overwrite):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import cv2
 import numpy as np
 
-from enface.arrays import Image
+from enface.core.arrays import Image
 from enface.media.image import as_rgb
 
 COLUMNS = 10

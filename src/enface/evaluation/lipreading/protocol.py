@@ -6,20 +6,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from enface.choices import parse_names, split_files
+from enface.core.choices import parse_names, split_files
+from enface.core.errors import InputError, UsageError
+from enface.core.files import PathLike, Paths
+from enface.core.progress import Progress, silent
+from enface.core.tables import markdown_table
 from enface.datasets.raw import read_spoken
 from enface.datasets.timings import check_within
-from enface.errors import InputError, UsageError
 from enface.evaluation.common import Scores, limited, scoring, write_scores
 from enface.evaluation.heads import HeadMaker
 from enface.evaluation.lipreading.views import RECORDED, TESTED, TURNS, conditions
-from enface.files import PathLike, Paths
+from enface.face.render.settings import Method
 from enface.learning.extra import require_speech_extra
 from enface.lipreading.loading import SHIPPED, load_checkpoint, load_reader
-from enface.progress import Progress, silent
-from enface.render.settings import Method
-from enface.spelling import option
-from enface.tables import markdown_table
 
 logger = logging.getLogger(__name__)
 
@@ -70,9 +69,7 @@ def evaluate_lipread(
 
     with scoring(output, limit=limit, overwrite=overwrite):
         if turns is not None and ict is None:
-            raise UsageError(
-                f"{option('turns')} needs {option('ict')}, the head geometry to render them with"
-            )
+            raise UsageError("`turns` needs `ict`, the head geometry to render them with")
         chosen = parse_names(list(TURNS) if turns is None else turns, TURNS, parameter="turns")
         cases = limited(read_spoken(folder, transcripts, timings, split), limit)
         readers = {
@@ -86,9 +83,7 @@ def evaluate_lipread(
         for name, reader in readers.items():
             is_by_word = isinstance(reader, LipReader) and reader.sentence_head is None
             if is_by_word and not timings and any(c.words[1:] for c in cases):
-                raise InputError(
-                    f"{name}: reads isolated words only, so sentences need {option('timings')}"
-                )
+                raise InputError(f"{name}: reads isolated words only, so sentences need `timings`")
         wanted = {
             reader.views.with_method(method) for reader in readers.values() for method in TESTED
         }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from enface.arrays import Image
+from enface.core.arrays import Image
 from enface.datasets.example import Example
 from enface.lipreading.api import lipread_mouths
 from enface.lipreading.decoding import word_errors

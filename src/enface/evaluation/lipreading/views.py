@@ -4,17 +4,17 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from enface.arrays import Image
-from enface.datasets.mouths import FPS, VIEW_SIZE
-from enface.errors import NoFaceError
+from enface.clip import Clip
+from enface.core.arrays import Image
+from enface.core.errors import NoFaceError
+from enface.core.files import PathLike
 from enface.evaluation.heads import HeadMaker, head_angles
-from enface.files import PathLike
-from enface.frontal.clip import Clip
+from enface.face.render.settings import Method, ViewSettings
+from enface.face.render.views import FPS, VIEW_SIZE
+from enface.face.tracking.tracks import Track
 from enface.lipreading.api import grey_mouths
 from enface.media.frame import Frame
 from enface.media.video import Video
-from enface.render.settings import Method, ViewSettings
-from enface.tracking.tracks import Track
 
 RECORDED = "as recorded"
 TESTED: dict[Method, str] = {"similarity": "2D crop", "dynamic": "frontal"}

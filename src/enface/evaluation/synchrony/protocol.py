@@ -7,22 +7,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from enface.articulation.features import follow_lips
-from enface.choices import split_list
+from enface.clip import Clip
+from enface.core.choices import split_list
+from enface.core.errors import InputError
+from enface.core.files import PathLike
+from enface.core.progress import Progress, silent
+from enface.core.tables import markdown_table
 from enface.datasets.example import Example
 from enface.datasets.people import person_of_path
 from enface.datasets.raw import read_videos
 from enface.datasets.sounds import read_clip_sound
-from enface.errors import InputError
 from enface.evaluation.common import Scores, limited, scoring, write_scores
 from enface.evaluation.synchrony.trials import Matcher, Talk, dialogues, dubbed, offset_errors
-from enface.files import PathLike
-from enface.frontal.clip import Clip
-from enface.geometry.rigid import rotation_from_angles, turn_degrees
-from enface.progress import Progress, silent
-from enface.render.settings import Method, ViewSettings, parse_method
-from enface.synchrony.predictor import load_predictor
-from enface.tables import markdown_table
+from enface.face.geometry.rigid import rotation_from_angles, turn_degrees
+from enface.face.lips.features import follow_lips
+from enface.face.render.settings import Method, ViewSettings, parse_method
+from enface.face.voice.predictor import load_predictor
 
 METHODS: tuple[Method, ...] = ("dynamic", "similarity")
 _FRAME_SECONDS = 0.04

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats
-from enface.articulation.features import VisualFeatures
-from enface.synchrony.agreement import excerpt
-from enface.synchrony.offset import Synchrony, find_offset
-from enface.synchrony.predictor import Prediction
-from enface.synchrony.spectrum import FRAME_RATE, HOP, RATE
-from enface.synchrony.timeline import Timeline
-from enface.synchrony.turns import Turn, offset_and_turns
+from enface.core.arrays import Floats
+from enface.face.lips.features import VisualFeatures
+from enface.face.voice.agreement import excerpt
+from enface.face.voice.offset import Synchrony, find_offset
+from enface.face.voice.predictor import Prediction
+from enface.face.voice.spectrum import FRAME_RATE, HOP, RATE
+from enface.face.voice.timeline import Timeline
+from enface.face.voice.turns import Turn, offset_and_turns
 
 OFFSET_SECONDS = 5.0
 TURN_SECONDS = 2.5

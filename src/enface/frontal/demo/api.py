@@ -7,16 +7,16 @@ import cv2
 import numpy as np
 import skimage.data
 
-from enface.arrays import Image
-from enface.files import PathLike, check_targets
+from enface.core.arrays import Image
+from enface.core.files import PathLike, check_targets
+from enface.core.progress import Progress, silent
+from enface.core.staging import reserved_folder, staged_folder
+from enface.datasets.outputs import DEFAULT_OUTPUTS, Output, file_names
 from enface.frontal.api import frontalize, frontalize_frames
 from enface.frontal.demo.puppet import Puppet
-from enface.frontal.outputs.names import DEFAULT_OUTPUTS, Output, file_names
 from enface.media.image import write_image
 from enface.media.video import Video
 from enface.media.writer import VideoWriter
-from enface.progress import Progress, silent
-from enface.staging import reserved_folder, staged_folder
 
 _RATE, _SECONDS = 25, 4
 _OUTPUTS: tuple[Output, ...] = (*DEFAULT_OUTPUTS, "preview", "lips")

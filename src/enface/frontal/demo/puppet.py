@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from enface.arrays import Floats, Image
-from enface.errors import NoFaceError
-from enface.geometry.raster import rasterize
-from enface.geometry.rigid import Pose
-from enface.geometry.sampling import sample_map
-from enface.landmarks.finder import find_faces
-from enface.landmarks.indices import OUTLINE
-from enface.render.surface import Surface
-from enface.shape.head import fit_face
-from enface.shape.model import shipped_model
+from enface.core.arrays import Floats, Image
+from enface.core.errors import NoFaceError
+from enface.face.geometry.raster import rasterize
+from enface.face.geometry.rigid import Pose
+from enface.face.geometry.sampling import sample_map
+from enface.face.landmarks.finder import find_faces
+from enface.face.landmarks.indices import OUTLINE
+from enface.face.render.surface import Surface
+from enface.face.shape.head import fit_face
+from enface.face.shape.model import shipped_model
 
 _NECK = np.array([0.0, 40.0, 70.0])  # what the head turns about, in its own millimetres
 

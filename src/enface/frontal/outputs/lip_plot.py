@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from enface.frontal.outputs.names import SIGNATURE
-from enface.tracking.tracks import Track
+from enface.datasets.outputs import SIGNATURE
+from enface.face.tracking.tracks import Track
 
 _UPPER_AND_LOWER_LIP = [13, 14]
 

@@ -4,12 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.geometry.rigid import rotation_from_angles
-from enface.tracking.tracks import Poses
+from enface.datasets.outputs import OPENFACE_HEADER
+from enface.face.geometry.rigid import rotation_from_angles
+from enface.face.tracking.tracks import Poses
 
-HEADER = (
-    "frame,face_id,timestamp,confidence,success,pose_Tx,pose_Ty,pose_Tz,pose_Rx,pose_Ry,pose_Rz"
-)
 _FORMATS = "%d,%d,%.3f,%.2f,%d,%.1f,%.1f,%.1f,%.3f,%.3f,%.3f"
 
 
@@ -31,4 +29,4 @@ def write_openface(poses: Poses, frame_shape: tuple[int, ...], path: Path) -> No
     pose[found] = np.hstack([rays / poses.scale[found, None], rotations.as_euler("XYZ")])
     numbers = np.arange(1, len(poses) + 1)
     table = np.column_stack([numbers, 0 * numbers, poses.time, poses.confidence, found, pose])
-    np.savetxt(path, table, _FORMATS, header=HEADER, comments="")
+    np.savetxt(path, table, _FORMATS, header=OPENFACE_HEADER, comments="")

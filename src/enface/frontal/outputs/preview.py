@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Image
-from enface.frontal.clip import Clip
-from enface.geometry.sampling import sample_affine
+from enface.clip import Clip
+from enface.core.arrays import Floats, Image
+from enface.face.geometry.sampling import sample_affine
+from enface.face.render.renderer import Views
+from enface.face.tracking.motion import Motion
 from enface.media.frame import Frame
-from enface.render.renderer import Views
-from enface.tracking.motion import Motion
 
 _PANEL, _PLOT_HEIGHT, _WIDEST_INPUT = 256, 128, 512
 _PLOT_SECONDS = 6.0

@@ -5,17 +5,17 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import get_args
 
-from enface.arrays import Image
-from enface.frontal.clip import Clip
-from enface.frontal.outputs.names import PICTURES, SIGNATURE
+from enface.clip import Clip
+from enface.core.arrays import Image
+from enface.datasets.outputs import PICTURES, SIGNATURE
+from enface.face.render.views import ViewName
+from enface.face.tracking.motion import Motion
+from enface.face.tracking.tracks import save_track
 from enface.frontal.outputs.openface import write_openface
 from enface.frontal.outputs.preview import Preview
 from enface.media.frame import Frame
 from enface.media.image import write_image
 from enface.media.writer import VideoWriter
-from enface.render.views import ViewName
-from enface.tracking.motion import Motion
-from enface.tracking.tracks import save_track
 
 
 def write_outputs(

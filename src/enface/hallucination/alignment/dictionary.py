@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enface.arrays import Floats, Image, Ints
-from enface.errors import InputError
+from enface.core.arrays import Floats, Image, Ints
+from enface.core.errors import InputError
 from enface.hallucination.alignment.locate import settle
 from enface.hallucination.alignment.placement import Placement
 from enface.hallucination.alignment.registration import register

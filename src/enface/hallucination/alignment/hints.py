@@ -8,13 +8,12 @@ import numpy as np
 import scipy.optimize
 from numpy.typing import ArrayLike
 
-from enface.arrays import Floats
-from enface.errors import InputError, UsageError
-from enface.geometry.rigid import Pose, fit_similarity_2d
+from enface.core.arrays import Floats
+from enface.core.errors import InputError, UsageError
+from enface.face.geometry.rigid import Pose, fit_similarity_2d
+from enface.face.landmarks import indices
+from enface.face.shape.model import shipped_model
 from enface.hallucination.alignment.pose import USUAL_TURN
-from enface.landmarks import indices
-from enface.shape.model import shipped_model
-from enface.spelling import option
 
 
 @dataclass(frozen=True)
@@ -38,20 +37,16 @@ class Hint:
 def parse_hint(box: ArrayLike | None, points: ArrayLike | None) -> Hint:
     """Check a box or points, given as numbers or as text."""
     if box is not None and points is not None:
-        raise UsageError(f"give {option('box')} or {option('points')}, not both")
+        raise UsageError("give `box` or `points`, not both")
     if box is not None:
         numbers = _numbers(box)
         if len(numbers) != 4 or min(numbers[2:]) <= 0:
-            raise UsageError(
-                f"{option('box')} must be X,Y,WIDTH,HEIGHT, such as 40,25,12,15, not {box}"
-            )
+            raise UsageError(f"`box` must be X,Y,WIDTH,HEIGHT, such as 40,25,12,15, not {box}")
         return Hint(box=numbers)
     if points is not None:
         numbers = _numbers(points)
         if len(numbers) not in (4, 6, 8, 10):
-            raise UsageError(
-                f"{option('points')} must be two to five pairs X,Y, eyes first, not {points}"
-            )
+            raise UsageError(f"`points` must be two to five pairs X,Y, eyes first, not {points}")
         pairs = numbers.reshape(-1, 2)
         for first in (0, 3) if len(pairs) == 5 else (0,):  # either eye or corner may come first
             pairs[first : first + 2] = sorted(pairs[first : first + 2].tolist())

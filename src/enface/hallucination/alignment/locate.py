@@ -4,9 +4,12 @@ import math
 
 import numpy as np
 
-from enface.arrays import Floats, Ints
-from enface.errors import InputError, NoFaceError, UsageError
-from enface.geometry.rigid import Pose
+from enface.core.arrays import Floats, Ints
+from enface.core.errors import InputError, NoFaceError, UsageError
+from enface.face.geometry.rigid import Pose
+from enface.face.landmarks.finder import TooManyFacesError, find_faces
+from enface.face.shape.head import fit_face
+from enface.face.shape.model import shipped_model
 from enface.hallucination.alignment.hints import Hint, pose_from_points
 from enface.hallucination.alignment.placement import FlatPlacement, Placement, PosedPlacement
 from enface.hallucination.alignment.pose import SMALLEST_FACE, Expectation, PoseFit, PoseFitter
@@ -14,11 +17,7 @@ from enface.hallucination.gallery.heads import BOX_ASPECT, FACE_MM
 from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import Window, enlarge, luma, to_bytes
-from enface.landmarks.finder import TooManyFacesError, find_faces
 from enface.media.image import as_rgb
-from enface.shape.head import fit_face
-from enface.shape.model import shipped_model
-from enface.spelling import option
 
 LARGEST_FACE = 64
 """In pixels of the input, from the forehead to the chin."""
@@ -32,7 +31,7 @@ _SMALLEST_DETECTION = 8
 LEAST_EVIDENCE, _AMPLE_EVIDENCE = 4.0, 50.0
 _POOL = 32
 _LARGEST_ASPECT_CHANGE = 1.2
-_MARK_IT = f"mark a tiny face with {option('box')} X,Y,WIDTH,HEIGHT or {option('points')}"
+_MARK_IT = "mark a tiny face with `box` X,Y,WIDTH,HEIGHT or `points`"
 
 
 def locate(tiny: Floats, gallery: Gallery, camera: Camera, hint: Hint) -> list[Placement]:
@@ -40,10 +39,7 @@ def locate(tiny: Floats, gallery: Gallery, camera: Camera, hint: Hint) -> list[P
     hint.check_inside(tiny.shape)
     if gallery.is_aligned:
         if hint.points is not None:
-            raise UsageError(
-                f"{option('points')} needs a gallery built without {option('aligned', True)}; give "
-                f"{option('box')}"
-            )
+            raise UsageError("`points` needs a gallery built without `aligned=True`; give `box`")
         return [_flat_placement(tiny, gallery, hint.box)]
     pool = np.unique(np.linspace(0, 2 * len(gallery) - 1, _POOL).astype(int))
     fitter = PoseFitter(luma(tiny), gallery, pool, camera)
@@ -117,7 +113,7 @@ def _flat_placement(tiny: Floats, gallery: Gallery, box: Floats | None) -> FlatP
     if not is_tiny or not 1 / _LARGEST_ASPECT_CHANGE < change < _LARGEST_ASPECT_CHANGE:
         raise InputError(
             f"{window.width}x{window.height} pixels cannot be a tiny version of the gallery's "
-            f"{columns}x{rows} crops; mark the face, framed as they are, with {option('box')}"
+            f"{columns}x{rows} crops; mark the face, framed as they are, with `box`"
         )
     return placement
 

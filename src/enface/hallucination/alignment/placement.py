@@ -9,8 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
-from enface.arrays import Floats, Image, Ints, Mask
-from enface.geometry.rigid import Pose
+from enface.core.arrays import Floats, Image, Ints, Mask
+from enface.face.geometry.rigid import Pose
 from enface.hallucination.gallery import heads
 from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.pictures import Window, resize, with_channels

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Image, Ints
-from enface.geometry.rigid import Pose
+from enface.core.arrays import Floats, Image, Ints
+from enface.face.geometry.rigid import Pose
 from enface.hallucination.alignment.placement import PosedPlacement, preview_scale
 from enface.hallucination.gallery import heads
 from enface.hallucination.gallery.store import Gallery

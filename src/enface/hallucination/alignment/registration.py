@@ -10,7 +10,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Image, Ints, kernel
+from enface.core.arrays import Floats, Image, Ints, kernel
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import enlarge, luma
 

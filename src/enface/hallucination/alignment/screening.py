@@ -5,7 +5,7 @@ import itertools
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Ints
+from enface.core.arrays import Floats, Ints
 from enface.hallucination.alignment.placement import Placement, preview_scale
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import luma, structure

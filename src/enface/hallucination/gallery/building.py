@@ -9,23 +9,22 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from enface.arrays import Image
+from enface.core.arrays import Image
+from enface.core.errors import InputError, NoFaceError
+from enface.core.files import PathLike, existing_folder
+from enface.core.progress import Progress, silent
+from enface.core.staging import reserved_file
+from enface.core.threads import map_ahead, usable_cores
 from enface.datasets.listing import VIDEO_SUFFIXES, list_files
 from enface.datasets.people import by_person
-from enface.errors import InputError, NoFaceError
-from enface.files import PathLike, existing_folder
+from enface.face.landmarks.finder import TooManyFacesError, find_faces
+from enface.face.shape.head import fit_face
+from enface.face.shape.model import shipped_model
 from enface.hallucination.gallery.heads import FACE_MM, make_head
 from enface.hallucination.gallery.stills import pick_stills
 from enface.hallucination.gallery.store import Gallery, pack_head
 from enface.hallucination.pictures import with_channels
-from enface.landmarks.finder import TooManyFacesError, find_faces
 from enface.media.image import as_rgb, is_image, read_image
-from enface.progress import Progress, silent
-from enface.shape.head import fit_face
-from enface.shape.model import shipped_model
-from enface.spelling import option
-from enface.staging import reserved_file
-from enface.threads import map_ahead, usable_cores
 
 logger = logging.getLogger(__name__)
 
@@ -125,8 +124,7 @@ def _read_all(
         raise InputError(f"{folder}: no video shows a large, clear face that is turned little")
     if not parts:
         raise InputError(
-            f"{folder}: none of its photos can be used; for ready crops, use "
-            f"{option('aligned', True)}"
+            f"{folder}: none of its photos can be used; for ready crops, use `aligned=True`"
         )
     return parts, skipped
 
@@ -175,7 +173,7 @@ def _stack(folder: Path, crops: dict[str, Image]) -> Image:
         if crop.shape[:2] != usual:
             raise InputError(
                 f"{folder / name}: is {crop.shape[1]}x{crop.shape[0]}, but {count} of the crops "
-                f"are {usual[1]}x{usual[0]}; {option('aligned', True)} needs one size"
+                f"are {usual[1]}x{usual[0]}; `aligned=True` needs one size"
             )
     channels = max(crop.shape[2] for crop in crops.values())
     return np.stack([with_channels(crop, channels) for crop in crops.values()])

@@ -13,12 +13,12 @@ from typing import cast
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Image, Ints
-from enface.geometry.raster import rasterize
-from enface.geometry.rigid import Pose
-from enface.geometry.sampling import sample_affine
+from enface.core.arrays import Floats, Image, Ints
+from enface.face.geometry.raster import rasterize
+from enface.face.geometry.rigid import Pose
+from enface.face.geometry.sampling import sample_affine
+from enface.face.shape.model import shipped_model
 from enface.hallucination.pictures import luma, resize, to_bytes
-from enface.shape.model import shipped_model
 
 FACE_MM = 160.0
 """From the top of the forehead to the chin."""

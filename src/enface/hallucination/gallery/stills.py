@@ -6,12 +6,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Image, Ints, evenly_spread
-from enface.errors import InputError
-from enface.frontal.clip import Clip
-from enface.geometry.sampling import Picture, sample_affine
+from enface.clip import Clip
+from enface.core.arrays import Floats, Image, Ints, Picture, evenly_spread
+from enface.core.errors import InputError
+from enface.face.geometry.sampling import sample_affine
+from enface.face.landmarks.crop import Crop
 from enface.hallucination.gallery.heads import FACE_MM
-from enface.landmarks.crop import Crop
 
 _STILLS, _CANDIDATES = 24, 400
 # Close-ups count: frames in which the face has this share of its largest size.

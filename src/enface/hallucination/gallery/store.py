@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from enface.arrays import Image, Ints
-from enface.errors import InputError
-from enface.files import PathLike
+from enface.core.arrays import Image, Ints
+from enface.core.errors import InputError
+from enface.core.files import PathLike
+from enface.core.storage import load_arrays, save_arrays
 from enface.hallucination.gallery.heads import BINS, GRID, THUMBNAIL, Head
-from enface.storage import load_arrays, save_arrays
 
 FORMAT_VERSION = 1
 # A small part of the raw size, with an error far below that of any restoration.

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats
-from enface.errors import InputError, UsageError
+from enface.core.arrays import Floats
+from enface.core.errors import InputError, UsageError
 from enface.hallucination.imaging.camera import Camera
 from enface.media.image import is_image, read_image
-from enface.spelling import option
 
 Blur = float | str | Path | Floats | None
 MIN_SCALE, MAX_SCALE = 2, 16
@@ -30,7 +29,7 @@ def make_camera(scale: int, blur: Blur = None) -> Camera:
     """
     if not isinstance(scale, int | np.integer) or not MIN_SCALE <= scale <= MAX_SCALE:
         raise UsageError(
-            f"{option('scale')} must be a whole number from {MIN_SCALE} to {MAX_SCALE}, not {scale}"
+            f"`scale` must be a whole number from {MIN_SCALE} to {MAX_SCALE}, not {scale}"
         )
     scale = int(scale)
     if isinstance(blur, np.ndarray):
@@ -56,13 +55,11 @@ def _size(text: str, blur: Blur, low: float, high: float) -> float:
         size = float(text.replace(",", "."))
     except ValueError:
         raise UsageError(
-            f"{option('blur')} must be a number, box:N, bicubic or a picture of the kernel, not "
-            f"{blur!r}"
+            f"`blur` must be a number, box:N, bicubic or a picture of the kernel, not {blur!r}"
         ) from None
     if not low <= size <= high:
         raise UsageError(
-            f"at this scale the size of {option('blur')} must be from {low:g} to {high:g}, not "
-            f"{text}"
+            f"at this scale the size of `blur` must be from {low:g} to {high:g}, not {text}"
         )
     return size
 

@@ -8,7 +8,7 @@ from typing import Self, cast
 import cv2
 import numpy as np
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 from enface.hallucination.pictures import Pixels
 
 

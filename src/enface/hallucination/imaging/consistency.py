@@ -13,7 +13,7 @@ import numpy as np
 import scipy.fft
 import scipy.sparse.linalg
 
-from enface.arrays import Floats, Image
+from enface.core.arrays import Floats, Image
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import Window, to_bytes
 

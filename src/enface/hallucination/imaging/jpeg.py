@@ -7,8 +7,8 @@ import numpy as np
 import PIL.Image
 import PIL.JpegImagePlugin
 
-from enface.arrays import Floats, Image
-from enface.files import PathLike
+from enface.core.arrays import Floats, Image
+from enface.core.files import PathLike
 
 # Off the grid of 8x8 blocks, a second compression does fresh harm.
 _OFFSET = 3

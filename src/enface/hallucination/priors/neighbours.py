@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enface.arrays import Floats, Image, Ints, Mask, kernel
+from enface.core.arrays import Floats, Image, Ints, Mask, kernel
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import enlarge, luma
 

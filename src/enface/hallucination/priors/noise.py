@@ -7,7 +7,7 @@ strong in flat patches as in busy ones.
 
 import numpy as np
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import luma
 from enface.hallucination.priors.patches import TAPER, Match

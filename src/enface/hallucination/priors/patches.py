@@ -9,7 +9,7 @@ people share each patch, and only what faces have in common is left. The constan
 import cv2
 import numpy as np
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 from enface.hallucination.alignment.dictionary import Dictionary
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.imaging.consistency import XStep

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from enface.arrays import Floats, Ints
+from enface.core.arrays import Floats, Ints
 from enface.hallucination.alignment.dictionary import Dictionary, align_all, align_best
 from enface.hallucination.alignment.placement import Placement
 from enface.hallucination.imaging.camera import Camera

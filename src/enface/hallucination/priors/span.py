@@ -9,7 +9,7 @@ the tuning probes of ORL, and on Yale B's subjects 20 to 29.
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 from enface.hallucination.imaging.consistency import XStep
 from enface.hallucination.pictures import luma
 from enface.hallucination.priors.patches import Match

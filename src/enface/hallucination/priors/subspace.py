@@ -7,7 +7,7 @@ import warnings
 
 import numpy as np
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 from enface.hallucination.alignment.dictionary import Dictionary
 from enface.hallucination.imaging.consistency import XStep
 from enface.hallucination.pictures import luma

@@ -12,7 +12,7 @@ from itertools import islice
 import av
 import numpy as np
 
-from enface.arrays import Floats, Image
+from enface.core.arrays import Floats, Image
 from enface.media.container import open_input, picture_stream
 from enface.media.sequence import Animation
 from enface.media.video import Video

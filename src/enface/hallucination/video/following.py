@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from enface.arrays import Floats, Ints
-from enface.errors import NoFaceError
+from enface.core.arrays import Floats, Ints
+from enface.core.errors import NoFaceError
 from enface.hallucination.alignment.hints import Hint
 from enface.hallucination.alignment.locate import LARGEST_FACE, LEAST_EVIDENCE, locate
 from enface.hallucination.alignment.placement import Placement, PosedPlacement

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Image
+from enface.core.arrays import Floats, Image
 from enface.hallucination.alignment.placement import PosedPlacement
 from enface.hallucination.gallery import heads
 from enface.hallucination.imaging.camera import Camera

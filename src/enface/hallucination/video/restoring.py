@@ -8,8 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats, Image
-from enface.errors import InputError, NoFaceError
+from enface.core.arrays import Floats, Image
+from enface.core.errors import InputError, NoFaceError
+from enface.core.progress import Progress
+from enface.core.staging import staged_file
+from enface.core.threads import map_ahead, usable_cores
 from enface.hallucination.alignment.dictionary import align_views
 from enface.hallucination.alignment.hints import Hint
 from enface.hallucination.gallery.store import Gallery
@@ -23,10 +26,6 @@ from enface.hallucination.video.following import FollowedFace, follow
 from enface.hallucination.video.fusion import REACH_FRAMES, Draft, fuse
 from enface.media.video import MAX_FRAME_PIXELS, Video
 from enface.media.writer import VideoWriter
-from enface.progress import Progress
-from enface.spelling import option
-from enface.staging import staged_file
-from enface.threads import map_ahead, usable_cores
 
 # The neighbouring frames make up for the views that a still picture would draw on.
 _VIEWS, _PATCH_NEIGHBOURS, _MIXED_PHOTOS = 15, 40, 8
@@ -79,8 +78,7 @@ def restore_video(
             progress("restoring frames", done, video.expected_frames)
         if not faces:
             raise NoFaceError(
-                f"{video.path}: no tiny face was found; mark one in the first frame with "
-                f"{option('box')}"
+                f"{video.path}: no tiny face was found; mark one in the first frame with `box`"
             )
     return list(faces.values())
 

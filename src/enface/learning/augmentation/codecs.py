@@ -3,7 +3,7 @@
 import av
 import numpy as np
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 from enface.datasets.sounds import SAMPLE_RATE
 
 # Each encoder's decoder, quickest options, range of bit rates, and delay in samples at 16 kHz.

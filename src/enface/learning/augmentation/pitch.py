@@ -5,7 +5,7 @@ import scipy.fft
 import scipy.signal
 from numpy.lib.stride_tricks import sliding_window_view
 
-from enface.arrays import Floats, Ints, Mask, kernel
+from enface.core.arrays import Floats, Ints, Mask, kernel
 from enface.datasets.sounds import SAMPLE_RATE
 
 _SHORTEST, _LONGEST = SAMPLE_RATE // 350, SAMPLE_RATE // 65

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from enface.arrays import Floats
+from enface.core.arrays import Floats
 from enface.lipreading.vocabulary import BLANK
 
 

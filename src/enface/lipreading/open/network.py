@@ -6,7 +6,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from enface.arrays import Image
+from enface.core.arrays import Image
+from enface.face.render.settings import AUTO_AVSR_ZOOM, RECIPE_CENTRING, ViewSettings
 from enface.learning.store import StoredModel
 from enface.lipreading.framing import Framing
 from enface.lipreading.layers import ACTIVATIONS, STEM_FRAMES, ResidualBlock, Stem
@@ -14,7 +15,6 @@ from enface.lipreading.network import DESIGNS
 from enface.lipreading.open.attention import layer_norm, sinusoids
 from enface.lipreading.open.conformer import ConformerBlock
 from enface.lipreading.open.decoder import Decoder
-from enface.render.settings import AUTO_AVSR_ZOOM, RECIPE_CENTRING, ViewSettings
 
 _CHANNELS = (64, 64, 64, 128, 128, 256, 256, 512, 512)
 _FRAMES_AT_ONCE = 32

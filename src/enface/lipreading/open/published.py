@@ -7,12 +7,11 @@ from collections.abc import Iterator, Mapping
 import torch
 from torch import Tensor
 
-from enface.datasets.tokenizer import Units
-from enface.errors import InputError
-from enface.files import PathLike
+from enface.core.errors import InputError
+from enface.core.files import PathLike
 from enface.lipreading.checkpoints import converted, trunk_names
 from enface.lipreading.open.network import OpenReader
-from enface.spelling import option
+from enface.text.tokenizer import Units
 
 _ATTENTION = {"query": "linear_q", "key": "linear_k", "value": "linear_v", "out": "linear_out"}
 _CONVOLUTION = {
@@ -29,7 +28,7 @@ def load_open(path: PathLike, state: Mapping[str, Tensor], units: Units) -> Open
         classes, width = state["ctc.ctc_lo.weight"].shape
         if classes != len(units.names) + 2:
             raise InputError(
-                f"{path}: has {classes - 2} units, but {option('tokenizer')} has "
+                f"{path}: has {classes - 2} units, but `tokenizer` has "
                 f"{len(units.names)}; give the one that it was trained with"
             )
         first = "encoder.encoders.0"

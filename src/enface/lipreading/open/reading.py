@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import torch
 
-from enface.arrays import Image
-from enface.datasets.mouths import FPS
+from enface.core.arrays import Image
+from enface.face.render.views import FPS
 from enface.lipreading.decoding import Word
 from enface.lipreading.open.alignment import token_frames
 from enface.lipreading.open.network import OpenReader

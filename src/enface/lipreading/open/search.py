@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from enface.arrays import Floats, Ints
+from enface.core.arrays import Floats, Ints
 from enface.lipreading.open.decoder import Decoder
 from enface.lipreading.vocabulary import BLANK
 

@@ -14,16 +14,16 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint as recomputed
 
-from enface.arrays import Ints
+from enface.core.arrays import Ints
+from enface.core.progress import Progress
+from enface.core.spool import Spool
 from enface.datasets.example import Example
 from enface.datasets.mouths import read_mouths
-from enface.datasets.tokenizer import Units, load_pieces
 from enface.learning import loop
 from enface.learning.checkpoint import Check
 from enface.lipreading.open.network import Adapters, OpenReader
 from enface.lipreading.open.search import CTC_WEIGHT
-from enface.progress import Progress
-from enface.spool import Spool
+from enface.text.tokenizer import Units, load_pieces
 
 ADAPTED_BLOCKS = 4
 _LABEL_SMOOTHING = 0.1

@@ -10,21 +10,20 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from enface.choices import parse_name
+from enface.core.choices import parse_name
+from enface.core.errors import InputError, UsageError
+from enface.core.files import PathLike, existing_file
+from enface.core.progress import Progress, silent
+from enface.core.staging import reserved_file
 from enface.datasets.example import Example
-from enface.datasets.mouths import FPS
 from enface.datasets.prepared import PreparedCorpus, open_corpus
 from enface.datasets.splits import training_and_validation
-from enface.datasets.words import WORD_WINDOW
-from enface.errors import InputError, UsageError
-from enface.files import PathLike, existing_file
+from enface.face.render.settings import Method
+from enface.face.render.views import FPS
 from enface.learning.extra import require_speech_extra
 from enface.lipreading.framing import MAX_WINDOW
 from enface.media.video import Video
-from enface.progress import Progress, silent
-from enface.render.settings import Method
-from enface.spelling import option
-from enface.staging import reserved_file
+from enface.text.words import WORD_WINDOW
 
 if TYPE_CHECKING:
     from enface.learning.checkpoint import Check
@@ -103,7 +102,7 @@ def train_lipread(
     counts = {"epochs": epochs, "batch_size": batch_size, "patience": patience}
     for name, value in {**counts, "learning_rate": learning_rate}.items():
         if value is not None and not value > 0:
-            raise UsageError(f"{option(name)} must be above 0, not {value}")
+            raise UsageError(f"`{name}` must be above 0, not {value}")
     if is_checkpoint(output):
         raise UsageError(f"{output}: the model is a safetensors file; name it *.safetensors")
     loop.choose_device(device)
@@ -113,7 +112,7 @@ def train_lipread(
         if isinstance(earlier, OpenReader) and (network or width or units or timings):
             raise UsageError(
                 f"{start_from}: is adapted as it is, from transcripts alone; leave out "
-                f"{', '.join(map(option, ('network', 'width', 'units', 'timings')))}"
+                "`network`, `width`, `units` and `timings`"
             )
         training, validation = _split(prepared, timings)
         steps_an_epoch = math.ceil(len(training) / batch_size)
@@ -186,7 +185,7 @@ def _split(corpus: PreparedCorpus, timings: PathLike | None) -> tuple[list[Examp
     if not clips:
         raise InputError(
             f"{root}: no clip in the train or val split has a transcript; "
-            f"prepare it with a table of {option('transcripts')}"
+            f"prepare it with a table of `transcripts`"
         )
     if untold := len(listed) - len(clips):
         logger.warning("%s: leaving out %d clips that have no transcript", root, untold)

@@ -7,7 +7,7 @@ for the faces, lights and cameras that a small corpus lacks.
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Image
+from enface.core.arrays import Floats, Image
 from enface.lipreading.framing import Framing
 
 _SHIFT_PIXELS = 4.0

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from enface.arrays import Floats, Image, Ints
+from enface.core.arrays import Floats, Image, Ints
+from enface.core.errors import InputError
 from enface.datasets.example import Example
 from enface.datasets.mouths import read_mouths
 from enface.datasets.timings import check_within
-from enface.errors import InputError
 from enface.learning.loop import epoch_indices
 from enface.lipreading.framing import MAX_WINDOW
 from enface.lipreading.inference import take_frames

@@ -6,15 +6,14 @@ from typing import Any
 import torch
 from torch import nn
 
-from enface.choices import parse_name
+from enface.core.choices import parse_name
+from enface.core.errors import UsageError
+from enface.core.files import PathLike
 from enface.datasets.example import Example
-from enface.errors import UsageError
-from enface.files import PathLike
 from enface.lipreading.checkpoints import is_checkpoint
 from enface.lipreading.loading import Reader, load_checkpoint, load_reader
 from enface.lipreading.network import DESIGNS, LipReader
 from enface.lipreading.vocabulary import SPACE, find_grammar
-from enface.spelling import option
 
 # Past this, most words are too rare to be learned as wholes.
 _MOST_WORD_UNITS = 1000
@@ -39,14 +38,11 @@ def choose_design(
     """The settings of the body."""
     if earlier:
         if network or width:
-            raise UsageError(
-                f"{option('start_from')} fixes the network, so leave out {option('network')} and "
-                f"{option('width')}"
-            )
+            raise UsageError("`start_from` fixes the network, so leave out `network` and `width`")
         return {name: earlier.settings[name] for name in DESIGNS["full"]}
     design = DESIGNS[parse_name(network or "small", DESIGNS, parameter="network")]
     if width is not None and not 1 / 32 <= width <= 2:
-        raise UsageError(f"{option('width')} must be between 1/32 and 2, not {width}")
+        raise UsageError(f"`width` must be between 1/32 and 2, not {width}")
     return design | {"width": width or design["width"]}
 
 
@@ -59,10 +55,7 @@ def choose_heads(
     if units is None and not is_timed and all(len(sentence) == 1 for sentence in sentences):
         return {"words": earlier.words if earlier and set(words) <= set(earlier.words) else words}
     if is_timed and units == "letters":
-        raise UsageError(
-            f"{option('timings')} are those of whole words, so they go with "
-            f"{option('units', 'words')}"
-        )
+        raise UsageError("`timings` are those of whole words, so they go with `units='words'`")
     spelled = units == "letters" or (not units and not is_timed and len(words) > _MOST_WORD_UNITS)
     names = sorted({*"".join(words), SPACE}) if spelled else words
     grammar = [] if spelled else find_grammar(sentences)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from enface.arrays import Image
+from enface.core.arrays import Image
 from enface.datasets.example import Example
 from enface.learning.loop import Batch
 from enface.lipreading.decoding import decode, word_errors

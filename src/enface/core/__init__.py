@@ -1,0 +1,1 @@
+"""What all else uses: errors, arrays, threads, paths, staging, versioned files and tables."""

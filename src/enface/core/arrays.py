@@ -1,0 +1,52 @@
+"""Names for the array types, the decorator for compiled kernels, and two small helpers."""
+
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enface.core.cache import temporary_cache
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+Image = NDArray[np.uint8]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Picture(Protocol):
+    """An image array, or a video frame that converts only the region that is sliced from it.
+
+    A frame may also offer `halved(rows, columns)`: a region's 2x2 means, at a quarter of the cost.
+    """
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, region: tuple[slice, slice], /) -> Image: ...
+
+
+def evenly_spread(count: int, most: int) -> Ints:
+    """Up to `most` of the numbers below `count`, from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def kernel(function: Function) -> Function:
+    """Compile with Numba: cached on disk, and free of the GIL so that threads overlap."""
+    import numba
+
+    # Reordering lets sums use SIMD. Full fastmath would also assume that NaN never occurs.
+    reorder: Any = {"reassoc", "contract", "arcp", "nsz"}
+    compile_ = numba.njit(cache=True, nogil=True, fastmath=reorder, error_model="numpy")
+    try:
+        return cast(Function, compile_(function))
+    except RuntimeError:  # neither the installation nor a home can hold Numba's cache
+        numba.config.CACHE_DIR = str(temporary_cache())  # type: ignore[attr-defined]
+        return cast(Function, compile_(function))
+
+
+def ramp(values: Floats | float, zero: float, one: float) -> Floats:
+    """0 at `zero`, 1 at `one`, linear between and level outside."""
+    return np.minimum(np.maximum((values - zero) / (one - zero), 0), 1)

@@ -1,0 +1,136 @@
+"""Tables that users supply (transcripts, pairs, labels), however saved, and those we print."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import chardet
+
+from enface.core.errors import InputError
+from enface.core.files import PathLike, existing_file
+
+# What Excel and Notepad write. Among all code pages, a short text is often taken for the wrong one.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
+_SEPARATORS = "\t,;|"
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", " ")
+
+
+class NoHeaderError(InputError):
+    """The table is not of the kind that was expected."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row's cells by lower-case column name, and `where` it is, for messages."""
+
+    cells: dict[str, str]
+    where: str
+    folder: Path
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def path(self, column: str) -> Path:
+        """A cell as a path, with either kind of slash, relative to the table's folder."""
+        if not self[column]:
+            raise InputError(f"{self.where}: the {column} is missing")
+        return self.folder / self[column].replace("\\", "/")
+
+    def number(self, column: str) -> float:
+        """A cell as a finite number, with a decimal point or a decimal comma."""
+        text = self[column].replace(",", ".").replace("−", "-")
+        try:
+            if abs(value := float(text)) < float("inf"):
+                return value
+        except ValueError:
+            pass
+        raise InputError(f"{self.where}: {column} must be a number, not {self[column]!r}")
+
+
+def read_text(path: Path) -> str:
+    """A text file in UTF-8, UTF-16 or Windows-1252, with `\\n` for its line ends."""
+    content = path.read_bytes()
+    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)[
+        "encoding"
+    ]
+    if encoding is None:
+        raise InputError(f"{path}: is not a text file")
+    return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
+
+
+def read_table(
+    path: PathLike,
+    columns: Sequence[str | tuple[str, ...]],
+    optional: Sequence[tuple[str, ...]] = (),
+) -> list[Row]:
+    """Read a table whose header names `columns`; a tuple gives one column's other names.
+
+    The encoding, the separator, letter case, spaces around cells, empty rows and titles above the
+    header make no difference. `optional` columns are renamed in the same way, but may be absent.
+    """
+    path = existing_file(path)
+    choices = [(column,) if isinstance(column, str) else column for column in columns]
+    lines = read_text(path).split("\n")
+    for skipped, line in enumerate(lines[:50]):
+        for separator in _SEPARATORS:
+            cells = next(csv.reader([line[:10_000]], delimiter=separator))
+            header = _header(cells, [*choices, *optional])
+            if all(names[0] in header for names in choices):
+                return _rows(path, lines, skipped + 1, header, separator)
+    wanted = ", ".join(names[0] for names in choices)
+    raise NoHeaderError(f"{path}: no header row names the columns {wanted}")
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """An aligned table, as `evaluate` prints them."""
+    lines = [[cell.replace("|", r"\|") for cell in row] for row in (header, *rows)]
+    widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def inert(text: str, guard: str = "'") -> str:
+    """A cell that a spreadsheet will not take for a formula."""
+    return guard + text if text.startswith(_FORMULA_STARTS) else text
+
+
+def _header(cells: list[str], choices: list[tuple[str, ...]]) -> list[str]:
+    header = ["_".join(re.findall(r'[^\s"()\[\]_-]+', cell.lower())) for cell in cells]
+    for names in choices:
+        if given := next((name for name in names if name in header), None):
+            header[header.index(given)] = names[0]
+    return header
+
+
+def _unquoted(cell: str) -> str:
+    quoted = re.fullmatch(r'"((?:[^"]|"")*)"', cell.strip())
+    return quoted[1].replace('""', '"') if quoted else cell
+
+
+def _rows(path: Path, lines: list[str], first: int, header: list[str], separator: str) -> list[Row]:
+    if twice := next((name for name in header if name and header.count(name) > 1), None):
+        raise InputError(f"{path}: two columns are named {twice}")
+    body = io.StringIO("\n".join(lines[first:]))
+    # Corpora write tab-separated text with bare quotation marks; spreadsheets quote whole cells.
+    quoting: Literal[0, 3] = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+    reader = csv.reader(
+        body, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
+    )
+    rows = []
+    try:
+        for cells in reader:
+            where = f"{path}, line {first + reader.line_num}"
+            cells = [(_unquoted(cell) if separator == "\t" else cell).strip() for cell in cells]
+            if any(cells[len(header) :]):
+                raise InputError(
+                    f"{where}: more cells than the header has; quote any {separator!r}"
+                )
+            if any(cells):
+                rows.append(Row(dict(zip(header, cells, strict=False)), where, path.parent))
+    except csv.Error as error:
+        raise InputError(f"{path}, line {first + reader.line_num}: {error}") from error
+    return rows

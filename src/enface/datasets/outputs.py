@@ -1,0 +1,21 @@
+"""The outputs of `frontalize` and of a corpus's clips, and their files' names."""
+
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+Output = Literal["mouth", "face", "pose", "track", "preview", "lips", "openface"]
+OUTPUTS: tuple[Output, ...] = get_args(Output)
+DEFAULT_OUTPUTS: tuple[Output, ...] = ("mouth", "face", "pose", "track")
+PICTURES = ("mouth", "face", "preview")
+_OTHERS = {"pose": "pose.csv", "track": "track.npz", "lips": "lips.png", "openface": "openface.csv"}
+OPENFACE_HEADER = (
+    "frame,face_id,timestamp,confidence,success,pose_Tx,pose_Ty,pose_Tz,pose_Rx,pose_Ry,pose_Rz"
+)
+
+SIGNATURE = "enface frontalize"
+"""Written into each video and picture, so that a later run can tell it from a user's own."""
+
+
+def file_names(outputs: Sequence[str], *, photo: bool) -> dict[str, str]:
+    """The file name of each output."""
+    return {name: _OTHERS.get(name, f"{name}.{'png' if photo else 'mp4'}") for name in outputs}

@@ -1,0 +1,28 @@
+"""Whether there are lips where the network puts them, by what all lips have in any skin.
+
+From above the mouth to below it, brightness and redness both vary. Likeness to an average mouth
+would not do: it takes a moustache on dark skin for a cover.
+"""
+
+import cv2
+import numpy as np
+
+from enface.face.landmarks.mesh import FaceMesh
+
+_UPPER, _LOWER = np.array([39, 37, 0, 267, 269]), np.array([181, 84, 17, 314, 405])
+_BROW = np.array([9, 151, 108, 337, 168, 6, 8])
+_DOWN_THE_MOUTH = np.linspace(-0.4, 1.4, 19, dtype=np.float32)[:, None, None]
+# Set on the real clips for choosing, GRID, ORL and Pointing'04, under painted masks. A mask has
+# one redness all the way down, and either one brightness or less redness than the brow.
+_ONE_REDNESS, _ONE_BRIGHTNESS, _PALER = 0.06, 0.23, -0.06
+
+
+def looks_masked(face: FaceMesh) -> bool:
+    upper, lower = face.view_points[_UPPER], face.view_points[_LOWER]
+    lines = cv2.remap(face.view, upper + _DOWN_THE_MOUTH * (lower - upper), None, cv2.INTER_LINEAR)
+    brow = cv2.remap(face.view, face.view_points[None, _BROW], None, cv2.INTER_LINEAR)
+    red, green, blue = np.vstack([brow.mean(axis=1), lines.mean(axis=1)]).T
+    redness, brightness = (red - green) / (red + green + 20), (red + green + blue)[1:]
+    is_flat = np.ptp(brightness) < _ONE_BRIGHTNESS * (brightness.mean() + 30)
+    is_pale = redness[1:].max() - redness[0] < _PALER
+    return bool(np.ptp(redness[1:]) < _ONE_REDNESS and (is_flat or is_pale))

@@ -1,0 +1,66 @@
+"""Lengths that describe the lips. Unlike pixels, they mean the same on every face.
+
+Phoneticians get them in millimetres, and the speech models get eight, on one scale.
+"""
+
+import numpy as np
+
+from enface.core.arrays import Floats
+from enface.face.geometry.rigid import fit_similarity_2d
+from enface.face.landmarks.indices import CROP_POINTS, INNER_LIPS, lip_opening, lip_width
+from enface.face.tracking.tracks import Track
+
+_ACROSS, _DOWN = 0, 1
+NOSE_BASE = [2, 97, 326]
+_CHIN, _UPPER_LIP, _LOWER_LIP = [152, 175, 199], [0, 37, 267], [17, 84, 314]
+# The axis, the mesh points measured from and to, and how many millimetres it varies in speech.
+_MEASURES = [
+    (_DOWN, [13, 82, 312], [14, 87, 317], 2.5),  # the gap between the lips
+    (_DOWN, _UPPER_LIP, _LOWER_LIP, 2.5),  # the height of the mouth
+    (_DOWN, NOSE_BASE, _CHIN, 2.0),  # the drop of the jaw
+    (_DOWN, NOSE_BASE, [14, 87, 317], 2.0),  # of the lower lip
+    (_DOWN, [13, 82, 312], NOSE_BASE, 1.0),  # the lift of the upper lip
+    (_ACROSS, [61, 78], [291, 308], 2.0),  # the width of the mouth
+    (_DOWN, [13, 312, 17, 314], [0, 267, 14, 317], 0.5),  # how thin the lips are
+    (_DOWN, [80, 310], [88, 318], 1.5),  # the gap near the corners
+]
+LIP_MEASURES = len(_MEASURES)
+FROM_REST = ("jaw", "upper_lip", "lower_lip")
+
+
+def lip_measures(points: Floats) -> Floats:
+    """(t, 8) measures, each varying by about one, from (t, 468, 2 or 3) upright millimetres."""
+    columns = [
+        (points[:, end, axis].mean(axis=1) - points[:, start, axis].mean(axis=1)) / spread
+        for axis, start, end, spread in _MEASURES
+    ]
+    return np.stack(columns, axis=1, dtype=np.float32)
+
+
+def lip_lengths(points: Floats) -> dict[str, Floats]:
+    """The manual's measures of pose-free (t, 468, 3) points. `FROM_REST` are not yet from rest."""
+    x, y = points[..., _ACROSS], points[..., _DOWN]
+    nose, chin, upper, lower = (
+        y[:, part].mean(axis=1) for part in (NOSE_BASE, _CHIN, _UPPER_LIP, _LOWER_LIP)
+    )
+    inner_x, inner_y = x[:, INNER_LIPS], y[:, INNER_LIPS]
+    twice_area = inner_x * np.roll(inner_y, -1, axis=1) - np.roll(inner_x, -1, axis=1) * inner_y
+    return {
+        "opening": lip_opening(points),
+        "width": lip_width(points),
+        "jaw": chin - nose,
+        "height": y[:, 17] - y[:, 0],
+        "area": np.maximum(twice_area.sum(axis=1) / 2, 0),
+        "upper_lip": nose - upper,
+        "lower_lip": lower - nose,
+        "asymmetry": y[:, 291] - y[:, 61],
+    }
+
+
+def flattened(track: Track, shape: Floats) -> Floats:
+    """The picture's own landmarks, under the 2D similarity that best carries them onto `shape`."""
+    points = track.image_landmarks[..., :2].copy()
+    for frame in np.flatnonzero(track.found):
+        to_shape = fit_similarity_2d(points[frame, CROP_POINTS], shape[CROP_POINTS, :2])
+        points[frame] = points[frame] @ to_shape[:2, :2].T + to_shape[:2, 2]
+    return points

@@ -1,0 +1,113 @@
+"""Keeping the pixels around each face, so that rendering need not decode the video again."""
+
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from enface.core.arrays import Floats, Image, Picture
+from enface.face.landmarks.crop import Crop
+from enface.media.planar import PlanarPicture
+
+# On disk. It holds two minutes of a face that is a third as high as a 720p frame.
+_MOST_BYTES = 2**30
+# The face view lies within this many sides of the network's crop, unless the head is tilted far.
+_SIDES = 1.1
+
+
+class _Cutting(NamedTuple):
+    rows: slice
+    columns: slice
+    position: int
+    length: int
+    gains: Floats
+
+    def holds(self, rows: slice, columns: slice) -> bool:
+        pairs = ((self.rows, rows), (self.columns, columns))
+        return all(own.start <= asked.start and asked.stop <= own.stop for own, asked in pairs)
+
+
+class FaceStore:
+    """`is_complete` until a face could not be kept."""
+
+    def __init__(self) -> None:
+        self.is_complete = True
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._cuttings: dict[int, list[_Cutting]] = {}
+        self._bytes, self._lock = 0, threading.Lock()
+
+    def add(self, index: int, picture: Picture, crop: Crop) -> None:
+        if not (
+            self.is_complete and isinstance(picture, PlanarPicture) and self._bytes < _MOST_BYTES
+        ):
+            self.close()
+            return
+        reach = _SIDES * crop.side / 2
+        rows, columns = (
+            slice(*(int(min(max(middle + way, 0), size)) // 2 * 2 for way in (-reach, reach)))
+            for middle, size in zip((crop.y, crop.x), picture.shape, strict=False)
+        )
+        samples = picture.packed(rows, columns)
+        try:
+            self._file.write(samples)
+            self._file.flush()
+        except OSError:  # no room; decoding again needs none
+            self.close()
+            return
+        cutting = _Cutting(rows, columns, self._bytes, len(samples), picture.gains)
+        self._cuttings.setdefault(index, []).append(cutting)
+        self._bytes += len(samples)
+
+    def picture(
+        self, index: int, shape: tuple[int, int], whole: Callable[[int], Picture]
+    ) -> Picture:
+        """A frame's picture, exactly as `whole` gives it. That is asked for pixels not kept."""
+        return _StoredPicture(self, whole, index, shape)
+
+    def region(
+        self, index: int, rows: slice, columns: slice
+    ) -> tuple[PlanarPicture, slice, slice] | None:
+        """A kept picture that holds a region of a frame, and the region within it."""
+        for kept in self._cuttings.get(index, ()):
+            if kept.holds(rows, columns):
+                with self._lock:
+                    self._file.seek(kept.position)
+                    samples = self._file.read(kept.length)
+                top, left = kept.rows.start, kept.columns.start
+                shape = (kept.rows.stop - top, kept.columns.stop - left)
+                return (
+                    PlanarPicture.unpacked(samples, shape, kept.gains),
+                    slice(rows.start - top, rows.stop - top),
+                    slice(columns.start - left, columns.stop - left),
+                )
+        return None
+
+    def close(self) -> None:
+        """Delete the file."""
+        self.is_complete = False
+        self._cuttings.clear()
+        with suppress(OSError):  # on a full disk, closing tries the failed write again
+            self._file.close()
+
+
+class _StoredPicture:
+    def __init__(
+        self, store: FaceStore, whole: Callable[[int], Picture], index: int, shape: tuple[int, int]
+    ) -> None:
+        self.shape: tuple[int, ...] = (*shape, 3)
+        self._store, self._whole, self._index = store, whole, index
+
+    def __getitem__(self, region: tuple[slice, slice], /) -> Image:
+        picture, rows, columns = self._holding(*region)
+        return picture[rows, columns]
+
+    def halved(self, rows: slice, columns: slice) -> Image:
+        picture, rows, columns = self._holding(rows, columns)
+        assert isinstance(picture, PlanarPicture)
+        return picture.halved(rows, columns)
+
+    def _holding(self, rows: slice, columns: slice) -> tuple[Picture, slice, slice]:
+        rows, columns = slice(*rows.indices(self.shape[0])), slice(*columns.indices(self.shape[1]))
+        kept = self._store.region(self._index, rows, columns)
+        return kept or (self._whole(self._index), rows, columns)

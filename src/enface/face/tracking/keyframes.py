@@ -1,0 +1,59 @@
+"""Small pictures of each face from each angle, kept during the first pass."""
+
+import math
+from array import array
+
+import numpy as np
+
+from enface.core.arrays import Image, Ints
+from enface.core.spool import Spool
+from enface.face.geometry.rigid import Pose
+from enface.face.geometry.sampling import sample_affine
+from enface.face.shape.turn import signed_yaw
+from enface.face.tracking.tracklet import Observation, Tracklet
+
+_SIDE, _MARGIN = 176, 1.15  # about the mouth view's resolution
+_YAW_STEP_DEGREES = 5
+# An angle is kept again after this long, so that a short excerpt has pictures of its own.
+_RENEWAL_SECONDS = 5.0
+_RECORD = np.dtype(
+    [("pixels", np.uint8, (_SIDE, _SIDE, 3)), ("corner", np.float64, 2), ("step", np.float64)]
+)
+
+
+class KeyframeStore:
+    """Keyframes in a temporary file, by the row of their observation."""
+
+    def __init__(self) -> None:
+        self._spool, self._rows = Spool(_RECORD), array("q")
+        self._last_kept: dict[tuple[Tracklet, int], float] = {}
+
+    def offer(self, row: int, seen: Observation, seconds: float) -> None:
+        """Keep a face if it was not lately kept at this yaw. Rows must rise."""
+        points = seen.mesh.points
+        angle = seen.tracklet, round(signed_yaw(points) / _YAW_STEP_DEGREES)
+        if seconds - self._last_kept.get(angle, -math.inf) < _RENEWAL_SECONDS:
+            return
+        self._last_kept[angle] = seconds
+        low, high = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
+        step = _MARGIN * float(max(high - low)) / _SIDE
+        corner = (low + high - step * _SIDE) / 2
+        to_picture = np.column_stack([step * np.eye(2), corner])
+        pixels = sample_affine(seen.picture, to_picture, (_SIDE, _SIDE))
+        self._spool.append(np.array((pixels, corner, step), _RECORD))
+        self._rows.append(row)
+
+    def among(self, rows: Ints) -> Ints:
+        """The places in `rows` of those that have a keyframe."""
+        return np.flatnonzero(np.isin(rows, self._rows))
+
+    def read(self, row: int, pose: Pose) -> tuple[Image, Pose]:
+        """A keyframe, and the head's `pose` in the frame as its pose in the keyframe."""
+        (record,) = self._spool.read(np.searchsorted(self._rows, [row]))
+        step, corner = float(record["step"]), np.append(record["corner"], 0)
+        moved = Pose(pose.scale / step, pose.rotation, (pose.translation - corner) / step)
+        return record["pixels"], moved
+
+    def close(self) -> None:
+        """Delete the file."""
+        self._spool.close()

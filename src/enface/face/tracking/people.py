@@ -1,0 +1,215 @@
+"""Joining tracklets into people."""
+
+import math
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from enface.core.arrays import Floats, Image
+from enface.face.landmarks.appearance import UPPER_FACE, unit
+from enface.face.tracking.shots import Shots
+from enface.face.tracking.tracklet import COLOUR_MEMORY, Snapshot, Tracklet
+
+# Likeness that makes two tracklets one person: on the whole, or across a short break in one place.
+# Set on GRID, on Pointing'04 and on the real clips for choosing, as are those below.
+_SAME_PERSON, _RESUMED = 0.62, 0.6
+_SHORT_BREAK_SECONDS, _NEAR_SIDES = 1.0, 0.5
+# The upper face alone says less, so it must be more alike: just above the most alike two people of
+# GRID, ORL and Pointing'04.
+_SAME_UPPER_FACE = 0.75
+# Colours that are more alike than usual add to the likeness, and others take from it.
+_USUAL_COLOURS, _COLOUR_WEIGHT = 0.6, 0.1
+# Within a scene, a face has stayed in place if it is back within so many seconds, sides and times
+# its size, with colours so alike at the break and in the seconds around it.
+_LONGEST_LOSS_SECONDS, _IN_PLACE_SIDES, _IN_PLACE_ZOOM = 10.0, 0.3, 1.35
+_COLOURS_AT_BREAK, _COLOURS_AROUND = 0.88, 0.78
+# After a longer loss someone else may have come. So many frontal frames of each would show that.
+_BRIEF_LOSS_SECONDS, _TELLING_FRAMES, _ANOTHER_FACE = 0.5, 8, 0.45
+# People who first appear this close in time are numbered from the left.
+_TOGETHER_SECONDS = 0.5
+# Someone seen for less than this, beside others who stay, is a false alarm or a blur.
+_GLIMPSE_SECONDS = 0.3
+_MOSTLY = 0.7
+
+
+class Person:
+    """One person's tracklets, in order of time."""
+
+    def __init__(self, first: Tracklet) -> None:
+        self.tracklets = [first]
+        # Sums over all tracklets but the last, which may still grow in a stream.
+        self._looks, self._colours = first.look_sum * 0, first.colour_sum * 0
+        self._late_colours, self._frontal_frames = first.colour_sum * 0, 0.0
+
+    def add(self, tracklet: Tracklet) -> None:
+        """Take a later tracklet as this person's."""
+        last = self.tracklets[-1]
+        self._looks += last.look_sum
+        self._colours += last.colour_sum
+        self._frontal_frames += last.frontal_frames
+        self._late_colours = self._recent_colours()
+        self.tracklets.append(tracklet)
+
+    def claim(self, later: "Person") -> float:
+        """How surely the tracklets of `later` are this person's too. Above zero, they are."""
+        last, first = self.tracklets[-1].last, later.tracklets[0].first
+        if last.index >= first.index:
+            return -1.0
+        margin = float(_margins(self.look[None], self.colours[None], later)[0])
+        is_near = _sides_apart(last, first) < _NEAR_SIDES
+        is_soon = first.time - last.time < _SHORT_BREAK_SECONDS
+        if is_near and is_soon and not later.tracklets[0].took_over:
+            margin = max(margin, last.look.likeness(first.look) - _RESUMED)
+        return margin
+
+    def stays_as(self, tracklet: Tracklet, shots: Shots) -> bool:
+        """Whether a tracklet carries on in this person's place, however the face has changed."""
+        before = self.tracklets[-1]
+        last, first = before.last, tracklet.first
+        is_in_place = (
+            0 < first.time - last.time < _LONGEST_LOSS_SECONDS
+            and _sides_apart(last, first) < _IN_PLACE_SIDES
+            and 1 / _IN_PLACE_ZOOM < first.size / last.size < _IN_PLACE_ZOOM
+            and shots.is_one_scene(last.time, first.time)
+            and last.look.colours @ first.look.colours > _COLOURS_AT_BREAK
+            and unit(self._recent_colours()) @ unit(tracklet.early_colours) > _COLOURS_AROUND
+        )
+        if not is_in_place or first.time - last.time < _BRIEF_LOSS_SECONDS:
+            return bool(is_in_place)
+        seen = min(self._frontal_frames + before.frontal_frames, tracklet.frontal_frames)
+        return seen < _TELLING_FRAMES or bool(self.look @ unit(tracklet.look_sum) > _ANOTHER_FACE)
+
+    @property
+    def look(self) -> Floats:
+        return unit(self._looks + self.tracklets[-1].look_sum)
+
+    @property
+    def colours(self) -> Floats:
+        return unit(self._colours + self.tracklets[-1].colour_sum)
+
+    def _recent_colours(self) -> Floats:
+        last = self.tracklets[-1]
+        return COLOUR_MEMORY**last.frames * self._late_colours + last.late_colours
+
+    @property
+    def x(self) -> float:
+        """The mean horizontal position."""
+        return sum(t.x_sum for t in self.tracklets) / sum(t.frames for t in self.tracklets)
+
+    @property
+    def area(self) -> float:
+        """How much of the picture the face fills, summed over the frames in which it is usable."""
+        return sum(tracklet.area for tracklet in self.tracklets)
+
+    @property
+    def seconds(self) -> float:
+        """The time in view."""
+        return sum(tracklet.last.time - tracklet.first.time for tracklet in self.tracklets)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The times of the first and the last frame that show the person."""
+        return self.tracklets[0].first.time, self.tracklets[-1].last.time
+
+    @property
+    def portrait(self) -> Image:
+        """A small, frontal picture of the face."""
+        jpeg = max(self.tracklets, key=lambda tracklet: tracklet.frontality).portrait
+        return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB))
+
+    def spans(
+        self, frame_seconds: float, *, bridged: float = _GLIMPSE_SECONDS
+    ) -> list[tuple[float, float]]:
+        """The start and end of each time in view. Losses shorter than `bridged` do not count."""
+        spans: list[tuple[float, float]] = []
+        for tracklet in self.tracklets:
+            start = tracklet.first.time
+            if spans and start - spans[-1][1] < bridged + frame_seconds / 2:
+                start, _ = spans.pop()
+            spans.append((start, tracklet.last.time + frame_seconds))
+        return spans
+
+
+def join_tracklets(tracklets: Iterable[Tracklet], shots: Shots | None = None) -> list[Person]:
+    """The people of a clip, in order of appearance; those who appear together, from the left."""
+    in_order = sorted(tracklets, key=lambda tracklet: tracklet.first.index)
+    people = _by_look(
+        [run for run in _by_place(in_order, shots or Shots()) if not _is_made_up(run)]
+    )
+    longest = max((person.seconds for person in people), default=0)
+    people = [p for p in people if p.seconds >= min(_GLIMPSE_SECONDS, longest / 4)]
+
+    order, entry = {}, -math.inf
+    for person in people:
+        entry = entry if person.span[0] - entry < _TOGETHER_SECONDS else person.span[0]
+        order[person] = (entry, person.tracklets[0].first.x)
+    return sorted(people, key=order.__getitem__)
+
+
+def _by_place(tracklets: list[Tracklet], shots: Shots) -> list[Person]:
+    """Runs of tracklets that follow each other in one place. Their looks are surer."""
+    runs: list[Person] = []
+    recent: list[Person] = []
+    for tracklet in tracklets:
+        first = tracklet.first
+        recent = [run for run in recent if first.time - run.span[1] < _LONGEST_LOSS_SECONDS]
+        if stayed := [run for run in recent if run.stays_as(tracklet, shots)]:
+            max(stayed, key=lambda run: run.span[1]).add(tracklet)
+        else:
+            recent.append(Person(tracklet))
+            runs.append(recent[-1])
+    return runs
+
+
+def _is_made_up(run: Person) -> bool:
+    """The network reads a whole face into a close-up of a mouth, with the nostrils for eyes."""
+    frames = sum(tracklet.frames for tracklet in run.tracklets)
+    return sum(tracklet.doubtful_frames for tracklet in run.tracklets) > _MOSTLY * frames
+
+
+def _by_look(runs: list[Person]) -> list[Person]:
+    """Give each run to the earlier person who claims it most, then join those still alike."""
+    people: list[Person] = []
+    for run in runs:
+        owner = max(people, key=lambda person: person.claim(run), default=None)
+        if owner is None or owner.claim(run) <= 0:
+            people.append(run)
+            continue
+        for tracklet in run.tracklets:
+            owner.add(tracklet)
+    # Someone's first, poor looks may have set them apart from their later ones.
+    joined: list[Person] = []
+    for person in sorted(people, key=lambda person: -person.seconds):
+        looks, colours = np.array([p.look for p in joined]), np.array([p.colours for p in joined])
+        margins = _margins(looks, colours, person) if joined else np.zeros(0)
+        for number in np.argsort(-margins)[: np.count_nonzero(margins > 0)]:
+            if both := _interleaved(joined[number], person):
+                joined[number] = both
+                break
+        else:
+            joined.append(person)
+    return sorted(joined, key=lambda person: person.span[0])
+
+
+def _interleaved(one: Person, other: Person) -> Person | None:
+    """The two as one, unless they are ever in view together."""
+    first, *rest = sorted(one.tracklets + other.tracklets, key=lambda t: t.first.index)
+    both = Person(first)
+    for tracklet in rest:
+        if both.tracklets[-1].last.index >= tracklet.first.index:
+            return None
+        both.add(tracklet)
+    return both
+
+
+def _margins(looks: Floats, colours: Floats, person: Person) -> Floats:
+    """By how much a person is more like each of some others than it takes to be them."""
+    look, upper = person.look, looks[:, UPPER_FACE]
+    whole = looks @ look + _COLOUR_WEIGHT * (colours @ person.colours - _USUAL_COLOURS)
+    above_mouth = upper @ unit(look[UPPER_FACE]) / (np.linalg.norm(upper, axis=1) + 1e-9)
+    return np.maximum(whole - _SAME_PERSON, above_mouth - _SAME_UPPER_FACE)
+
+
+def _sides_apart(last: Snapshot, first: Snapshot) -> float:
+    return math.hypot(last.x - first.x, last.y - first.y) / last.size

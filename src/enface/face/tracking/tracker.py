@@ -1,0 +1,179 @@
+"""Following every face in view from frame to frame, and finding those that come."""
+
+import itertools
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from enface.core.arrays import Picture
+from enface.core.threads import map_ahead
+from enface.face.landmarks.appearance import Appearance
+from enface.face.landmarks.crop import Crop
+from enface.face.landmarks.detector import tile_windows, whole_window
+from enface.face.landmarks.finder import MAX_FACES, SAME_PLACE, confirm, networks, turned_crops
+from enface.face.landmarks.flow import NO_FLOW, measure_flow
+from enface.face.landmarks.mesh import FaceMesh
+from enface.face.tracking.tracklet import CONTINUOUS, Observation, Snapshot, Tracklet
+from enface.media.frame import Frame
+
+# Seconds between searches for new faces: with someone in view, with no one, and of every tile.
+_SEARCH_BUSY, _SEARCH_EMPTY, _SEARCH_TILES = 1.0, 0.2, 1.0
+# Recent frames are kept up to this many pixels, to follow a new face back to where it came in.
+_HISTORY_PIXELS = 26_000_000
+# On files, the network runs this many frames ahead, so that two cores can share the work. With
+# more, its crop is placed so early that the view sways when the head does.
+_FRAMES_AHEAD = 1
+# While a lone face moves smoothly, its look is checked in one frame of this many.
+_LOOK_EVERY = 5
+
+
+@dataclass
+class _Work:
+    """One frame on its way: the crops to try, what was seen in them, and the places taken."""
+
+    frame: Frame
+    crops: dict[Tracklet, Crop]
+    seen: dict[Tracklet, FaceMesh | None] = field(default_factory=dict)
+    taken: list[Crop] = field(default_factory=list)
+
+
+class FaceTracker:
+    """Turns one clip's frames into observations, each on a tracklet. Use `push` or `follow`.
+
+    A tracklet breaks wherever its face might have become another's: at a loss, a cut, a dissolve,
+    or where two faces meet. `people.join_tracklets` mends the breaks that were harmless.
+    """
+
+    def __init__(self, appearance: Appearance) -> None:
+        self._appearance = appearance
+        self._active: list[Tracklet] = []
+        self._history: deque[_Work] = deque()
+        self._searched = self._searched_tiles = self._searched_turned = -float("inf")
+        self._searches = 0
+        self.was_crowded = False
+        """Whether more faces were in view at once than are followed."""
+
+    def push(self, frame: Frame) -> list[Observation]:
+        """The faces in the next frame of a live stream. An empty view is searched every frame."""
+        return self._advance(self._look(self._plan(frame)), patience=0)
+
+    def follow(self, frames: Iterable[Frame], *, workers: int) -> Iterator[Observation]:
+        """All faces in a clip, each tracklet's in order. `workers` does not change the result."""
+        work = None
+        plans = map(self._plan, frames)
+        for work in map_ahead(self._look, plans, workers=workers, ahead=_FRAMES_AHEAD):
+            height, width = work.frame.picture.shape[:2]
+            yield from self._advance(work)
+            self._history.append(work)
+            while self._history and (
+                len(self._history) * height * width > _HISTORY_PIXELS
+                or self._history[0].frame.time < work.frame.time - _SEARCH_BUSY
+            ):
+                self._history.popleft()
+        if work is not None and work.frame.time - self._searched >= _SEARCH_EMPTY:
+            self._history = deque(past for past in self._history if past is not work)
+            yield from self._search(work, thorough=False)
+
+    def _plan(self, frame: Frame) -> _Work:
+        return _Work(
+            frame, {tracklet: tracklet.expected_crop(frame.index) for tracklet in self._active}
+        )
+
+    def _look(self, work: _Work) -> _Work:
+        picture = work.frame.picture
+        work.seen = {
+            tracklet: networks.mesh.settle(picture, crop) for tracklet, crop in work.crops.items()
+        }
+        return work
+
+    def _advance(self, work: _Work, *, patience: float = _SEARCH_EMPTY) -> list[Observation]:
+        frame, found = work.frame, []
+        for tracklet in self._active:
+            assert tracklet.face is not None
+            face = work.seen.get(tracklet)
+            if face is None and work.crops.get(tracklet) != tracklet.face.next_crop:
+                face = networks.mesh.settle(frame.picture, tracklet.face.next_crop)
+            if face is not None:
+                flow, is_smooth = measure_flow(tracklet.face, face)
+                is_routine = is_smooth and frame.index % _LOOK_EVERY and len(self._active) == 1
+                look = tracklet.last.look if is_routine else self._appearance(face)
+                found.append((tracklet, face, flow, Snapshot.of(frame, face, look), is_smooth))
+        work.seen = {}
+        if len(found) > 1:  # where two tracklets meet on one face, its owner keeps it
+            found.sort(key=lambda item: -item[0].likeness(item[3]))
+
+        observations = []
+        for tracklet, face, flow, snapshot, is_smooth in found:
+            if any(face.next_crop.offset(other) < SAME_PLACE for other in work.taken):
+                continue
+            work.taken.append(face.next_crop)
+            if snapshot.look is not tracklet.last.look:
+                if not is_smooth and tracklet.last.look.likeness(snapshot.look) < CONTINUOUS:
+                    tracklet, flow = Tracklet(snapshot), NO_FLOW
+                elif tracklet.is_taken_over(snapshot):
+                    tracklet, flow = Tracklet(snapshot, took_over=True), NO_FLOW
+            observations.append(tracklet.extend(snapshot, face, flow, frame.picture))
+        before, self._active = self._active, [observation.tracklet for observation in observations]
+        ended = [tracklet for tracklet in before if tracklet not in self._active]
+        for tracklet in ended:
+            tracklet.end()
+
+        waited = frame.time - self._searched
+        # Large frames leave a short history, and a new face must not enter before it begins.
+        is_forgetting = bool(self._history) and self._history[0].frame.time > self._searched
+        is_due = waited >= (_SEARCH_BUSY if self._active and not is_forgetting else patience)
+        if ended or is_due:
+            observations += self._search(work, thorough=bool(ended) or not self._active)
+        return observations
+
+    def _search(self, work: _Work, *, thorough: bool) -> list[Observation]:
+        frame, picture = work.frame, work.frame.picture
+        whole = whole_window(picture.shape)
+        crops = networks.far(picture, whole) + (networks.near(picture, whole) if thorough else [])
+        faces = confirm(picture, crops, work.taken)
+        levels = tile_windows(picture.shape)
+        is_first = self._searches == 0
+        self._searched, self._searches = frame.time, self._searches + 1
+        if not thorough:  # one tile in turn, now and then, finds a small face beside a large one
+            tiles = list(itertools.chain(*levels))
+            is_due = tiles and self._searches % 2
+            levels = [[tiles[self._searches // 2 % len(tiles)]]] if is_due else []
+        elif frame.time - self._searched_tiles < _SEARCH_TILES:
+            levels = []
+        for depth, tiles in enumerate(levels):
+            if thorough and (faces or self._active) and not (is_first and depth == 0):
+                break
+            self._searched_tiles = frame.time
+            crops = [crop for tile in tiles for crop in networks.far(picture, tile)]
+            faces += confirm(picture, crops, work.taken + [face.crop for face in faces])
+        if not (faces or self._active) and frame.time - self._searched_turned >= _SEARCH_TILES:
+            self._searched_turned = frame.time
+            faces = confirm(picture, turned_crops(picture))
+        room = MAX_FACES - len(self._active)
+        self.was_crowded |= len(faces) > room
+        faces = (
+            sorted(faces, key=lambda face: -face.crop.side)[:room] if len(faces) > room else faces
+        )
+        return [observation for face in faces for observation in self._begin(work, face)]
+
+    def _begin(self, work: _Work, detected: FaceMesh) -> list[Observation]:
+        """Start a tracklet on a new face, as far back as the recent frames show it."""
+        run: list[tuple[Snapshot, FaceMesh, Picture]] = []
+        crop = detected.next_crop
+        for past in [work, *reversed(self._history)]:
+            face = networks.mesh.settle(past.frame.picture, crop) or (None if run else detected)
+            if face is None or any(face.next_crop.offset(c) < SAME_PLACE for c in past.taken):
+                break
+            snapshot, crop = Snapshot.of(past.frame, face, self._appearance(face)), face.next_crop
+            if run and run[-1][0].look.likeness(snapshot.look) < CONTINUOUS:
+                break
+            past.taken.append(crop)
+            run.append((snapshot, face, past.frame.picture))
+        if not run:
+            return []
+        tracklet, observations = Tracklet(run[-1][0]), []
+        self._active.append(tracklet)
+        for snapshot, face, picture in reversed(run):
+            flow = NO_FLOW if tracklet.face is None else measure_flow(tracklet.face, face)[0]
+            observations.append(tracklet.extend(snapshot, face, flow, picture))
+        return observations

@@ -1,0 +1,1 @@
+"""Words in time: subtitles, TextGrids, timed tables, tokenizers and Whisper."""

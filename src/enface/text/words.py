@@ -1,0 +1,51 @@
+"""A transcript as words, and a word in time."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+
+from enface.core.arrays import Floats, Mask
+from enface.face.render.views import FPS
+
+WORD_WINDOW = 29  # frames around an isolated word, as in LRW
+
+_TAG = re.compile(r"\{[A-Za-z]{1,4}\}")  # LRS3 marks laughter as {LG}, and noise as {NS}
+
+Words = tuple[str, ...]
+
+
+def split_words(text: str) -> Words:
+    """A transcript's words, in lower case and without punctuation, but for inner apostrophes."""
+    text = unicodedata.normalize("NFC", _TAG.sub(" ", text)).lower().replace("\u2019", "'")
+    kept = "".join(c if c == "'" or unicodedata.category(c)[0] in "LMN" else " " for c in text)
+    return tuple(re.findall(r"[^ ']+(?:'[^ ']+)*", kept))
+
+
+def tidy(text: str) -> str:
+    """The text on one line, with its accents composed."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+@dataclass(frozen=True)
+class TimedWord:
+    """A word of a transcript, with its start and end in seconds."""
+
+    text: str
+    start: float
+    end: float
+
+    @property
+    def middle(self) -> float:
+        """The word's middle, on a scale where frame k is at k."""
+        return (self.start + self.end) / 2 * FPS - 0.5
+
+    def covers(self, frames: Floats) -> Mask:
+        """Which of these frame numbers show the word. However short it is, it spans one frame."""
+        reach = max((self.end - self.start) * FPS, 1) / 2
+        return (self.middle - reach <= frames) & (frames < self.middle + reach)
+
+    def window(self) -> Floats:
+        """The numbers of the frames around the word; some may lie outside the clip."""
+        return np.arange(WORD_WINDOW, dtype=float) - WORD_WINDOW // 2 + round(self.middle)

@@ -1,0 +1,86 @@
+"""Heads that turn away, pictures the wrong way up, masks, crowds, and cuts."""
+
+import cv2
+import numpy as np
+import pytest
+import scenes
+
+import enface
+from enface.face.landmarks import indices
+from enface.face.tracking.occlusion import without_speech_sounds
+from enface.face.tracking.shots import ShotFinder
+from enface.media.frame import Frame
+from enface.media.image import read_image
+
+JAW_AND_NOSE = [234, 132, 172, 150, 148, 152, 377, 379, 397, 361, 454, 346, 197, 117]
+
+
+@pytest.fixture(scope="module")
+def upright():
+    return enface.frontalize_frames(scenes.talking_frames()[:8])
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_any_way_up_gives_the_upright_mouth(quarters, upright):
+    turned = [np.rot90(frame, quarters).copy() for frame in scenes.talking_frames()[:8]]
+    found = enface.frontalize_frames(turned, views="mouth")
+    assert scenes.likeness(found.mouth[5], upright.mouth[5]) > 0.9
+
+
+def test_a_mouth_alone_is_refused(upright):
+    centres = upright.track.image_landmarks[:, indices.MOUTH, :2].mean(axis=1).tolist()
+    pairs = zip(scenes.talking_frames(), centres, strict=False)
+    mouths = [cv2.resize(cv2.getRectSubPix(f, (76, 76), c), (192, 192)) for f, c in pairs]
+    with pytest.raises(enface.NoFaceError, match="not a mouth alone"):
+        enface.frontalize_frames(mouths)
+
+
+@pytest.mark.parametrize("colour", [(150, 190, 220), (25, 25, 28), (200, 160, 140)])
+def test_lips_behind_a_mask_that_is_worn_throughout_are_not_trusted(colour, upright):
+    outlines = upright.track.image_landmarks[:, JAW_AND_NOSE, :2].astype(np.int32, order="C")
+    pairs = zip(scenes.talking_frames(), outlines, strict=False)
+    track = enface.frontalize_frames([cv2.fillPoly(f.copy(), [o], colour) for f, o in pairs]).track
+    assert track.found.all()
+    assert track.confidence.max() == 0 < upright.track.confidence.min()
+
+
+def test_a_closure_is_no_cover_but_a_longer_change_is():
+    likeness = np.ones(60, np.float32)
+    likeness[10:15] = likeness[30:45] = 0.2
+    filled = without_speech_sounds(likeness, np.arange(60) / 25)
+    assert np.flatnonzero(filled < 1).tolist() == list(range(30, 45))
+
+
+def test_all_around_the_face_is_blank(upright):
+    border = np.ones((256, 256), bool)
+    border[:, 30:-30] = False
+    assert (upright.face[:, border] == 128).all()
+    assert upright.face[:, 100:156, 100:156].std() > 10
+
+
+@pytest.mark.parametrize("person", ["01", "04", "05"])
+def test_a_head_that_turns_to_profile_and_back_is_one_person(person, data):
+    pans = [*range(0, 90, 15), *range(90, -1, -15)]
+    folder = data / f"faces/pointing04/p{person}"
+    photos = [read_image(next(folder.glob(f"person{person}1??+0{pan:+}.jpg"))) for pan in pans]
+    with enface.Clip([photo for photo in photos for _ in range(4)]) as clip:
+        assert len(clip.people) == 1
+
+
+def test_a_crowd_is_followed_as_far_as_the_limit(caplog):
+    head = scenes.talking_frames()[0][20:200, 90:270]
+    with enface.Clip([np.tile(head, (3, 6, 1))] * 2) as clip:
+        clip.follow(1)
+        assert len(clip.people) == 16
+    assert "more than 16 faces" in caplog.text
+
+
+def test_cuts_and_dissolves_are_found_and_motion_is_none():
+    first, second = scenes.talking_frames(), scenes.talking_frames(other=True)
+    fading = [cv2.addWeighted(second[9], 1 - s, first[9], s, 0) for s in np.linspace(0, 1, 20)]
+    frames, finder = first + second[:10] + fading + first[9:30], ShotFinder()
+    for index, picture in enumerate(frames):
+        finder.add(Frame(index, index, picture))
+    cut, dissolve = finder.shots(np.arange(len(frames), dtype=float)).cuts
+    assert cut == 50
+    assert 60 <= dissolve < 80
