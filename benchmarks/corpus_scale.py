@@ -12,15 +12,21 @@ import tempfile
 import time
 from concurrent.futures import Future
 from contextlib import nullcontext
+from dataclasses import asdict
 from pathlib import Path
 
 from enface.corpus import api
-from enface.corpus.results import ClipResult, Delivery
+from enface.corpus.clips import CorpusClip, Tracking
+from enface.corpus.runner.work import Delivery, Product
+from enface.corpus.segments import Segment
+from enface.corpus.transcription import Transcript
+
+CLIP = asdict(CorpusClip("", Segment(), Transcript(), None, Tracking(75, 1, 0.9, (0, 0, 0), 0)))
 
 
-class TrivialJob(api.Job):
+class TrivialWork(api.Work):
     def __call__(self, example):
-        return Delivery(ClipResult(frames=75, found=1.0, confidence=0.9, angles=(0.0, 0.0, 0.0)))
+        return Delivery(Product([CLIP | {"name": example.name}]), self.scratch / "nothing")
 
 
 class InstantPool:
@@ -53,7 +59,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("counts", type=int, nargs="+")
 parser.add_argument("--scheduler")
 arguments = parser.parse_args()
-api.Job = TrivialJob
+api.Work = TrivialWork
 if not arguments.scheduler:
     api.open_pool = lambda *_: nullcontext(InstantPool())
 

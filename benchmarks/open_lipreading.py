@@ -19,7 +19,6 @@ import torch
 
 import enface
 from enface.lipreading import load_reader
-from enface.lipreading.api import grey_mouths
 from enface.lipreading.open.search import beam_search
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -100,7 +99,7 @@ def main():
     print("| --- " * 6 + "|")
     for video in arguments.clips:
         with enface.Clip(video, settings=ours.views, fps=25) as clip:
-            views = np.array(list(grey_mouths(clip, clip.follow())))
+            views = np.array(list(clip.mouths(clip.follow())))
         (a, a_seconds), (b, b_seconds) = (
             timed(our_reading(ours, views)),
             timed(upstream_reading(theirs, views)),

@@ -14,6 +14,9 @@ for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
 
 # Started in the background, we would pass "ignore Ctrl-C" on to the processes that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Under nohup, we would pass on "ignore a hangup" too. A handler is not inherited.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -69,6 +72,18 @@ def sentences(tmp_path_factory):
     from lipreading import toy
 
     return toy.write_sentences(tmp_path_factory.mktemp("sentences"))
+
+
+@pytest.fixture(scope="session")
+def talks(data, ffmpeg, tmp_path_factory):
+    """Two talks of three sentences each."""
+    paths, clips = [], sorted((data / "grid/s1").glob("*.mp4"))
+    for some in (clips[:300:100], clips[450:750:100]):
+        paths.append(tmp_path_factory.mktemp("talk") / "talk.mkv")
+        inputs = [word for clip in some for word in ("-i", clip)]
+        joined = ["-filter_complex", "concat=n=3:v=1:a=1", "-c:a", "flac"]
+        ffmpeg(*inputs, *joined, "-preset", "ultrafast", paths[-1])
+    return paths
 
 
 def pytest_sessionfinish(session):

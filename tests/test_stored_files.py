@@ -9,7 +9,9 @@ import pytest
 import scenes
 
 import enface
-from enface.corpus.ledger import open_ledger
+from enface.corpus.clips import CorpusClip
+from enface.corpus.migration import migrate
+from enface.corpus.runner.ledger import open_ledger
 from enface.datasets.record import ledger_path
 from enface.enhancement.mask.network import MaskNetwork
 from enface.learning.store import load_model
@@ -72,14 +74,12 @@ def state(request, tmp_path):
 
 
 def test_a_stored_corpus_run_opens_whole(state, tmp_path):
-    with open_ledger(tmp_path) as ledger:
+    with open_ledger(state, tmp_path, migrate) as ledger:
         done, failed = ledger.get("a/b.mp4"), ledger.get("broken.mp4")
-        assert (done.name, list(done.result.files), done.result.frames) == (
-            "a/b",
-            ["a/b/pose.csv"],
-            5,
-        )
-        assert "not a video" in failed.result.cause
+        (clip,) = map(CorpusClip.from_json, done.facts)
+        assert (clip.name, clip.files, clip.tracking.frames) == ("a/b", ("a/b/pose.csv",), 5)
+        assert ledger.files.names("a/b.mp4") == ["a/b/pose.csv"]
+        assert "not a video" in failed.failure.detail
         assert ledger.use_settings(ledger.settings()) == done.settings
         assert ledger.thumbnail("a/b.mp4").startswith(b"\xff\xd8")
 
@@ -88,8 +88,14 @@ def test_a_newer_or_damaged_corpus_run_is_refused(state, tmp_path):
     database = sqlite3.connect(state)
     database.execute("PRAGMA user_version = 99")
     database.close()
-    with pytest.raises(enface.InputError, match="upgrade enface"), open_ledger(tmp_path):
+    with (
+        pytest.raises(enface.InputError, match="upgrade enface"),
+        open_ledger(state, tmp_path, migrate),
+    ):
         pass
     state.write_bytes(b"rubbish" * 1000)
-    with pytest.raises(enface.InputError, match="is damaged"), open_ledger(tmp_path):
+    with (
+        pytest.raises(enface.InputError, match="is damaged"),
+        open_ledger(state, tmp_path, migrate),
+    ):
         pass

@@ -6,6 +6,11 @@ from .core.errors import SetupError as SetupError
 from .core.errors import UsageError as UsageError
 from .corpus.api import Prepared as Prepared
 from .corpus.api import prepare as prepare
+from .corpus.causes import Cause as Cause
+from .corpus.segments import Segment as Segment
+from .corpus.segments import segment as segment
+from .corpus.transcription import Transcript as Transcript
+from .corpus.transcription import transcribe as transcribe
 from .enhancement import EnhanceReport as EnhanceReport
 from .enhancement import enhance as enhance
 from .enhancement import enhance_samples as enhance_samples
@@ -49,11 +54,12 @@ from .lipreading import lipread_mouths as lipread_mouths
 from .lipreading.training.api import train_lipread as train_lipread
 from .media.frame import Frame as Frame
 from .media.video import Video as Video
+from .phonetics.api import Measured as Measured
+from .phonetics.api import measure as measure
 from .synchrony.api import Speakers as Speakers
 from .synchrony.api import speakers as speakers
 from .synchrony.api import sync as sync
 from .synchrony.training.api import train_sync as train_sync
+from .text.words import TimedWord as TimedWord
 
 __version__: str
-from .phonetics.api import Measured as Measured
-from .phonetics.api import measure as measure

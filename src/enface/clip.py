@@ -1,33 +1,65 @@
-"""The steps of frontalization on their own: find everyone, fit one person, render their views."""
+"""One tracked video, which every task works from."""
 
 import copy
 import logging
-from collections.abc import Iterator, Sequence
+import weakref
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from fractions import Fraction
-from typing import Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+import numpy as np
+
+from enface.core.arrays import Floats, Image, Ints
 from enface.core.choices import parse_names
+from enface.core.errors import InputError, NoFaceError, UsageError
 from enface.core.files import PathLike
-from enface.core.progress import Progress, silent
+from enface.core.progress import Progress, counted, silent
 from enface.face.landmarks.finder import MAX_FACES
+from enface.face.lips.features import VisualFeatures, follow_lips
 from enface.face.render.renderer import Views
 from enface.face.render.sequence import render_views
 from enface.face.render.settings import Method, ViewSettings
-from enface.face.render.views import VIEWS, ViewName
-from enface.face.shape.model import FaceModel
-from enface.face.tracking.choice import FaceChoice, choose_person, describe, parse_face
-from enface.face.tracking.footage import Source
+from enface.face.render.views import FPS, VIEWS, ViewName, grey
+from enface.face.shape.model import FaceModel, as_model
+from enface.face.tracking.choice import (
+    FaceChoice,
+    FacesChoice,
+    choose_person,
+    describe,
+    parse_face,
+    parse_faces,
+    someone,
+)
+from enface.face.tracking.footage import Footage, Source
 from enface.face.tracking.motion import Motion
 from enface.face.tracking.people import Person
 from enface.face.tracking.scan import Scan
-from enface.media.audio import Soundtrack
+from enface.media.audio import NoSoundError, Sound, sound_tracks
 from enface.media.frame import Frame
+from enface.media.video import Video, exact_rate
+
+if TYPE_CHECKING:  # these are slow to import, and views need none of them
+    from enface.face.voice.hearing import Heard
+    from enface.face.voice.matching import Matching
+    from enface.face.voice.offset import Synchrony
+    from enface.face.voice.predictor import LipPredictor
+
+_KEPT_FITS = 4
+
+Result = TypeVar("Result")
 
 logger = logging.getLogger(__name__)
 
 
 class Clip:
-    """Everyone's landmarks in a video, a photo or a list of frames. Use it in a `with` block.
+    """A video's people, their motion and lips, and its sound. Use it in a `with` block.
+
+    Each is worked out when it is first needed, and only once, in flat memory. Every function that
+    takes a video takes a clip too, so several tasks can share that work.
 
     Parameters
     ----------
@@ -38,15 +70,21 @@ class Clip:
         In place of those two, such as a model's `views`.
     fps : float, optional
         Resample a video by timestamp first. For pictures, their rate; by default 25.
+    audio : path, optional
+        A separate recorder's sound, in place of the video's own.
+    audio_track : int, optional
+        The sound track to hear, from 1. By default the one that the lips match, or else the one
+        with speech.
     threads : int, optional
         By default, all usable cores up to four. The result does not depend on it.
 
     Attributes
     ----------
+    name : str
+        For messages.
     video : Video or None
-    people : list of Person
-        In order of appearance.
-    times : ndarray, shape (n_frames,)
+    rate : Fraction
+        Frames a second.
     settings : ViewSettings
     """
 
@@ -58,79 +96,343 @@ class Clip:
         face_model: FaceModel | PathLike | None = None,
         settings: ViewSettings | None = None,
         fps: float | Fraction | None = None,
+        audio: PathLike | None = None,
+        audio_track: int | None = None,
         threads: int | None = None,
         progress: Progress = silent,
     ) -> None:
         self.settings = settings or ViewSettings.of(method, face_model)
-        self.scan = Scan(
-            source, face_model=self.settings.face_model, fps=fps, threads=threads, progress=progress
-        )
-        self.name, self.video = self.scan.footage.name, self.scan.footage.video
-        self.people, self.times, self.shape = self.scan.people, self.scan.times, self.scan.shape
-        self.sound = self.video.soundtrack if self.video else None
+        self._footage = Footage(source, fps=fps, threads=threads)
+        self.name, self.video = self._footage.name, self._footage.video
+        self.rate, self.is_photo = self._footage.rate, self._footage.is_photo
+        self._audio, self._audio_track, self._progress = _path(audio), audio_track, progress
+        self._work, self._is_excerpt = _Work(self.settings.face_model), False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.scan.close()
+        self._work.close()
 
-    def using(self, settings: ViewSettings) -> Self:
-        """The same landmarks, to be fitted and rendered in another way."""
+    def using(
+        self,
+        settings: ViewSettings,
+        *,
+        audio: PathLike | None = None,
+        audio_track: int | None = None,
+        progress: Progress = silent,
+    ) -> Self:
+        """The same landmarks, to be fitted, rendered or heard in another way."""
         other = copy.copy(self)
-        other.settings = settings
+        other.settings, other._progress = (
+            settings,
+            self._progress if progress is silent else progress,
+        )
+        if audio is not None or audio_track is not None:
+            other._audio, other._audio_track = _path(audio) or self._audio, audio_track
         return other
 
-    def excerpt(self, frames: range, sound: Soundtrack | None) -> Self:
+    def excerpt(self, frames: range, sound: Sound | None) -> Self:
         """Some frames as a clip of their own, with this sound. Use it in a `with` block."""
         part = copy.copy(self)
-        part.scan = self.scan.excerpt(frames)
-        part.times, part.sound = part.scan.times, sound
+        part._is_excerpt = True
+        part._work = _Work(self.settings.face_model, self._scan.excerpt(frames))
+        part._work.once(
+            ("tracks", self._audio, self._audio_track), lambda: [sound] if sound else []
+        )
         return part
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that it is read from."""
+        return [Path(path) for path in (self._footage.path, self._audio) if path]
+
+    def require_file(self) -> Video:
+        """`video`, for a task that writes it back."""
+        if self.video is None:
+            raise InputError(f"{self.name}: is no video file, so it cannot be written back")
+        return self.video
+
+    def require_motion(self, task: str) -> None:
+        """Refuse a photo."""
+        if self.is_photo:
+            raise InputError(f"{self.name}: is a photo, and {task} needs a video")
+
+    # The picture
+
+    @property
+    def people(self) -> list[Person]:
+        """In order of appearance. A face's number is its place in this list, from 1."""
+        return self._scan.people
+
+    @property
+    def times(self) -> Floats:
+        """Each frame's time in seconds."""
+        return self._scan.times
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of a frame's pixels."""
+        return self._scan.shape
+
+    @property
+    def seconds(self) -> float:
+        """How long the picture lasts."""
+        return self._scan.seconds
+
+    def frames(self, *, faces_only: bool = False) -> Iterator[Frame]:
+        """`faces_only` saves decoding the video again, if pixels far from faces are not needed."""
+        return self._scan.frames(range(len(self.times)), faces_only=faces_only)
+
+    def frames_at(self, fps: float) -> Ints:
+        """The number of the frame that is nearest to each tick of a frame rate."""
+        ticks = np.arange(max(int(self.seconds * fps + 0.501), 1)) / fps
+        return np.searchsorted((self.times[1:] + self.times[:-1]) / 2, ticks - 1e-6)
+
+    def notices(self, face: FacesChoice = "all") -> list[str]:
+        """What a user should know: damage to the file, and whom the default `face` picks."""
+        is_crowded = self._scan.was_crowded  # the scan finds the damage too
+        found = [self.video.damage] if self.video and self.video.damage else []
+        if is_crowded:
+            found.append(
+                f"more than {MAX_FACES} faces are in view at once; the others are left out"
+            )
+        if face == "largest" and len(self.people) > 1:
+            found.append(
+                f"{len(self.people)} faces found ({describe(self.people)}); following face "
+                f"{self.people.index(self.choose()) + 1}; choose another with `face`"
+            )
+        return found
+
+    def log_notices(self, face: FacesChoice = "all") -> None:
+        for notice in self.notices(face):
+            logger.warning("%s: %s", self.name, notice)
+
+    # People
 
     def choose(self, face: FaceChoice = "largest") -> Person:
         """Pick `largest`, `left`, `right`, `speaking` or a number from 1."""
-        if parse_face(face) != "speaking":
+        if parse_face(face) != "speaking" or not (self.people and self.sounds):
             return choose_person(self.people, face, name=self.name)
-        from enface.synchrony.speaking import choose_face  # slow to import
+        speaker = self.steady().matching().main_speaker()
+        if speaker is None:
+            raise NoFaceError(
+                f"{self.name}: no face in it is seen to speak ({describe(self.people)}); "
+                "choose one by number with `face`"
+            )
+        return self.people[speaker - 1]
 
-        return choose_face(self.scan, face)
+    def faces(self, face: FacesChoice) -> dict[int, Person]:
+        """The chosen person, or for `all` everyone, by their number. There must be someone."""
+        if (one := parse_faces(face)) == "all":
+            return dict(enumerate(someone(self.people, name=self.name), 1))
+        person = self.choose(one)
+        return {self.people.index(person) + 1: person}
 
     def fit(self, person: Person) -> Motion:
         """Fit one person in every frame that shows them."""
-        return self.scan.fit(person, self.settings.face_model, smoothing=self.settings.smoothing)
+        model, smoothing = self.settings.face_model, self.settings.smoothing
+        return self._work.fit(
+            (person, model, smoothing),
+            lambda: self._scan.fit(person, model, smoothing=smoothing, progress=self._progress),
+        )
 
     def follow(self, face: FaceChoice = "largest") -> Motion:
         """`choose` and `fit`, and log what a user should know of the clip."""
         person = self.choose(face)
-        log_notices(self, face)
+        self.log_notices(parse_face(face))
         return self.fit(person)
 
     def views(
-        self, motion: Motion, names: str | Sequence[ViewName], *, faces_only: bool = False
+        self,
+        motion: Motion,
+        names: str | Sequence[ViewName],
+        *,
+        faces_only: bool = False,
+        fps: float | None = None,
     ) -> Iterator[tuple[Frame, Views]]:
-        """Each frame with its views: `mouth`, `face` or both.
-
-        `faces_only` saves decoding the video again, if the frames' own pictures are not needed.
-        """
+        """Each frame, or those of `frames_at(fps)`, with its views: `mouth`, `face` or both."""
         wanted = parse_names(names, VIEWS, parameter="names")
-        return render_views(self.scan, motion, self.settings, wanted, faces_only=faces_only)
+        shown = self.frames_at(fps) if fps else np.arange(len(self.times))
+        frames = self._scan.frames(shown.tolist(), faces_only=faces_only)
+        workers = max(self._footage.workers - 1, 0)  # the caller needs a core too, to encode
+        rendered = render_views(frames, shown, motion, self.settings, wanted, workers=workers)
+        return counted(rendered, self._progress, "rendering", len(shown))
 
+    def mouths(self, motion: Motion) -> Iterator[Image]:
+        """A person's mouth views as the speech models take them: grey, 25 a second."""
+        rendered = self.views(motion, "mouth", faces_only=True, fps=FPS)
+        return (grey(views.pixels["mouth"]) for _, views in rendered)
 
-def notices(clip: Clip, face: FaceChoice | None = None) -> list[str]:
-    """What a user should know: damage to the file, and whom the default `face` picks."""
-    found = [clip.video.damage] if clip.video and clip.video.damage else []
-    if clip.scan.was_crowded:
-        found.append(f"more than {MAX_FACES} faces are in view at once; the others are left out")
-    if face == "largest" and len(clip.people) > 1:
-        found.append(
-            f"{len(clip.people)} faces found ({describe(clip.people)}); following face "
-            f"{clip.people.index(clip.choose()) + 1}; choose another with `face`"
+    def lips(self, person: Person) -> VisualFeatures:
+        """The eight lip measures that are held against sound, where the person is in view."""
+        views = self.settings
+        return self._work.once(
+            ("lips", person, views.face_model, views.smoothing, views.warp),
+            lambda: follow_lips(self.fit(person), views.warp, in_view_only=True),
         )
-    return found
+
+    def steady(self) -> Self:
+        """The same clip under the default method, which reads the lips best."""
+        return self.using(self.settings.with_method("dynamic"))
+
+    # Sound
+
+    @property
+    def sounds(self) -> list[Sound]:
+        """The sound tracks to choose from, each from the first frame on."""
+
+        def tracks() -> list[Sound]:
+            if self._audio is None:
+                return self.video.sounds(self._audio_track) if self.video else []
+            return sound_tracks(self._audio, self._audio_track) or [Sound(self._audio)]
+
+        return self._work.once(("tracks", self._audio, self._audio_track), tracks)
+
+    @property
+    def sound(self) -> Sound | None:
+        """The track that is heard."""
+        return self._heard[0].sound if len(self.sounds) > 1 else next(iter(self.sounds), None)
+
+    @property
+    def speech(self) -> Sound | None:
+        """That track for use in mono: by one channel, if the others would bury its speech."""
+        return self._heard[0].sound if self.sound and self.sound.channels > 1 else self.sound
+
+    @property
+    def sound_notice(self) -> str:
+        """Which track is heard and why, if there is a choice."""
+        return self._heard[1] if len(self.sounds) > 1 else ""
+
+    def require_sound(self) -> list[Sound]:
+        """`sounds`, where there must be some."""
+        if not self.sounds:
+            raise NoSoundError(f"{self.name}: has no sound; give it with `audio`")
+        return self.sounds
+
+    def matching(
+        self,
+        predictor: "LipPredictor | None" = None,
+        *,
+        sound: Sound | None = None,
+        only: Person | None = None,
+    ) -> "Matching":
+        """Everyone's lips, or `only` one person's, against the heard track or another `sound`."""
+        from enface.face.voice.matching import Matching
+        from enface.face.voice.predictor import load_predictor
+
+        predictor, views = load_predictor(predictor), self.settings
+        heard = self._listen(sound or self._heard[0].sound, predictor)
+
+        def match() -> Matching:
+            people = enumerate(self.people, 1)
+            lips = {
+                number: self.lips(person) for number, person in people if only in (None, person)
+            }
+            return Matching(heard, lips, predictor, seconds=self.seconds, cuts=self._scan.cuts)
+
+        key = ("matching", id(heard), only, views.face_model, views.smoothing, views.warp)
+        return self._work.once(key, match)
+
+    @property
+    def _heard(self) -> "tuple[Heard, str]":
+        from enface.face.voice.hearing import choose_track
+
+        def match(track: "Heard") -> "Synchrony":
+            return self.steady().matching(sound=track.sound).offset()[0]
+
+        def choose() -> "tuple[Heard, str]":
+            heard, notice = choose_track(list(map(self._listen, self.require_sound())), match)
+            if len(self.sounds) > 1:
+                logger.info("%s: %s", heard.sound.path, notice)
+            return heard, notice
+
+        return self._work.once(("heard", self._audio, self._audio_track), choose)
+
+    def _listen(self, sound: Sound, predictor: "LipPredictor | None" = None) -> "Heard":
+        from enface.face.voice.hearing import listen
+        from enface.face.voice.predictor import load_predictor
+
+        key = (
+            "listened",
+            sound.path,
+            sound.track,
+            sound.zero,
+            predictor := load_predictor(predictor),
+        )
+        seconds = self.seconds if self._is_excerpt else None
+        return self._work.once(
+            key, lambda: listen(sound, predictor, seconds=seconds, progress=self._progress)
+        )
+
+    @property
+    def _scan(self) -> Scan:
+        return self._work.scan(self._footage, self._progress)
 
 
-def log_notices(clip: Clip, face: FaceChoice | None = None) -> None:
-    """Log the `notices`."""
-    for notice in notices(clip, face):
-        logger.warning("%s: %s", clip.name, notice)
+class _Work:
+    """What has been worked out of one video. All `using` views of a clip share it."""
+
+    def __init__(self, face_model: FaceModel | None, scan: Scan | None = None) -> None:
+        self._face_model, self._scan, self.is_closed = face_model, scan, False
+        self._results: dict[Hashable, Any] = {}
+        # A fit takes memory for every frame of the video, so only the last few are kept alive.
+        self._fits = weakref.WeakValueDictionary[Hashable, Motion]()
+        self._recent_fits: deque[Motion] = deque(maxlen=_KEPT_FITS)
+
+    def scan(self, footage: Footage, progress: Progress) -> Scan:
+        self._scan = self._scan or Scan(footage, self._face_model, progress)
+        return self._scan
+
+    def once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        if key not in self._results:
+            self._results[key] = compute()
+        return self._results[key]
+
+    def fit(self, key: Hashable, compute: Callable[[], Motion]) -> Motion:
+        motion = self._fits[key] = self._fits.get(key) or compute()
+        if motion not in self._recent_fits:
+            self._recent_fits.append(motion)
+        return motion
+
+    def close(self) -> None:
+        self.is_closed = True
+        if self._scan:
+            self._scan.close()
+
+
+@contextmanager
+def open_clip(
+    source: PathLike | Clip,
+    *,
+    settings: ViewSettings | None = None,
+    method: Method | None = None,
+    face_model: FaceModel | PathLike | None = None,
+    fps: float | Fraction | None = None,
+    audio: PathLike | None = None,
+    audio_track: int | None = None,
+    progress: Progress = silent,
+) -> Iterator[Clip]:
+    """A task's clip: a new one of a file, or the caller's own, which stays open.
+
+    Options that are given overrule those of the caller's clip.
+    """
+    views = settings or (source.settings if isinstance(source, Clip) else ViewSettings())
+    views = views.with_method(method)
+    if face_model is not None:
+        views = replace(views, face_model=as_model(face_model))
+    if not isinstance(source, Clip):
+        with Clip(
+            source, settings=views, fps=fps, audio=audio, audio_track=audio_track, progress=progress
+        ) as clip:
+            yield clip
+        return
+    if source._work.is_closed:
+        raise UsageError(f"{source.name}: this clip is closed; use it inside its with block")
+    if fps is not None and exact_rate(fps) != source.rate:
+        raise UsageError(f"{source.name}: a clip keeps its frame rate; give `fps` to Clip itself")
+    yield source.using(views, audio=audio, audio_track=audio_track, progress=progress)
+
+
+def _path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)

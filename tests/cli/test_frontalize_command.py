@@ -8,7 +8,7 @@ import pytest
 import scenes
 
 import enface
-from enface.media.audio import write_sound
+from enface.media.encoding import write_sound
 from enface.media.image import read_image, write_image
 
 

@@ -1,5 +1,6 @@
 """`prepare` replaces nothing of the user's, and leaves nothing that it no longer means."""
 
+import json
 import os
 import shutil
 import sqlite3
@@ -22,6 +23,20 @@ def files(folder):
 def table(path, text):
     path.write_text(f"clip,transcript,split\n{text}\n")
     return path
+
+
+def make_version_1(database):
+    """Restate a run of whole clips as release 0.1 recorded it."""
+    for source, text in database.execute("SELECT source, outcome FROM clips").fetchall():
+        (clip,) = json.loads(text)["facts"]
+        sizes = database.execute("SELECT name, size FROM files WHERE owner = ?", [source])
+        old = {"cause": "", "is_final": True, "notice": "", **clip["tracking"]}
+        old["files"] = {name.decode(): size for name, size in sizes}
+        database.execute("UPDATE clips SET outcome = ? WHERE source = ?", [json.dumps(old), source])
+    settings = json.loads(database.execute("SELECT json FROM settings").fetchone()[0])
+    flags = {f"--{name.replace('_', '-')}": value for name, value in settings.items()}
+    database.execute("UPDATE settings SET json = ?", [json.dumps(flags, sort_keys=True)])
+    database.executescript("DROP TABLE files; PRAGMA user_version = 1")
 
 
 @pytest.mark.parametrize(
@@ -83,9 +98,8 @@ def test_a_deleted_source_keeps_its_files_but_is_not_trained_on(corpus, inline, 
 def test_the_lists_of_a_version_1_run_stay_ours(corpus, inline, tmp_path):
     videos, out, said = corpus("a.mp4"), tmp_path / "out", tmp_path / "t.csv"
     enface.prepare(videos, out, layout="av-hubert", transcripts=table(said, "a,one,extra"))
-    database = sqlite3.connect(ledger_path(out))
-    database.executescript("DROP TABLE lists; PRAGMA user_version = 1")
-    database.close()
+    with closing(sqlite3.connect(ledger_path(out))) as database:
+        make_version_1(database)
     (out / ".enface/corpus.json").unlink()
     assert open_corpus(out).views.centring == 1
     result = enface.prepare(videos, out, layout="av-hubert", transcripts=table(said, "a,one,test"))
@@ -104,7 +118,7 @@ def test_a_killed_version_1_run_goes_on(corpus, inline, tmp_path):
     ):
         running.execute("PRAGMA journal_mode = WAL")
         running.executescript("".join(whole.iterdump()))
-        running.executescript("DROP TABLE lists; PRAGMA user_version = 1")
+        make_version_1(running)
         for path in tmp_path.glob("state.sqlite*"):
             shutil.copy(path, ledger_path(out).parent)
     with pytest.raises(enface.InputError, match="unfinished"):
@@ -138,7 +152,7 @@ def test_an_unreadable_subfolder_is_one_failure(corpus, inline, tmp_path, monkey
 
 
 def test_a_programming_error_keeps_its_traceback(corpus, inline, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(Job, "_prepare", lambda *_: {}["absent"])
+    monkeypatch.setattr(Job, "__call__", lambda *_: {}["absent"])
     result = enface.prepare(corpus("a.mp4", "b.mp4"), tmp_path / "out")
     assert result.failures["a.mp4"] == "KeyError: 'absent'"
     assert caplog.text.count("Traceback") == 1

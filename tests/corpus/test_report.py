@@ -8,8 +8,11 @@ import cv2
 import numpy as np
 import pytest
 
+from enface import Segment, Transcript
+from enface.corpus.clips import CorpusClip, Tracking
+from enface.corpus.listing import Listed
 from enface.corpus.report import report_page, summarize
-from enface.corpus.results import ClipResult
+from enface.corpus.runner.work import Failure
 from enface.datasets.example import Example
 
 MARKUP = '"><img src=x onerror=alert(1)><script>alert(2)</script>{{ 7*7 }}.mp4'
@@ -21,19 +24,18 @@ PROBE = """<script>onload = () => document.title = JSON.stringify([
 
 @pytest.fixture(scope="module")
 def page(tmp_path_factory):
+    def done(file, confidence, yaw, notice=""):
+        tracking = Tracking(75, 1, confidence, (yaw, 0, 3), 0)
+        clip = CorpusClip(file, Segment(), Transcript(), tracking=tracking, notice=notice)
+        return Listed(Example(Path(), file), clip)
+
     def clips():
         for k in range(100_000):
-            result = ClipResult(
-                frames=75, found=1, confidence=0.5 + k % 500 / 1000, angles=(k % 170 - 85, 0, 3)
-            )
+            row = done(f"speaker{k // 100}/{k}.mp4", 0.5 + k % 500 / 1000, k % 170 - 85)
             yield (
-                Example(Path(), f"speaker{k // 100}/{k}.mp4", str(k)),
-                ClipResult("no face") if k % 20 == 7 else result,
+                Listed(row.example, failure=Failure("bad-input", "no face")) if k % 20 == 7 else row
             )
-        yield (
-            Example(Path(), MARKUP, "x"),
-            ClipResult(frames=1, confidence=0.1, angles=(0, 0, 0), notice=MARKUP),
-        )
+        yield done(MARKUP, 0.1, 0, MARKUP)
 
     jpeg = cv2.imencode(".jpg", np.full((64, 256, 3), 128, np.uint8))[1].tobytes()
     path = tmp_path_factory.mktemp("report") / "report.html"

@@ -8,14 +8,17 @@ import sys
 import time
 from concurrent.futures import Future
 
+import numpy as np
 import psutil
 import pytest
+import scenes
 
 import enface
-from enface.corpus import api, pools
+from enface.corpus import api, job
 from enface.corpus.job import Job
-from enface.corpus.ledger import open_ledger
-from enface.datasets.layouts.folders import Folders
+from enface.corpus.runner import pools
+from enface.corpus.runner.ledger import open_ledger
+from enface.datasets.record import ledger_path
 
 NAMES = [f"{folder}/{number}.mp4" for folder in "ab" for number in range(5)]
 
@@ -142,22 +145,23 @@ def test_an_output_folder_inside_the_corpus_is_not_taken_for_clips(corpus, inlin
 
 
 def test_two_runs_do_not_share_a_folder(corpus, inline, tmp_path):
-    with open_ledger(tmp_path / "out"), pytest.raises(enface.InputError, match="another run"):
+    ledger = open_ledger(ledger_path(tmp_path / "out"), tmp_path / "out", None)
+    with ledger, pytest.raises(enface.InputError, match="another run"):
         enface.prepare(corpus("a.mp4"), tmp_path / "out")
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing_finished(
     corpus, inline, tmp_path, monkeypatch
 ):
-    videos, write = corpus("a.mp4", "b.mp4", "c.mp4"), Folders.write
+    videos, write = corpus("a.mp4", "b.mp4", "c.mp4"), job.write_outputs
 
-    def fill_up(self, clip, motion, example, root, watch):
-        write(self, clip, motion, example, root, watch)
-        if example.name == "b":
+    def fill_up(clip, motion, folder, names, watch):
+        write(clip, motion, folder, names, watch=watch)
+        if folder.name == "b":
             raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Folders, "write", fill_up)
+        patch.setattr(job, "write_outputs", fill_up)
         with pytest.raises(enface.InputError, match="disk is full"):
             enface.prepare(videos, tmp_path / "out", outputs="pose")
     assert list(map(str, contents(tmp_path / "out"))) == ["a/pose.csv"]
@@ -166,10 +170,10 @@ def test_a_full_disk_stops_the_run_and_loses_nothing_finished(
 
 def test_a_clip_that_crashes_its_worker_is_listed_and_the_rest_go_on(corpus, tmp_path, monkeypatch):
     class Deadly(Job):
-        def __call__(self, example):
+        def __call__(self, example, root):
             if example.name == "b":
                 os.kill(os.getpid(), signal.SIGKILL)
-            return Job.__call__(self, example)
+            return Job.__call__(self, example, root)
 
     monkeypatch.setattr(api, "Job", Deadly)
     result = enface.prepare(
@@ -238,3 +242,19 @@ def test_dask_survives_a_killed_worker(corpus, tmp_path):
             process.wait()
     assert run.returncode == 0, errors
     assert len({(tmp_path / "out" / name[:-4] / "mouth.mp4").read_bytes() for name in NAMES}) == 1
+
+
+def test_python_and_the_shell_write_one_manifest_with_codes_and_no_folders(corpus, cli, tmp_path):
+    videos = corpus("a.mp4", "sub/b.mp4")
+    (videos / "a.srt").write_text("no times here")
+    (videos / "broken.avi").write_text("not a video")
+    pair = map(np.hstack, zip(scenes.talking_frames(), scenes.talking_frames(True), strict=True))
+    scenes.write_clip(videos / "mute.mp4", list(pair)[:5])
+    result = enface.prepare(videos, tmp_path / "python", segment=True, outputs="pose", workers=1)
+    cli("prepare", videos, "-o", tmp_path / "shell", "--segment", "--outputs=pose", "--workers=1")
+    assert manifest(tmp_path / "python") == manifest(tmp_path / "shell")
+    assert [row["code"] for row in manifest(tmp_path / "shell")] == ["bad-input"] * 3 + [
+        "no-speech"
+    ]
+    assert result.failures["a.mp4"] == "a.srt: holds no subtitles with times"
+    assert str(tmp_path) not in result.manifest.read_text() + result.report.read_text()

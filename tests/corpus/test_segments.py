@@ -186,3 +186,25 @@ def test_web_subtitles_are_read_and_two_languages_are_ambiguous(tmp_path):
     (tmp_path / "a [1].en.srt").write_text(SUBTITLES)
     with pytest.raises(enface.InputError, match="several languages"):
         read_cues(video, cue_files(video))
+
+
+@pytest.mark.parametrize("lit", ["eq(n,30)+eq(n,40)+eq(n,48)", "between(n,35,37)"])
+def test_a_flash_does_not_break_a_sentence(lit, data, ffmpeg, tmp_path):
+    plain = data / "grid/s1/bbaf2n.mp4"
+    ffmpeg(
+        "-i", plain, "-vf", f"eq=brightness=0.3:enable='{lit}'", "-c:a", "copy", tmp_path / "a.mp4"
+    )
+    (wanted,), (found,) = enface.segment(plain), enface.segment(tmp_path / "a.mp4")
+    assert (found.start, found.end) == pytest.approx((wanted.start, wanted.end), abs=0.05)
+    assert (found.cause, found.sync > 0.75) == (None, True)
+
+
+def test_segmenting_and_transcribing_work_without_a_corpus(show):
+    with enface.Clip(show / "show.mkv") as clip:
+        first, _, late = enface.segment(clip)
+        (said,) = enface.transcribe(clip, [first], whisper="tiny", language="en")
+    assert (late.offset, late.face != first.face) == (pytest.approx(0.2, abs=0.05), True)
+    assert (said.words[-1].text, first.start + said.words[-1].start) == (
+        "now",
+        pytest.approx(1.89, abs=0.15),
+    )

@@ -1,12 +1,16 @@
 """The calls take what a newcomer would give them."""
 
 import importlib.metadata
+from collections import Counter
 
 import numpy as np
 import pytest
 import scenes
 
 import enface
+from enface.face.tracking.motion import Motion
+from enface.face.tracking.scan import Scan
+from enface.face.voice.matching import Matching
 
 
 def test_a_clip_takes_plain_pictures_and_one_views_name():
@@ -44,3 +48,45 @@ def test_errors_name_the_parameter_in_python_and_the_flag_in_a_shell(cli, talk, 
 
 def test_the_version_is_that_of_the_installation():
     assert enface.__version__ == importlib.metadata.version("enface")
+
+
+def test_every_task_gives_a_clip_the_answers_of_its_file_and_shares_the_work(
+    data, ffmpeg, tmp_path, monkeypatch
+):
+    ffmpeg("-i", data / "grid/s1/bbaf2n.mp4", "-r", 30, video := tmp_path / "a.mp4")
+
+    def answers(source, folder):
+        (written,) = enface.frontalize(source, folder, outputs="mouth")
+        return [
+            written.files["mouth"].read_bytes(),
+            enface.track(source).landmarks.tobytes(),
+            enface.measure(source).table["opening"].tobytes(),
+            enface.sync(source),
+            enface.speakers(source).turns,
+            enface.segment(source),
+            enface.lipread(source),
+            enface.enhance(source, folder / "clean.wav").read_bytes(),
+            enface.build_gallery(source).photos,
+        ]
+
+    apart, made = answers(video, tmp_path / "apart"), Counter()
+    assert apart[6].text == "bin blue at f two now"
+    for kind in (Scan, Motion, Matching):
+
+        def counted(self, *arguments, start=kind.__init__, **options):
+            made[type(self)] += 1
+            start(self, *arguments, **options)
+
+        monkeypatch.setattr(kind, "__init__", counted)
+    with enface.Clip(video) as clip:
+        assert answers(clip, tmp_path / "shared") == apart
+        with pytest.raises(enface.UsageError, match="give `fps` to Clip") as refusal:
+            enface.track(clip, fps=25)
+    assert made == {Scan: 1, Motion: 1, Matching: 1}
+    assert refusal.value.parameters == ["fps"]
+    with pytest.raises(enface.UsageError, match="is closed"):
+        enface.track(clip)
+
+
+def test_a_file_named_like_a_parameter_keeps_its_name(cli, tmp_path):
+    assert "`face`.mp4: no such file" in cli("sync", tmp_path / "`face`.mp4").stderr

@@ -41,7 +41,7 @@ def test_a_keyframe_shows_what_its_frame_does(turn):
     )
     number = motion.keyframes[2]
     keyframe, state = motion.keyframe(number), list(motion.states())[number]
-    whole = render(list(clip.scan.frames())[number].picture, state).pixels["mouth"]
+    whole = render(list(clip.frames())[number].picture, state).pixels["mouth"]
     small = render(keyframe.pixels, replace(state, pose=keyframe.pose)).pixels["mouth"]
     assert cv2.absdiff(whole, small).mean() < 2
 

@@ -41,9 +41,9 @@ def scans(monkeypatch):
     """The clips that are tracked."""
     names, start = [], Scan.__init__
 
-    def counted(self, source, **options):
-        names.append(source)
-        start(self, source, **options)
+    def counted(self, footage, *options):
+        names.append(footage.path)
+        start(self, footage, *options)
 
     monkeypatch.setattr(Scan, "__init__", counted)
     return names

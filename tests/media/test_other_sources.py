@@ -1,5 +1,9 @@
 """Joined recordings, changes of shape, HEIF photos, animations and folders of frames."""
 
+import subprocess
+import sys
+
+import av
 import numpy as np
 import PIL.Image
 import pillow_heif
@@ -71,3 +75,36 @@ def test_frames_go_by_their_numbers_and_a_missing_one_is_a_gap(tmp_path):
     (folder / "take3_1.png").touch()
     with pytest.raises(enface.InputError, match="several series"):
         enface.track(folder)
+
+
+def test_a_heif_photo_is_known_by_its_content(tmp_path):
+    pillow_heif.from_pillow(PIL.Image.fromarray(scenes.other_portrait())).save(tmp_path / "a.heic")
+    named = (tmp_path / "a.heic").rename(tmp_path / "a.jpg")
+    code = f"import enface; assert enface.track({str(named)!r}).found.all()"
+    subprocess.run([sys.executable, "-c", code], check=True)  # where no opener is registered yet
+
+
+def test_a_folder_of_frames_is_measured_and_restored(talk, tmp_path):
+    for folder, step in [("frames", 1), ("tiny", 4)]:
+        (tmp_path / folder).mkdir()
+        for number, frame in enumerate(scenes.talking_frames()[:4]):
+            PIL.Image.fromarray(frame).reduce(step).save(tmp_path / folder / f"{number}.png")
+    table = enface.measure(tmp_path / "frames", fps=50).table
+    assert table["time"] == pytest.approx([0, 0.02, 0.04, 0.06])
+    assert np.isfinite(table["opening"]).all()
+    gallery = enface.build_gallery(talk)
+    (done,) = enface.hallucinate_each(
+        tmp_path / "tiny", gallery, tmp_path / "o.mp4", scale=2, fps=50
+    )
+    frames, times = scenes.read_frames(done.target)
+    assert (frames.shape, times.tolist()) == ((4, 144, 180, 3), pytest.approx(table["time"]))
+
+
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuv444p", "yuv420p10le"])
+@pytest.mark.parametrize(("size", "matrix"), [("1280x720", "bt709"), ("720x576", "bt601")])
+def test_untagged_video_has_the_colours_that_players_show(size, matrix, pixels, ffmpeg, tmp_path):
+    colour = f"color=0xC83C28:{size}:d=0.1,format=rgb24,scale=out_color_matrix={matrix}"
+    ffmpeg("-f", "lavfi", "-i", colour, "-pix_fmt", pixels, "-qp", 0, tmp_path / "a.mp4")
+    with av.open(str(tmp_path / "a.mp4")) as file:
+        assert next(file.decode(video=0)).colorspace == 2
+    assert next(iter(Video(tmp_path / "a.mp4"))).pixels[9, 9] == pytest.approx([200, 60, 40], abs=4)

@@ -121,7 +121,14 @@ def test_regions_agree_with_ffmpeg_at_full_and_half_size(ffmpeg, talk):
 
 
 def test_4k_with_a_small_face(ffmpeg, talk, clean, tmp_path):
-    ffmpeg("-i", talk, "-vf", "pad=3840:2160:2500:1400:gray", *GOOD.split(), tmp_path / "a.mp4")
+    ffmpeg(
+        "-i",
+        talk,
+        "-vf",
+        f"pad=3840:2160:2500:1400:gray,scale={TO_709}",
+        *GOOD.split(),
+        tmp_path / "a.mp4",
+    )
     assert_as_clean(tmp_path / "a.mp4", tmp_path, clean, offset=(2500, 1400))
 
 
@@ -226,7 +233,7 @@ def test_ntsc_does_not_drift_in_ten_minutes(name, codec, ffmpeg, tmp_path):
         tmp_path / name,
     )
     video = Video(tmp_path / name)
-    with VideoWriter(tmp_path / "out.mp4", (16, 16), video.rate, sound=video.soundtrack) as writer:
+    with VideoWriter(tmp_path / "out.mp4", (16, 16), video.rate, sound=video.sounds()[0]) as writer:
         for frame in video:
             writer.write(frame.pixels, frame.time)
     with av.open(tmp_path / "out.mp4") as file:

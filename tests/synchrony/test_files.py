@@ -18,18 +18,6 @@ def packets(path):
         return [bytes(packet) for packet in file.demux(video=0)]
 
 
-@pytest.fixture(scope="module")
-def talks(data, ffmpeg, tmp_path_factory):
-    """Two talks of three sentences each."""
-    paths, clips = [], sorted((data / "grid/s1").glob("*.mp4"))
-    for some in (clips[:300:100], clips[450:750:100]):
-        paths.append(tmp_path_factory.mktemp("talk") / "talk.mkv")
-        inputs = [word for clip in some for word in ("-i", clip)]
-        joined = ["-filter_complex", "concat=n=3:v=1:a=1", "-c:a", "flac"]
-        ffmpeg(*inputs, *joined, "-preset", "ultrafast", paths[-1])
-    return paths
-
-
 def test_a_late_sound_is_measured_and_moved_and_all_else_is_kept(cli, ffmpeg, talks, tmp_path):
     (tmp_path / "s.srt").write_text(SUBTITLES)
     (tmp_path / "c.txt").write_text(CHAPTERS)

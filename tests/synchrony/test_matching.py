@@ -13,7 +13,7 @@ from enface.face.voice.offset import find_offset
 from enface.face.voice.predictor import SHIPPED, Prediction, load_predictor
 from enface.face.voice.spectrum import sound_features
 from enface.face.voice.timeline import Timeline
-from enface.face.voice.turns import find_turns, offset_and_turns
+from enface.face.voice.turns import find_turns
 from enface.learning.store import load_model
 from enface.synchrony.training.network import LipPredictorNetwork
 
@@ -34,7 +34,7 @@ def filmed(lips, late=0.0, seed=99):
 
 
 def timeline(heard, *faces, speech=1.0, overlap=0.0, cuts=()):
-    chances = (np.full(len(heard), chance, np.float32) for chance in (speech, overlap))
+    chances = (np.full(len(heard), chance, np.float32) for chance in (speech, overlap, 1))
     numbered = dict(enumerate(faces, 1))
     return Timeline(
         Prediction(heard, *chances), numbered, DIRECTIONS, seconds=len(heard) / 50, cuts=cuts
@@ -82,11 +82,11 @@ def test_a_jump_and_a_drift_are_told_apart():
     assert drift.stretches[-1].offset == pytest.approx(0.39, abs=0.03)
 
 
-def test_a_large_gap_is_found_only_if_it_is_searched():
+def test_a_large_gap_is_found_unless_the_search_is_limited():
     lips = talking(4, 90)
     both = timeline(lips, filmed(lips, 21.3))
-    assert find_offset(both)[0].verdict == "mismatch"
-    assert find_offset(both, max_offset=60)[0].offset == pytest.approx(21.3, abs=0.02)
+    assert find_offset(both, max_offset=10)[0].verdict == "mismatch"
+    assert find_offset(both)[0].offset == pytest.approx(21.3, abs=0.02)
 
 
 def test_turns_go_to_the_face_that_is_heard_or_off_screen():
@@ -100,8 +100,8 @@ def test_turns_go_to_the_face_that_is_heard_or_off_screen():
 
 def test_a_dubbed_voice_is_seldom_given_to_the_face_at_whatever_lag_suits_it():
     def has_a_turn(heard, seen):
-        _, turns = offset_and_turns(timeline(talking(heard, 5), filmed(talking(seen, 5))))
-        return any(turn.face for turn in turns)
+        both = timeline(talking(heard, 5), filmed(talking(seen, 5)))
+        return any(turn.face for turn in find_turns(both, find_offset(both)[1]))
 
     assert all(has_a_turn(seed, seed) for seed in range(20))
     assert sum(has_a_turn(seed, seed + 20) for seed in range(20)) <= 3

@@ -58,8 +58,17 @@ Audio = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="A separate recorder's sound, in place of the video's own."),
 ]
+AudioTrack = Annotated[
+    int | None,
+    typer.Option(
+        min=1,
+        metavar="N",
+        help="The sound track to hear. By default the one that the lips match, or that has speech.",
+    ),
+]
 MaxOffset = Annotated[
-    float, typer.Option(metavar="SECONDS", help="How far to search for the offset, both ways.")
+    float | None,
+    typer.Option(metavar="SECONDS", help="Search only so far for the offset, both ways."),
 ]
 SyncModel = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Your own model, of `enface train sync`.")
@@ -77,7 +86,8 @@ Outputs = Annotated[
     ),
 ]
 Fps = Annotated[
-    float | None, typer.Option(metavar="N", help="Resample to this frame rate, by timestamp.")
+    float | None,
+    typer.Option(metavar="N", help="Resample to this rate; or that of a folder of frames."),
 ]
 
 Transcripts = Annotated[

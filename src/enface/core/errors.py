@@ -4,6 +4,8 @@ Messages and notices name a parameter as Python does, in backticks: `fps`, or `f
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 PARAMETER = re.compile(r"`([a-z_0-9]+)(?:=([^`]+))?`")
 """Finds those mentions. Its groups are the name, and the value if there is one."""
@@ -32,3 +34,14 @@ class UsageError(EnfaceError, ValueError):
 
 class SetupError(EnfaceError):
     """Something must be installed or fetched first."""
+
+
+@contextmanager
+def naming(name: object) -> Iterator[None]:
+    """Put an input's name in front of each `InputError` of the block that lacks it."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(f"{name}:"):
+            raise
+        raise type(error)(f"{name}: {error}") from error

@@ -2,11 +2,11 @@
 
 import errno
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from enface.core.errors import InputError
+from enface.core.errors import InputError, UsageError
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
@@ -42,6 +42,12 @@ def existing_folder(path: PathLike) -> Path:
         cause = "is a file, not a folder" if path.exists() else "no such folder"
         raise InputError(f"{path}: {cause}")
     return path
+
+
+def check_suffix(path: PathLike, suffixes: Collection[str]) -> None:
+    """Refuse a result's name that asks for another format than these."""
+    if Path(path).suffix.lower() not in map(str.lower, suffixes):
+        raise UsageError(f"{path}: the result's name must end in one of {', '.join(suffixes)}")
 
 
 def check_targets(

@@ -9,7 +9,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -24,9 +24,12 @@ _PATIENCE_SECONDS = 0.2
 
 @contextmanager
 def reserved_file(
-    target: PathLike, *, overwrite: bool, sources: Iterable[Path] = ()
+    target: PathLike | None, *, overwrite: bool, sources: Iterable[Path] = ()
 ) -> Iterator[None]:
     """Check that a run may write this file, and keep other runs from it until the block ends."""
+    if target is None:
+        yield
+        return
     target = Path(target)
     with _reserved(target.parent, target.name, shown=target):
         check_targets([target], overwrite=overwrite, sources=sources)
@@ -34,9 +37,9 @@ def reserved_file(
 
 
 @contextmanager
-def reserved_folder(folder: PathLike) -> Iterator[None]:
+def reserved_folder(folder: PathLike | None) -> Iterator[None]:
     """Keep other runs from writing their results to a folder until the block ends."""
-    with _reserved(Path(folder), "", shown=Path(folder)):
+    with nullcontext() if folder is None else _reserved(Path(folder), "", shown=Path(folder)):
         yield
 
 
@@ -48,10 +51,7 @@ def staged_folder(folder: Path) -> Iterator[Path]:
         with _held(scratch):
             scratch.mkdir(mode=0o700)
             yield scratch
-            for written in sorted(path for path in scratch.rglob("*") if path.is_file()):
-                final = folder / written.relative_to(scratch)
-                final.parent.mkdir(parents=True, exist_ok=True)
-                written.replace(final)
+            move_files(scratch, folder)
     except OSError as error:
         if error.errno in DISK_FULL:  # name the user's folder, not our scratch file
             raise OSError(error.errno, error.strerror, str(folder)) from error
@@ -63,6 +63,15 @@ def staged_file(path: Path) -> Iterator[Path]:
     """Yield a scratch path, with the same name, that becomes `path` if the block succeeds."""
     with staged_folder(path.parent) as scratch:
         yield scratch / path.name
+
+
+def move_files(source: Path, target: Path) -> list[str]:
+    """Move every file below one folder to the same place below another, and list those places."""
+    names = sorted(p.relative_to(source).as_posix() for p in source.rglob("*") if p.is_file())
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).replace(target / name)
+    return names
 
 
 def clear_leftovers(folder: Path) -> None:

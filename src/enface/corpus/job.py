@@ -1,177 +1,181 @@
-"""The work on one video, as a worker does it."""
+"""The work on one recording: segmenting it, labelling the segments, and writing their clips."""
 
-import shutil
 import tempfile
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, nullcontext
+from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
-from traceback import format_exception
 
-import numpy as np
 from scipy.special import expit
 
-from enface.clip import Clip, notices
-from enface.core.errors import InputError, SetupError
-from enface.core.files import DISK_FULL
+from enface.clip import Clip
+from enface.core.staging import move_files
+from enface.corpus import labels
+from enface.corpus.causes import Cause
+from enface.corpus.clips import HELD_FOLDER, PLAYABLE_FOLDER, CorpusClip, Thresholds, Tracking
+from enface.corpus.labels import Labelled
 from enface.corpus.pictures import Strip, playable
-from enface.corpus.planning import Planner
-from enface.corpus.results import PLAYABLE_FOLDER, ClipResult, Delivery
-from enface.corpus.takes import Take, span
+from enface.corpus.runner.work import Product
+from enface.corpus.segments import Segment, segment
+from enface.corpus.transcription import Transcript, seekable, transcripts
 from enface.datasets.example import Example
-from enface.face.geometry.rigid import rotation_from_angles, turn_degrees
-from enface.face.lips.features import follow_lips
+from enface.datasets.layouts.base import Layout, Watch
+from enface.datasets.layouts.recipe import Recipe
+from enface.datasets.outputs import file_names
 from enface.face.render.settings import ViewSettings
-from enface.face.shape.model import FaceModel, as_model
+from enface.face.shape.model import FaceModel
+from enface.face.tracking.choice import FacesChoice
 from enface.face.tracking.motion import Motion
-from enface.face.voice.offset import find_offset
-from enface.face.voice.predictor import load_predictor
-from enface.face.voice.spectrum import RATE
-from enface.media.audio import NoSoundError, Sound
-from enface.synchrony.listening import timeline_of
-
-_FILES = "files"
+from enface.frontal.outputs.writing import write_outputs
+from enface.media.audio import Sound
+from enface.text.cues import Cue, cue_files, read_cues
+from enface.text.whisper import WhisperChoice
 
 
 @dataclass(frozen=True)
 class Job:
-    """What all clips of a run share. Paths are absolute, since workers may be elsewhere."""
+    """What all recordings of a run share. Paths are absolute, since workers may be elsewhere."""
 
-    scratch: Path
-    planner: Planner
+    layout: Layout
+    face: FacesChoice
+    segment: bool
+    whisper: WhisperChoice | None
+    audio_track: int | None
+    thresholds: Thresholds
     views: ViewSettings
     fps: Fraction | None
     face_model: Path | None
-    """That of `views`, which is too large to be sent with every clip."""
+    """That of `views`, which is too large to be sent with every recording."""
     face_model_digest: str
     threads: int = 1
 
-    def __call__(self, example: Example) -> Delivery:
-        """Prepare one video. Only what would fail all, such as a full disk, raises."""
-        if not (self.scratch.is_dir() and example.folder.is_dir()):
-            raise SetupError(
-                f"a worker does not see {example.folder} and {self.scratch.parents[1]}"
+    def __call__(self, example: Example, root: Path) -> Product:
+        """Write a recording's clips under `root`. The facts are its `CorpusClip`s."""
+        model = _face_model(self.face_model, self.face_model_digest) if self.face_model else None
+        with ExitStack() as stack:
+            clip = stack.enter_context(
+                Clip(
+                    example.path,
+                    settings=replace(self.views, face_model=model),
+                    fps=self.fps,
+                    audio_track=self.audio_track,
+                    threads=self.threads,
+                )
             )
-        scratch = Path(tempfile.mkdtemp(dir=self.scratch))
-        try:
-            example.path.open("rb").close()
-            return self._prepare(example, scratch)
-        except Exception as error:
-            shutil.rmtree(scratch, ignore_errors=True)
-            if isinstance(error, SetupError):
-                raise
-            if isinstance(error, OSError) and error.errno in DISK_FULL:
-                raise OSError(error.errno, error.strerror) from None
-            return _failure(error, example.path)
+            wholes = [
+                Segment(face=number, part=f"face-{number}" * (self.face == "all"))
+                for number in clip.faces(self.face)
+            ]
+            # Looking into a folder of very many clips takes time, and short ones seldom have cues.
+            may_cut = self.segment or self.whisper or clip.seconds > self.layout.longest_seconds
+            cues = read_cues(example.path, cue_files(example.path)) if may_cut else []
+            sound = stack.enter_context(seekable(clip.speech)) if may_cut and clip.speech else None
+            if self.segment:
+                labelled = self._utterances(clip, cues, sound)
+            else:
+                labelled = self._wholes(clip, wholes, example, cues, sound)
 
-    def _prepare(self, example: Example, scratch: Path) -> Delivery:
-        views = replace(self.views, face_model=_face_model(self.face_model, self.face_model_digest))
-        root, clips, thumbnails = scratch / _FILES, [], {}
-        with Clip(example.path, settings=views, fps=self.fps, threads=self.threads) as clip:
-            takes, sound = self.planner.plan(clip, example, scratch / "sound")
-            remarks = notices(
-                clip,
-                None if self.planner.segment or self.planner.face == "all" else self.planner.face,
-            )
-            if self.planner.layout.fps and clip.video and not clip.video.has_sound:
-                remarks.append("has no sound; silence was written")
-            for take in takes:
-                result = self._described(clip, take, example)
-                if not take.cause:
-                    named = replace(example, name=result.name or example.name)
-                    start = span(clip, take.frames)[0] + take.offset
-                    own = sound and sound._replace(start=sound.start + start)
-                    with clip.excerpt(take.frames, own if result.span else clip.sound) as part:
-                        result, thumbnails[result.name] = self._make(
-                            part, take, named, result, scratch / "take"
+            clips, thumbnails, notice = [], {}, self._notice(clip)
+            for piece, said in labelled:
+                made = self._named(example, piece, said, notice)
+                if not piece.cause:
+                    own = sound and piece.sound(sound)
+                    with (
+                        nullcontext(clip)
+                        if piece.is_whole
+                        else clip.excerpt(piece.frames(clip), own) as part
+                    ):
+                        made, jpeg = self._written(
+                            part, made, replace(example, name=made.name), root
                         )
-                    _move_files(scratch / "take", root, result.files)
-                clips.append(replace(result, notice="; ".join(remarks)))
-        files = {name: size for clip in clips for name, size in clip.files.items()}
-        whole = ClipResult(files=files, parts=tuple(clips)) if takes[0].part else clips[0]
-        return Delivery(whole, f"{scratch.name}/{_FILES}", thumbnails)
+                    thumbnails[made.name if piece.part else ""] = jpeg
+                clips.append(asdict(made))
+        return Product(clips, thumbnails)
 
-    def _described(self, clip: Clip, take: Take, example: Example) -> ClipResult:
-        """What is known of a take before it is made."""
-        layout, is_excerpt = (
-            self.planner.layout,
-            self.planner.segment or len(take.frames) < len(clip.times),
-        )
-        word = (
-            take.transcript if layout.is_by_word and self.planner.segment and not take.cause else ""
-        )
-        return ClipResult(
-            cause=take.cause,
-            is_left_out=bool(take.cause),
-            name=layout.part_name(example, take.part, word) if take.part else "",
-            span=tuple(round(time, 3) for time in span(clip, take.frames)) if is_excerpt else (),
-            face=take.face,
-            offset=None if take.sync is None else round(take.offset, 3),
-            sync=None if take.sync is None else round(take.sync, 3),
-            transcript=take.transcript,
-            timed=take.timed,
-            labelled_by=take.labelled_by if take.transcript else "",
-        )
+    def _utterances(self, clip: Clip, cues: list[Cue], sound: Sound | None) -> list[Labelled]:
+        unbroken = [(cue.start, cue.end) for cue in cues]
+        segments = segment(clip, longest=self.layout.longest_seconds, unbroken=unbroken)
+        if not segments:
+            return [(Segment(0.0, clip.seconds, cause=Cause.NO_SPEECH, part="00000"), Transcript())]
+        assert sound is not None
+        labelled = list(labels.label_utterances(segments, cues, sound, self.whisper))
+        if self.layout.is_by_word:
+            return [word for utterance in labelled for word in labels.by_word(clip, *utterance)]
+        return labelled
 
-    def _make(
-        self, clip: Clip, take: Take, example: Example, known: ClipResult, root: Path
-    ) -> tuple[ClipResult, bytes]:
-        assert take.face is not None
-        motion = clip.fit(clip.people[take.face - 1])
-        poses, strip = motion.poses, Strip(motion.poses)
-        angles = poses.angles[poses.found].astype(float)
-        result = replace(
-            known if self.planner.segment else _with_synchrony(known, clip, motion),
-            frames=len(poses),
-            found=round(float(poses.found.mean()), 3),
-            confidence=round(float(poses.confidence.mean()), 3),
-            angles=tuple(np.median(angles, axis=0).round(1).tolist()),
-            turn=round(float(turn_degrees(rotation_from_angles(angles)).max()), 1),
-        )
-        played = root / PLAYABLE_FOLDER / f"{example.name}.mp4" if result.is_doubtful else None
-        with playable(clip, played, strip.watch) as watch:
-            self.planner.layout.write(clip, motion, example, root, watch)
-        files = sorted(path for path in root.rglob("*") if path.is_file())
-        sizes = {path.relative_to(root).as_posix(): path.stat().st_size for path in files}
-        return replace(result, files=sizes), strip.jpeg()
+    def _wholes(
+        self,
+        clip: Clip,
+        wholes: list[Segment],
+        example: Example,
+        cues: list[Cue],
+        sound: Sound | None,
+    ) -> list[Labelled]:
+        """Each face all through the video; in pieces, if a recipe wants them and can get them."""
+        source, all_of_it = "subtitles", Segment(0.0, clip.seconds)
+        if self.whisper and sound and not (cues or example.transcript):
+            (heard,) = transcripts(sound, [all_of_it], self.whisper)
+            cues, source = [Cue(w.text, w.start, w.end) for w in heard.words], heard.labelled_by
+        longest, is_cut = self.layout.longest_seconds, isinstance(self.layout, Recipe)
+        if cues and is_cut and clip.seconds > longest and not self.layout.is_by_word:
+            return [
+                p
+                for whole in wholes
+                for p in labels.between_words(clip, whole, cues, longest, source)
+            ]
+        said = None if example.transcript else labels.from_cues(all_of_it, cues, source)
+        return [(whole, said or Transcript()) for whole in wholes]
 
+    def _notice(self, clip: Clip) -> str:
+        is_silent = self.layout.fps and not clip.sounds
+        about_sound = "has no sound; silence was written" if is_silent else clip.sound_notice
+        return "; ".join(filter(None, [*clip.notices(self.face), about_sound]))
 
-def _with_synchrony(result: ClipResult, clip: Clip, motion: Motion) -> ClipResult:
-    """With the clip's offset, which is not corrected, and the probability that it is in sync."""
-    try:
-        sound = Sound(clip.sound.path) if clip.sound else None
-    except NoSoundError:
-        return result
-    if sound is None or clip.sound is None:
-        return result
-    predictor, length = load_predictor(), round(clip.scan.seconds * RATE)
-    blocks = sound.blocks(rate=RATE, layout="mono", start=clip.sound.start, length=length)
-    heard = predictor.predict(block[0] for block in blocks)
-    found, _ = find_offset(timeline_of(clip.scan, {1: follow_lips(motion)}, heard, predictor))
-    if not found.is_telling:
-        return result
-    offset = None if found.offset is None else round(found.offset, 3)
-    return replace(result, offset=offset, sync=round(float(expit(found.evidence)), 3))
+    def _named(self, example: Example, piece: Segment, said: Transcript, notice: str) -> CorpusClip:
+        word = said.text if self.layout.is_by_word and self.segment and not piece.cause else ""
+        name = self.layout.part_name(example, piece.part, word) if piece.part else example.name
+        offset = None if piece.sync is None else round(piece.offset, 3)
+        return CorpusClip(name, piece, said, offset, notice=notice)
 
+    def _written(
+        self, clip: Clip, made: CorpusClip, example: Example, root: Path
+    ) -> tuple[CorpusClip, bytes]:
+        """The clip once its files are written, and its thumbnail."""
+        assert made.segment.face is not None
+        person = clip.people[made.segment.face - 1]
+        motion = clip.fit(person)
+        made = replace(made, tracking=Tracking.of(motion.poses))
+        if clip.sounds and not self.segment:  # this offset is not corrected
+            found, _ = clip.using(replace(clip.settings, warp="3d")).matching(only=person).offset()
+            if found.is_telling:
+                matched = replace(made.segment, sync=float(expit(found.evidence)))
+                made = replace(
+                    made, segment=matched, offset=found.offset and round(found.offset, 3)
+                )
+        if made.is_doubtful:
+            made = replace(made, playable=f"{PLAYABLE_FOLDER}/{made.name}.mp4")
+        strip = Strip(motion.poses)
+        with tempfile.TemporaryDirectory(dir=root) as scratch:
+            with playable(
+                clip, root / made.playable if made.playable else None, strip.watch
+            ) as watch:
+                self._write_files(clip, motion, example, Path(scratch), watch)
+            home = root / HELD_FOLDER if self.thresholds.failed_by(made) else root
+            return replace(made, files=tuple(move_files(Path(scratch), home))), strip.jpeg()
 
-def _move_files(source: Path, target: Path, names: Iterable[str]) -> None:
-    for name in names:
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        (source / name).replace(target / name)
-    shutil.rmtree(source)
-
-
-def _failure(error: Exception, source: Path) -> Delivery:
-    if isinstance(error, InputError):
-        return Delivery(ClipResult(str(error).removeprefix(f"{source}: ")))
-    if isinstance(error, OSError) and error.strerror:
-        return Delivery(ClipResult(error.strerror, is_final=False))
-    cause = " ".join(f"{type(error).__name__}: {error}".split())
-    return Delivery(ClipResult(cause, is_final=False), traceback="".join(format_exception(error)))
+    def _write_files(
+        self, clip: Clip, motion: Motion, example: Example, root: Path, watch: Watch | None
+    ) -> None:
+        if isinstance(self.layout, Recipe) and watch:
+            self.layout.write(clip, motion, example, root, watch)
+            clip, watch = clip.using(replace(clip.settings, centring=0)), None
+        if names := file_names(self.layout.outputs, photo=False):
+            folder = root / self.layout.outputs_prefix / example.name
+            write_outputs(clip, motion, folder, names, watch=watch)
 
 
 @lru_cache(maxsize=2)
-def _face_model(path: Path | None, digest: str) -> FaceModel:
+def _face_model(path: Path, digest: str) -> FaceModel:
     """Loaded once a worker. The digest keeps a cluster's old workers from using a stale copy."""
-    return as_model(path)
+    return FaceModel.load(path)

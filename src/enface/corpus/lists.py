@@ -1,23 +1,52 @@
 """A corpus's lists: manifests, transcripts and the report, which each run writes anew.
 
-The ledger knows each one's content. So a file of the user's is never taken for ours, and one of
-ours that a run no longer means is removed.
+A file of the user's is never taken for one of them, and one that a run no longer means is removed.
 """
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from enface.core.errors import InputError
-from enface.core.files import check_targets, remove_files
-from enface.corpus.ledger import Ledger, content_digest
+from enface.core.files import check_targets
+from enface.corpus.listing import Rows
+from enface.corpus.report import REPORT
+from enface.corpus.runner.ownership import Ownership
+from enface.datasets.example import Example
+from enface.datasets.layouts.base import Layout
+from enface.datasets.manifest import MANIFEST, manifest_text
+from enface.datasets.timings import TIMINGS, timings_text
+
+LISTS_OWNER = ""
+"""No one source owns a list."""
+
+logger = logging.getLogger(__name__)
+
+
+def list_names(layout: Layout, examples: Sequence[Example], target: Path) -> Iterator[str]:
+    """The lists that a corpus of these examples would have."""
+    yield from (name for name, _ in layout.lists(examples, target))
+    yield from (MANIFEST, REPORT)
+
+
+def list_contents(layout: Layout, rows: Rows, target: Path) -> Iterator[tuple[str, str | bytes]]:
+    """The layout's lists, and then the manifest, whose presence says that they are whole."""
+    done = rows.done()
+    for notice in layout.notices(done):
+        logger.warning("%s", notice)
+    for name, lines in layout.lists(done, target):
+        yield name, lines() if callable(lines) else "".join(f"{line}\n" for line in lines)
+    if any(clip.timed for clip in done):
+        yield TIMINGS, timings_text(done)
+    del done
+    yield MANIFEST, manifest_text(row.cells() for row in rows)
 
 
 class ListKeeper:
-    """Keeps the lists in `output`. They are written in `scratch` first."""
+    """Keeps the lists among a corpus's `files`. They are written in `scratch` first."""
 
-    def __init__(self, output: Path, scratch: Path, ledger: Ledger, *, overwrite: bool) -> None:
-        self._output, self._scratch, self._ledger = output, scratch, ledger
-        self._overwrite = overwrite
+    def __init__(self, files: Ownership, scratch: Path, *, overwrite: bool) -> None:
+        self._files, self._scratch, self._overwrite = files, scratch, overwrite
 
     def check(self, names: Iterable[str]) -> None:
         """Refuse lists that would replace a file which no run wrote."""
@@ -25,39 +54,26 @@ class ListKeeper:
 
     def replace_all(self, lists: Iterable[tuple[str, str | bytes]]) -> None:
         """Write these texts by name, and remove every other list of ours."""
-        stale = set(self._ledger.list_names())
+        stale = set(self._files.names(LISTS_OWNER))
         for name, text in lists:
             # Odd bytes in file names are written as they are on disk.
-            self._write(
-                name, text.encode("utf-8", "surrogateescape") if isinstance(text, str) else text
-            )
+            content = text.encode("utf-8", "surrogateescape") if isinstance(text, str) else text
+            path = self._checked(name)
+            if not (
+                path.is_file() and path.read_bytes() == content and self._files.is_unchanged(name)
+            ):
+                (partial := self._scratch / "list").write_bytes(content)
+                self._files.put(LISTS_OWNER, name, partial)
             stale.discard(name)
-        for name in stale:
-            if self._digest(name) in self._ledger.list_digests(name):
-                remove_files(self._output, [name])
-            self._ledger.set_list_digests(name, set())
-
-    def _write(self, name: str, content: bytes) -> None:
-        digest, known = content_digest(content), self._ledger.list_digests(name)
-        if known == {digest} and self._digest(name) == digest:
-            return
-        target, partial = self._checked(name), self._scratch / "list"
-        partial.write_bytes(content)
-        self._ledger.set_list_digests(name, known | {digest})  # a kill may leave either
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial.replace(target)
-        self._ledger.set_list_digests(name, {digest})
+        self._files.remove(stale)
 
     def _checked(self, name: str) -> Path:
-        found, known = self._digest(name), self._ledger.list_digests(name)
-        if found and found not in known and not self._overwrite:
-            cause = "was changed since enface wrote it" if known else "already exists"
-            raise InputError(
-                f"{self._output / name}: {cause}; use `overwrite=True` to replace it, "
-                f"or choose another `output`"
+        path, files = self._files.folder / name, self._files
+        if path.is_file() and not (self._overwrite or files.is_unchanged(name)):
+            cause = (
+                "was changed since enface wrote it" if files.is_known(name) else "already exists"
             )
-        return self._output / name
-
-    def _digest(self, name: str) -> str | None:
-        path = self._output / name
-        return content_digest(path.read_bytes()) if path.is_file() else None
+            raise InputError(
+                f"{path}: {cause}; use `overwrite=True` to replace it, or choose another `output`"
+            )
+        return path

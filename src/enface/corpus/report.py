@@ -14,8 +14,8 @@ from urllib.parse import quote
 
 import jinja2
 
-from enface.corpus.results import DOUBTFUL_CONFIDENCE, MISMATCH_SYNC, ClipResult
-from enface.datasets.example import Example
+from enface.corpus.clips import DOUBTFUL_CONFIDENCE, MISMATCH_SYNC
+from enface.corpus.listing import Listed
 from enface.face.render.views import FPS
 
 REPORT = "report.html"
@@ -36,55 +36,59 @@ class Summary:
     noticed: int = 0
     causes: Counter[str] = field(default_factory=Counter)
     seconds_left_out: Counter[str] = field(default_factory=Counter)
-    failures: list[tuple[Example, ClipResult]] = field(default_factory=list)
-    notices: list[tuple[Example, ClipResult]] = field(default_factory=list)
+    failures: list[Listed] = field(default_factory=list)
+    notices: list[Listed] = field(default_factory=list)
     angles: tuple[Counter[int], ...] = field(
         default_factory=lambda: (Counter(), Counter(), Counter())
     )
-    least_trusted: list[tuple[Example, ClipResult]] = field(default_factory=list)
+    least_trusted: list[Listed] = field(default_factory=list)
 
-    def count(self, example: Example, result: ClipResult) -> bool:
-        """Count one clip, and say whether there are pictures of it."""
-        self.mismatched += _is_mismatched(result)
-        if result.is_left_out:
-            self.left_out += 1
-            start, end = result.span or (0, result.frames / FPS)
-            self.seconds_left_out[result.cause] += round(end - start)
-            return bool(result.frames)
-        if result.cause:
+    def count(self, row: Listed) -> bool:
+        """Count one row, and say whether there are pictures of it."""
+        if row.failure:
             self.failed += 1
-            self.causes[result.cause] += 1
+            self.causes[row.failure.detail] += 1
             if self.failed <= _LISTED:
-                self.failures.append((example, result))
+                self.failures.append(row)
+        if row.clip is None:
             return False
+        segment, tracking = row.clip.segment, row.clip.tracking
+        self.mismatched += segment.sync is not None and segment.sync < MISMATCH_SYNC
+        if row.cause or tracking is None:
+            self.left_out += 1
+            seconds = row.example.frames / FPS if segment.is_whole else segment.end - segment.start
+            self.seconds_left_out[row.cause.words if row.cause else ""] += round(seconds)
+            return tracking is not None
         self.done += 1
-        self.frames += result.frames
-        self.doubtful += result.confidence < DOUBTFUL_CONFIDENCE
-        self.noticed += bool(result.notice)
-        if result.notice and self.noticed <= _LISTED:
-            self.notices.append((example, result))
-        for bins, angle in zip(self.angles, result.angles, strict=True):
+        self.frames += tracking.frames
+        self.doubtful += tracking.confidence < DOUBTFUL_CONFIDENCE
+        self.noticed += bool(row.clip.notice)
+        if row.clip.notice and self.noticed <= _LISTED:
+            self.notices.append(row)
+        for bins, angle in zip(self.angles, tracking.angles, strict=True):
             clamped = min(max(angle, -_LARGEST_DEGREES), _LARGEST_DEGREES)
             bins[_BIN_DEGREES * round(clamped / _BIN_DEGREES)] += 1
         return True
 
 
-def summarize(clips: Iterable[tuple[Example, ClipResult]]) -> Summary:
-    """Count the clips, and pick those to show."""
+def summarize(rows: Iterable[Listed]) -> Summary:
+    """Count the rows, and pick those to show."""
     summary = Summary()
-    succeeded = (clip for clip in clips if summary.count(*clip))
-    summary.least_trusted = heapq.nsmallest(_PICTURED, succeeded, lambda clip: _trust(clip[1]))
+    summary.least_trusted = heapq.nsmallest(_PICTURED, filter(summary.count, rows), _trust)
     return summary
 
 
-def _is_mismatched(result: ClipResult) -> bool:
-    return result.sync is not None and result.sync < MISMATCH_SYNC
-
-
-def _trust(result: ClipResult) -> tuple[float, ...]:
+def _trust(row: Listed) -> tuple[float, ...]:
+    assert row.clip is not None
+    assert row.clip.tracking is not None
+    sync, tracking = row.clip.segment.sync, row.clip.tracking
     # Above even odds, a lower sync mostly means a shorter clip, and confidence says more.
-    sync = 0.5 if result.sync is None else min(result.sync, 0.5)
-    return sync, not result.is_left_out, result.confidence, -result.turn
+    return (
+        0.5 if sync is None else min(sync, 0.5),
+        not row.cause,
+        tracking.confidence,
+        -tracking.turn,
+    )
 
 
 def report_page(title: str, summary: Summary, thumbnail: Callable[[str, str], bytes]) -> str:

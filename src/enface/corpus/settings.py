@@ -6,7 +6,8 @@ from pathlib import Path
 from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.corpus.job import Job
-from enface.corpus.ledger import Ledger, content_digest
+from enface.corpus.runner.ledger import Ledger
+from enface.corpus.runner.ownership import Fingerprint
 from enface.datasets.layouts.auto_avsr import AutoAvsr
 from enface.face.shape.model import FaceModel
 
@@ -14,32 +15,33 @@ from enface.face.shape.model import FaceModel
 def face_model_digest(face_model: FaceModel | PathLike | None) -> str:
     """That of the model's file."""
     if not isinstance(face_model, FaceModel):
-        return "" if face_model is None else content_digest(Path(face_model).read_bytes())
+        return "" if face_model is None else Fingerprint.of(Path(face_model)).digest
     with tempfile.TemporaryDirectory() as folder:
         face_model.save(path := Path(folder, "model.npz"))
         return face_model_digest(path)
 
 
 def settings_of(job: Job, shares: tuple[float, float]) -> dict[str, object]:
-    """What decides a clip's files, under the names that the ledger stores."""
-    planner, layout = job.planner, job.planner.layout
+    """What decides a clip's files, by the names of their parameters."""
+    layout, whisper = job.layout, job.whisper
     # A word clip's path holds its split. Elsewhere the splits are in the lists alone.
-    val, test = shares if layout.is_by_word and planner.segment else (0, 0)
+    val, test = shares if layout.is_by_word and job.segment else (0, 0)
     if_given = {
-        "--segment": planner.segment,
-        "--whisper": planner.whisper,
-        "--language": planner.language,
-        "--val": val,
-        "--test": test,
+        "segment": job.segment,
+        "whisper": whisper and whisper.name,
+        "language": whisper and whisper.language,
+        "audio_track": job.audio_track,
+        "val": val,
+        "test": test,
     }
     return {name: value for name, value in if_given.items() if value} | {
-        "--layout": layout.name,
-        "--outputs": ",".join(layout.outputs),
-        "--dataset": layout.dataset if isinstance(layout, AutoAvsr) else "",
-        "--method": job.views.method,
-        "--face": planner.face,
-        "--fps": "" if job.fps is None else str(job.fps),
-        "--face-model": job.face_model_digest,
+        "layout": layout.name,
+        "outputs": ",".join(layout.outputs),
+        "dataset": layout.dataset if isinstance(layout, AutoAvsr) else "",
+        "method": job.views.method,
+        "face": job.face,
+        "fps": "" if job.fps is None else str(job.fps),
+        "face_model": job.face_model_digest,
     }
 
 
@@ -49,7 +51,7 @@ def check_settings(
     """Whether the settings differ from the last run's. Without `overwrite`, they may not."""
     before = ledger.settings() or settings
     changes = [
-        f"`{name[2:].replace('-', '_')}` was {before.get(name) or 'not given'}"
+        f"`{name}` was {before.get(name) or 'not given'}"
         for name in {**before, **settings}
         if before.get(name) != settings.get(name)
     ]

@@ -92,9 +92,15 @@ class TrainingClips:
     """The `training` and `validation` examples of a folder, and how their `views` are made."""
 
     def __init__(
-        self, folder: PathLike, *, transcripts: Paths, method: Method | None, cache: Path
+        self,
+        folder: PathLike,
+        *,
+        transcripts: Paths,
+        method: Method | None,
+        audio_track: int | None,
+        cache: Path,
     ) -> None:
-        self._folder, self._cache = folder, cache
+        self._folder, self._cache, self._audio_track = folder, cache, audio_track
         self._corpus = find_corpus(folder, method)
         if self._corpus is None:
             self.views, examples = (
@@ -135,7 +141,7 @@ class TrainingClips:
 
     def _sound(self, example: Example) -> Floats:
         if self._corpus is None or not example.path.exists():
-            return read_clip_sound(self._raw_video(example))
+            return read_clip_sound(self._raw_video(example), self._audio_track)
         return audible(self._corpus.layout.read_sound(example), example.path)
 
     def _visual(self, example: Example, extractor: Extractor) -> VisualFeatures:

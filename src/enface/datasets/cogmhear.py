@@ -11,7 +11,8 @@ from enface.core.arrays import Floats
 from enface.core.errors import InputError
 from enface.core.files import existing_file
 from enface.datasets.sounds import SAMPLE_RATE, audible
-from enface.media.audio import Sound, write_sound
+from enface.media.audio import Sound
+from enface.media.encoding import write_sound
 from enface.media.video import Video
 from enface.media.writer import VideoWriter
 

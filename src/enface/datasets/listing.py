@@ -10,7 +10,7 @@ from enface.core.errors import InputError
 from enface.core.files import PathLike, existing_folder
 from enface.datasets.earlier import RESULT_NAMES, is_result
 from enface.datasets.record import STATE_FOLDER, is_recorded
-from enface.media.image import IMAGE_SUFFIXES
+from enface.media.image import IMAGE_SUFFIXES, is_image
 
 _CONTAINERS = (
     ".3gp .asf .avi .divx .dv .flv .gif .m2t .m2ts .m2v .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf "
@@ -58,6 +58,13 @@ def list_media(
     if found := [name for name in names if name[name.rfind(".") :].lower() in _SUFFIXES[kind]]:
         return found
     raise InputError(f"{folder}: holds no {kind}")
+
+
+def is_frame_folder(path: PathLike) -> bool:
+    """Whether it is a folder with pictures in it, and no video anywhere below."""
+    if not (Path(path).is_dir() and any(map(is_image, Path(path).iterdir()))):
+        return False
+    return not any(Path(name).suffix.lower() in VIDEO_SUFFIXES for name in list_files(path))
 
 
 def media_paths(folder: PathLike, kind: Kind = "videos") -> list[Path]:

@@ -10,7 +10,7 @@ from enface.core.tables import NoHeaderError, Row, inert, read_table
 MANIFEST = "manifest.csv"
 _COLUMNS = (
     "clip", "source", "status", "cause", "split", "frames", "found", "confidence", "transcript",
-    "notice", "start", "end", "face", "speaker", "offset", "sync", "labelled_by",
+    "notice", "start", "end", "face", "speaker", "offset", "sync", "labelled_by", "code",
 )  # fmt: skip
 
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from enface.clip import Clip, open_clip
 from enface.core.arrays import Floats
 from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.core.progress import Progress, silent
 from enface.datasets.listing import media_paths
 from enface.datasets.splits import hold_out
-from enface.media.audio import Sound
-from enface.media.video import Video
+from enface.media.audio import NoSoundError, Sound
 
 SAMPLE_RATE = 16000
 _SHORTEST = SAMPLE_RATE // 2
@@ -34,12 +34,15 @@ def read_sounds(paths: Sequence[Path], progress: Progress = silent) -> list[Floa
     return sounds
 
 
-def read_clip_sound(path: Path) -> Floats:
-    """A video's sound as 16 kHz mono, from its first frame on."""
-    return audible(Sound(path).read_mono(SAMPLE_RATE, start=Video(path).start), path)
+def read_clip_sound(video: Path | Clip, audio_track: int | None = None) -> Floats:
+    """A video's speech as 16 kHz mono, from its first frame on."""
+    with open_clip(video, audio_track=audio_track) as clip:
+        if clip.speech is None:
+            raise NoSoundError(f"{clip.name}: has no sound")
+        return audible(clip.speech.read_mono(SAMPLE_RATE), clip.name)
 
 
-def audible(samples: Floats, path: Path) -> Floats:
+def audible(samples: Floats, path: PathLike) -> Floats:
     """Refuse sound from which nothing can be learned or measured."""
     if len(samples) < _SHORTEST or not 0 < np.abs(samples).max() < np.inf:
         raise InputError(f"{path}: its sound is silent, or shorter than half a second")

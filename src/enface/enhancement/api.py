@@ -1,42 +1,39 @@
 """Cleaning a file, or an array."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from enface.clip import Clip
+from enface.clip import Clip, open_clip
 from enface.core.arrays import Floats
 from enface.core.errors import InputError, UsageError
-from enface.core.files import PathLike, check_targets
+from enface.core.files import PathLike, check_suffix, check_targets
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file, reserved_folder
 from enface.enhancement.catalog import ModelName, load_enhancer, model_file
-from enface.enhancement.destination import (
-    FORMATS,
-    SOUND_FORMATS,
-    Destination,
-    HeldSound,
-    check_format,
-)
 from enface.enhancement.enhancer import Enhancer, Removal, cleaned, separate
 from enface.enhancement.report import EnhanceReport, Tally
 from enface.enhancement.talkers import Talker, chosen_talker, every_talker
 from enface.face.lips.features import lip_features, no_features
 from enface.face.lips.measures import LIP_MEASURES
 from enface.face.render.settings import Method
-from enface.face.tracking.choice import FaceChoice, parse_face, wants_everyone
+from enface.face.tracking.choice import FacesChoice, parse_faces
 from enface.face.tracking.tracks import Track
-from enface.media.audio import NoSoundError, Sound
-from enface.media.container import open_input, picture_stream
+from enface.face.voice.hearing import speaking_track
+from enface.media.audio import Sound, sound_tracks
+from enface.media.container import has_picture, open_input
+from enface.media.encoding import HeldSound, write_sound
+from enface.media.rewrite import VIDEO_FORMATS, NewSound, check_copy, rewrite, without_padding
 from enface.media.video import Video
 
 MIN_RATE, MAX_RATE, MAX_CHANNELS = 4000, 192_000, 8
+SOUND_FORMATS = (".wav", ".flac")
+FORMATS = (*SOUND_FORMATS, *VIDEO_FORMATS)
 _NEXT_TO_NOTHING = 0.05
 # Sound before the first frame is cut off only if it is too short to hold a word.
 _LEAD_IN_SECONDS = 0.1
@@ -45,11 +42,12 @@ logger = logging.getLogger(__name__)
 
 
 def enhance(
-    source: PathLike,
+    source: PathLike | Clip,
     output: PathLike,
     *,
     audio: PathLike | None = None,
-    face: FaceChoice | Literal["all"] = "largest",
+    audio_track: int | None = None,
+    face: FacesChoice = "largest",
     only_seen: bool = False,
     noise_only: bool = False,
     strength: float = 1.0,
@@ -71,6 +69,8 @@ def enhance(
         folder that gets face-1.wav, face-2.wav and so on.
     audio
         Sound to clean in place of the video's own. It starts with the first frame.
+    audio_track
+        The sound track to clean, from 1. By default the one that the lips match.
     face
         `largest`, `left`, `right`, `speaking`, a number from 1, or `all`.
     only_seen
@@ -88,41 +88,61 @@ def enhance(
     report
         Is called with an `EnhanceReport` for each result.
     """
-    source, output, everyone = Path(source), Path(output), wants_everyone(face)
-    choice = "largest" if everyone else parse_face(face, others=["all"])
-    removal = _removal(strength, noise_only, only_seen)
-    extras = [] if removed is None else [Path(removed)]
+    output, face, removal = (
+        Path(output),
+        parse_faces(face),
+        _removal(strength, noise_only, only_seen),
+    )
+    extras, everyone = [] if removed is None else [Path(removed)], face == "all"
     _check_outputs(output, extras, everyone=everyone, noise_only=noise_only)
-    video, sound = _open(source, audio)
-    if everyone and video is None:
-        raise InputError(f"{source}: has no picture, so `face='all'` finds no one")
     enhancer = load_enhancer(model, only_seen=only_seen or everyone)
-    views, sources = enhancer.views.with_method(method), [source, sound.path, model_file(model)]
-    paths = [] if everyone else [output, *extras]
     with ExitStack() as stack:
-        if everyone:
-            stack.enter_context(reserved_folder(output))
+        clip = None
+        if isinstance(source, Clip) or audio is not None or has_picture(source):
+            clip = stack.enter_context(
+                open_clip(
+                    source,
+                    settings=enhancer.views,
+                    method=method,
+                    audio=audio,
+                    audio_track=audio_track,
+                    progress=progress,
+                )
+            )
+            name, tracks, sources = (
+                clip.name,
+                clip.require_sound(),
+                [*clip.files, model_file(model)],
+            )
+        else:
+            name, sources = str(source), [Path(source), model_file(model)]
+            tracks = sound_tracks(source, audio_track) or [Sound(source)]
+        paths = [] if everyone else [output, *extras]
+        stack.enter_context(reserved_folder(output if everyone else None))
         for path in paths:
             stack.enter_context(reserved_file(path, overwrite=overwrite, sources=sources))
-        destinations = [Destination(path, sound, video) for path in paths]
-        jobs: Iterable[tuple[Talker, Sequence[Destination]]]
-        if video is None or not enhancer.features:
+        if clip is None and (everyone or output.suffix.lower() in VIDEO_FORMATS):
+            lack = ", so `face='all'` finds no one" if everyone else f" to copy into {output}"
+            raise InputError(f"{name}: has no picture{lack}")
+        if clip and not everyone and output.suffix.lower() in VIDEO_FORMATS:
+            check_copy(clip.require_file(), output, tracks[:1])
+        sound = (clip and clip.sound) or speaking_track(tracks)
+        _check_limits(sound.path, sound.rate, sound.channels)
+
+        jobs: Iterable[tuple[Talker, Sequence[Path]]]
+        if clip is None or not enhancer.features:
             if only_seen:
-                logger.warning("%s: has no picture, so every voice is kept", source)
-            jobs = [(Talker(None, no_features(enhancer.features)), destinations)]
+                logger.warning("%s: has no picture, so every voice is kept", name)
+            jobs = [(Talker(None, no_features(enhancer.features)), paths)]
+        elif face == "all":
+            paths = [output / f"face-{number}.wav" for number in clip.faces(face)]
+            check_targets(paths, overwrite=overwrite, sources=sources)
+            jobs = zip(every_talker(enhancer, clip), ([path] for path in paths), strict=True)
         else:
-            clip = stack.enter_context(Clip(source, settings=views, progress=progress))
-            if everyone:
-                clip.choose()  # refuses a video without a face
-                paths = [output / f"face-{n}.wav" for n in range(1, len(clip.people) + 1)]
-                check_targets(paths, overwrite=overwrite, sources=sources)
-                tracks = ([Destination(path, sound, video)] for path in paths)
-                jobs = zip(every_talker(enhancer, clip, audio), tracks, strict=True)
-            else:
-                jobs = [(chosen_talker(enhancer, clip, choice, audio), destinations)]
-        delay = sound.start - video.start if video and audio is None else 0.0
+            jobs = [(chosen_talker(enhancer, clip, face), paths)]
         for talker, targets in jobs:
-            result = _clean(enhancer, sound, delay, talker, removal, targets, progress)
+            video = clip.video if clip else None
+            result = _clean(enhancer, sound, video, talker, removal, targets, progress)
             if report:
                 report(result)
     return output
@@ -160,38 +180,46 @@ def enhance_samples(
 def _clean(
     enhancer: Enhancer,
     sound: Sound,
-    delay: float,
+    video: Video | None,
     talker: Talker,
     removal: Removal,
-    targets: Sequence[Destination],
+    targets: Sequence[Path],
     progress: Progress,
 ) -> EnhanceReport:
     """Write what is kept to the first target, and what is removed to a second, if there is one."""
-    path = targets[0].path
-    start = delay  # on the picture's clock
+    path, start = targets[0], sound.start - sound.zero  # on the picture's clock
     if path.suffix.lower() in SOUND_FORMATS:  # such a file cannot say that it starts late
-        if delay > -_LEAD_IN_SECONDS:
+        if start > -_LEAD_IN_SECONDS:
             start = 0.0
         else:
-            logger.warning("%s: starts %.2f s before the first frame, as its input", path, -delay)
+            logger.warning("%s: starts %.2f s before the first frame, as its input", path, -start)
     with open_input(sound.path) as container:
         total = round((container.duration or 0) / 1e6) or None
-    blocks, tally, done = sound.blocks(start=sound.start - delay + start), Tally(sound.rate), 0
-    removal = replace(removal, others_turns=talker.others_turns)
-    with HeldSound(sound.channels) as kept, HeldSound(sound.channels) as taken:
+    tally, removal = Tally(sound.rate), replace(removal, others_turns=talker.others_turns)
+
+    def kept(taken: HeldSound) -> Iterator[Floats]:
+        blocks, done = sound.blocks(start=sound.zero + start), 0
         progress("cleaning, seconds", done, total)
         for parts in separate(
             enhancer, blocks, talker.visual, rate=sound.rate, start=start, removal=removal
         ):
             tally.add(parts)
-            kept.add(parts.kept)
             if len(targets) > 1:
                 taken.add(parts.noise + parts.other_voices)
+            yield parts.kept
             done += parts.kept.shape[1]
             progress("cleaning, seconds", round(done / sound.rate), total)
-        for target, held in zip(targets, (kept, taken), strict=False):
-            target.write(held, delay=start)
-    result = tally.report(path, talker.face)
+
+    with closing(HeldSound(sound.channels)) as taken:
+        results: list[Iterable[Floats]] = [kept(taken), taken]
+        for target, blocks in zip(targets, results, strict=False):
+            if video and target.suffix.lower() in VIDEO_FORMATS:
+                # The other tracks still hold what was removed.
+                new = NewSound(sound, without_padding(blocks, sound), start)
+                rewrite(video, target, sounds=[new], keeps_other_sounds=False)
+            else:
+                write_sound(target, blocks, rate=sound.rate, layout=sound.layout, depth=sound.depth)
+    result = replace(tally.report(path, talker.face), audio_track=sound.track)
     if result.kept < _NEXT_TO_NOTHING:
         is_noise = result.noise > result.other_voices
         cause = "music and song count as noise" if is_noise else "this person hardly speaks"
@@ -211,29 +239,16 @@ def _removal(strength: float, noise_only: bool, only_seen: bool) -> Removal:
 
 def _check_outputs(output: Path, extras: list[Path], *, everyone: bool, noise_only: bool) -> None:
     if not everyone:
-        check_format(output)
+        check_suffix(output, FORMATS)
     elif output.suffix.lower() in FORMATS and not output.is_dir():
         raise UsageError(f"{output}: `face='all'` writes a folder, not one file")
     elif extras or noise_only:
         other = "`removed`" if extras else "`noise_only=True`"
         raise UsageError(f"{other} is for one face, not for `face='all'`")
     for path in extras:
-        check_format(path, SOUND_FORMATS)
+        check_suffix(path, SOUND_FORMATS)
         if path.resolve() == output.resolve():
             raise UsageError(f"{path}: cannot hold both the result and what was removed")
-
-
-def _open(source: Path, audio: PathLike | None) -> tuple[Video | None, Sound]:
-    with open_input(source) as container:
-        has_picture = picture_stream(container) is not None
-    video = Video(source) if has_picture or audio is not None else None
-    try:
-        sound = Sound(source if audio is None else audio)
-    except NoSoundError as error:
-        hint = "; give it with `audio`" if has_picture and audio is None else ""
-        raise NoSoundError(f"{error}{hint}") from error
-    _check_limits(sound.path, sound.rate, sound.channels)
-    return video, sound
 
 
 def _check_limits(name: PathLike, rate: int, channels: int) -> None:

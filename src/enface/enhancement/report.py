@@ -27,7 +27,7 @@ class EnhanceReport:
     """The shares of a recording's power that were kept in `path`, and that were removed.
 
     `seconds` has them for each second, and `other_voices_at` the start and end of each stretch
-    in which other voices were removed.
+    in which other voices were removed. `audio_track` is the one that was cleaned, from 1.
     """
 
     path: Path
@@ -37,6 +37,7 @@ class EnhanceReport:
     other_voices: float
     other_voices_at: list[tuple[float, float]]
     seconds: list[Removed]
+    audio_track: int | None = None
 
     def __str__(self) -> str:
         return (

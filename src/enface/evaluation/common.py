@@ -33,11 +33,9 @@ def scoring(
     """
     if limit is not None and limit < 1:
         raise UsageError(f"`limit` must be 1 or more, not {limit}")
-    if output is None:
-        yield
-        return
     with reserved_folder(output):
-        check_targets([Path(output, name) for name in names], overwrite=overwrite, sources=sources)
+        targets = [Path(output, name) for name in names] if output else []
+        check_targets(targets, overwrite=overwrite, sources=sources)
         yield
 
 

@@ -4,18 +4,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
-from enface.clip import Clip, log_notices
+from enface.clip import Clip, open_clip
 from enface.core.arrays import Floats, Image
 from enface.core.choices import parse_names
 from enface.core.errors import InputError
 from enface.core.files import (
     PathLike,
     check_targets,
-    existing_path,
     file_identity,
     remove_files,
 )
@@ -23,16 +21,13 @@ from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_folder, staged_folder
 from enface.datasets.earlier import earlier_results
 from enface.datasets.outputs import DEFAULT_OUTPUTS, OUTPUTS, Output, file_names
-from enface.face.render.settings import Method, ViewSettings
+from enface.face.render.settings import Method
 from enface.face.render.views import VIEWS, ViewName
 from enface.face.shape.model import FaceModel
-from enface.face.tracking.choice import FaceChoice, parse_face, wants_everyone
+from enface.face.tracking.choice import FaceChoice, FacesChoice, parse_face, parse_faces
 from enface.face.tracking.footage import as_frames
-from enface.face.tracking.people import Person
 from enface.face.tracking.tracks import Poses, Track
 from enface.frontal.outputs.writing import write_outputs
-from enface.media.image import is_photo
-from enface.media.video import exact_rate
 
 
 @dataclass(frozen=True)
@@ -57,14 +52,15 @@ class Frontalized:
 
 
 def frontalize(
-    source: PathLike,
+    source: PathLike | Clip,
     output: PathLike,
     *,
     outputs: str | Sequence[Output] = DEFAULT_OUTPUTS,
-    method: Method = "dynamic",
-    face: FaceChoice | Literal["all"] = "largest",
+    method: Method | None = None,
+    face: FacesChoice = "largest",
     fps: float | Fraction | None = None,
     face_model: FaceModel | PathLike | None = None,
+    audio_track: int | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> list[Written]:
@@ -75,12 +71,14 @@ def frontalize(
     outputs : names, or a text with commas
         Any of `mouth`, `face`, `pose`, `track`, `preview`, `lips` and `openface`.
     method : str
-        `dynamic` (3D, smoothed over time), `robust` (3D, each frame alone), or the 2D crops
-        `similarity` and `affine`.
+        `dynamic` (3D, smoothed over time; the default), `robust` (3D, each frame alone), or the 2D
+        crops `similarity` and `affine`.
     face : str or int
         `largest`, `left`, `right`, a number from 1, or `all`, which writes `face-1/`, `face-2/`...
     fps : float, optional
         Resample by timestamp. By default, output frame k shows input frame k.
+    audio_track : int, optional
+        The sound track to carry over, from 1. By default the one that the lips match.
     overwrite : bool
         Replace all earlier results in the folder, so that it holds those of one video only.
 
@@ -89,38 +87,46 @@ def frontalize(
     list of Written
         One for each person written.
     """
-    wanted = parse_names(outputs, OUTPUTS, parameter="outputs")
-    one = None if wants_everyone(face) else parse_face(face, others=["all"])
-    settings, rate = ViewSettings.of(method, face_model), None if fps is None else exact_rate(fps)
-    source, output = existing_path(source), Path(output)
-    names = file_names(wanted, photo=is_photo(source))
+    wanted, face = parse_names(outputs, OUTPUTS, parameter="outputs"), parse_faces(face)
+    output = Path(output)
+    with (
+        open_clip(
+            source,
+            method=method,
+            face_model=face_model,
+            fps=fps,
+            audio_track=audio_track,
+            progress=progress,
+        ) as clip,
+        reserved_folder(output),
+    ):
+        names = file_names(wanted, photo=clip.is_photo)
 
-    def check(subfolders: Iterable[str]) -> None:
-        targets = [output / folder / name for folder in subfolders for name in names.values()]
-        check_targets(targets, overwrite=overwrite, sources=[source])
+        def checked_folder(number: int) -> str:
+            folder = f"face-{number}" if face == "all" else ""
+            targets = [output / folder / name for name in names.values()]
+            check_targets(targets, overwrite=overwrite, sources=clip.files)
+            return folder
 
-    with reserved_folder(output):
-        check(["" if one else "face-1"])
-        earlier = _earlier_results(output, source, overwrite=overwrite)
-        with Clip(source, settings=settings, fps=rate, progress=progress) as clip:
-            chosen = {"": clip.choose(one)} if one else _everyone(clip)
-            log_notices(clip, one)
-            check(chosen)
-            written = []
-            with staged_folder(output) as scratch:
-                for folder, person in chosen.items():
-                    motion = clip.fit(person)
-                    write_outputs(clip, motion, scratch / folder, names)
-                    files = {kind: output / folder / name for kind, name in names.items()}
-                    written.append(Written(files, motion.poses))
-                remove_files(output, earlier)
+        checked_folder(1)
+        earlier = _earlier_results(output, clip.files, overwrite=overwrite)
+        chosen = {checked_folder(number): person for number, person in clip.faces(face).items()}
+        clip.log_notices(face)
+        written = []
+        with staged_folder(output) as scratch:
+            for folder, person in chosen.items():
+                motion = clip.fit(person)
+                write_outputs(clip, motion, scratch / folder, names)
+                files = {kind: output / folder / name for kind, name in names.items()}
+                written.append(Written(files, motion.poses))
+            remove_files(output, earlier)
     return written
 
 
-def _earlier_results(output: Path, source: Path, *, overwrite: bool) -> list[str]:
+def _earlier_results(output: Path, sources: list[Path], *, overwrite: bool) -> list[str]:
     """What must go from `output`, so that it holds one video's results."""
-    own = file_identity(source)
-    earlier = [path for path in earlier_results(output) if file_identity(path) != own]
+    own = set(map(file_identity, sources))
+    earlier = [path for path in earlier_results(output) if file_identity(path) not in own]
     names = [path.relative_to(output).as_posix() for path in earlier]
     if names and not overwrite:
         raise InputError(
@@ -128,12 +134,6 @@ def _earlier_results(output: Path, source: Path, *, overwrite: bool) -> list[str
             f"`overwrite=True` to replace them all, or choose another `output`"
         )
     return names
-
-
-def _everyone(clip: Clip) -> dict[str, Person]:
-    """Each person by the name of their folder."""
-    clip.choose()  # refuses a clip without a face
-    return {f"face-{number}": person for number, person in enumerate(clip.people, 1)}
 
 
 def frontalize_frames(
@@ -172,9 +172,9 @@ def frontalize_frames(
 
 
 def track(
-    source: PathLike,
+    source: PathLike | Clip,
     *,
-    method: Method = "dynamic",
+    method: Method | None = None,
     face: FaceChoice = "largest",
     fps: float | Fraction | None = None,
     face_model: FaceModel | PathLike | None = None,
@@ -182,5 +182,7 @@ def track(
 ) -> Track:
     """Measure a face in a video or a photo, without rendering. The track takes 13 kB a frame."""
     face = parse_face(face)
-    with Clip(source, method=method, fps=fps, face_model=face_model, progress=progress) as clip:
+    with open_clip(
+        source, method=method, fps=fps, face_model=face_model, progress=progress
+    ) as clip:
         return Track.join(clip.follow(face).blocks())

@@ -1,14 +1,17 @@
 """Restoring picture and video files."""
 
 import logging
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
 from numpy.typing import ArrayLike
 
+from enface.clip import Clip, open_clip
 from enface.core.errors import InputError, UsageError
-from enface.core.files import PathLike, Paths, check_targets, path_list
+from enface.core.files import PathLike, check_targets
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file, reserved_folder
 from enface.datasets.listing import VIDEO_SUFFIXES
@@ -19,7 +22,6 @@ from enface.hallucination.priors.solvers import Solver
 from enface.hallucination.restore import Restoration, RestoredFace, make_settings, restore
 from enface.hallucination.video.restoring import restore_video
 from enface.media.image import can_write, is_animation, is_image, read_image, write_image
-from enface.media.sequence import open_video
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +57,7 @@ class RestoredFile:
 
 
 def hallucinate_each(
-    images: Paths,
+    images: PathLike | Clip | Sequence[PathLike | Clip],
     gallery: Gallery | PathLike,
     output: PathLike,
     *,
@@ -67,6 +69,7 @@ def hallucinate_each(
     points: ArrayLike | None = None,
     lam: float | None = None,
     mu: float | None = None,
+    fps: float | Fraction | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
     on_done: Callable[[RestoredFile], None] | None = None,
@@ -74,23 +77,25 @@ def hallucinate_each(
     """Restore pictures or videos, and write the results. A bad one does not stop the others.
 
     `output` is a file, or a folder that gets the inputs' names. A video becomes an .mp4 file, or
-    without loss an .mkv. `on_done` is called after each.
-    The other options are those of `hallucinate`.
+    without loss an .mkv. A folder of frames is a video at `fps`, by default 25. `on_done` is
+    called after each. The other options are those of `hallucinate`.
     """
     camera, settings = make_camera(scale, blur), make_settings(solver, noise_level, lam, mu)
-    hint, sources = parse_hint(box, points), [Path(image) for image in path_list(images)]
+    given = [images] if isinstance(images, str | os.PathLike | Clip) else list(images)
+    hint = parse_hint(box, points)
+    sources = [Path(image.name if isinstance(image, Clip) else image) for image in given]
     targets = _targets(sources, Path(output))
     is_one_file = targets == [Path(output)]
     with reserved_file(output, overwrite=True) if is_one_file else reserved_folder(output):
         check_targets(targets, overwrite=overwrite, sources=sources)
         gallery = gallery if isinstance(gallery, Gallery) else Gallery.load(gallery)
         files = []
-        for source, target in zip(sources, targets, strict=True):
+        for image, source, target in zip(given, sources, targets, strict=True):
             try:
                 if _moves(source):
-                    faces = restore_video(
-                        open_video(source), target, gallery, camera, settings, hint, progress
-                    )
+                    with open_clip(image, fps=fps) as clip:
+                        video = clip.require_file()
+                    faces = restore_video(video, target, gallery, camera, settings, hint, progress)
                     file = RestoredFile(source, target, None, faces)
                 else:
                     file = _written(
@@ -138,7 +143,7 @@ def _targets(sources: list[Path], output: Path) -> list[Path]:
 
 
 def _moves(source: Path) -> bool:
-    return source.suffix.lower() in VIDEO_SUFFIXES or is_animation(source)
+    return source.suffix.lower() in VIDEO_SUFFIXES or source.is_dir() or is_animation(source)
 
 
 def _result_name(source: Path) -> str:

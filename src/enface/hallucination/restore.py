@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from enface.core.arrays import Floats, Image
 from enface.core.choices import parse_name
-from enface.core.errors import InputError, UsageError
+from enface.core.errors import InputError, UsageError, naming
 from enface.core.files import PathLike
 from enface.hallucination.alignment.hints import Hint, parse_hint
 from enface.hallucination.alignment.locate import locate
@@ -146,14 +146,12 @@ def restore(
     rgb = as_rgb(pixels, name=name)
     tiny = working_copy(rgb, camera.scale, name)
     errors = None if isinstance(image, np.ndarray) else compression_error(image, rgb)
-    try:
+    with naming(name):
         placements = locate(tiny, gallery, camera, hint)
         priors = [
             make_prior(tiny, placement, camera, settings, rms_on_face(errors, placement))
             for placement in placements
         ]
-    except InputError as error:
-        raise type(error)(f"{name}: {error}") from error
 
     noise = float(np.median([prior.noise for prior in priors]))
     sharp = interpolate(tiny, camera, noise)

@@ -1,40 +1,28 @@
 """From a video, or from its mouth views, to words or to features."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from enface.clip import Clip, log_notices
+from enface.clip import Clip, open_clip
 from enface.core.arrays import Floats, Image
-from enface.core.errors import InputError
-from enface.core.files import PathLike, existing_path
+from enface.core.errors import naming
+from enface.core.files import PathLike, check_suffix
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file
 from enface.datasets.mouths import check_views
 from enface.face.render.settings import Method
-from enface.face.render.views import FPS, grey
-from enface.face.tracking.choice import FaceChoice, parse_face, wants_everyone
-from enface.face.tracking.motion import Motion
-from enface.face.tracking.people import Person
-from enface.lipreading.decoding import Word, decode
-from enface.lipreading.framing import shows_face
+from enface.face.render.views import FPS
+from enface.face.tracking.choice import FacesChoice, parse_faces
+from enface.lipreading.decoding import Word
 from enface.lipreading.loading import ModelChoice, is_shipped, load_reader
-from enface.lipreading.subtitles import check_format, write_words
+from enface.lipreading.subtitles import FORMATS, write_words
 from enface.lipreading.utterances import find_utterances, picture_activity, short_pieces
-from enface.media.image import is_photo
-
-if TYPE_CHECKING:
-    from enface.lipreading.loading import Reader
-    from enface.lipreading.network import LipReader
 
 LOW_CONFIDENCE = 0.65
-_LONGEST_WORD_CLIP = 3 * FPS
 
 logger = logging.getLogger(__name__)
 
@@ -61,13 +49,14 @@ class Reading:
 
 
 def lipread(
-    video: PathLike,
+    video: PathLike | Clip,
     output: PathLike | None = None,
     *,
     model: ModelChoice = None,
     tokenizer: PathLike | None = None,
-    face: FaceChoice | Literal["all"] = "largest",
+    face: FacesChoice = "largest",
     method: Method | None = None,
+    audio_track: int | None = None,
     grammar: bool = True,
     greedy: bool = False,
     overwrite: bool = False,
@@ -88,32 +77,35 @@ def lipread(
     method : str, optional
         The mouth views are made as the model's training views were. This replaces their smoothing
         and warp.
+    audio_track : int, optional
+        The sound track that decides who is `speaking`.
     grammar : bool
         Whether to hold the words to the model's grammar, if it has one.
     greedy : bool
         For open speech: skip the beam search, which is quicker and makes more errors.
     """
-    one = None if wants_everyone(face) else parse_face(face, others=["all"])
+    face = parse_faces(face)
     if output is not None:
-        check_format(Path(output))
-    if is_photo(existing_path(video)):
-        raise InputError(f"{video}: is a photo, and lip reading needs a video")
-    sources = [Path(video)]
-    with reserved_file(output, overwrite=overwrite, sources=sources) if output else nullcontext():
-        reader = load_reader(model, tokenizer=tokenizer)
-        with Clip(
-            video, settings=reader.views.with_method(method), fps=FPS, progress=progress
-        ) as clip:
-            chosen = clip.choose(one or "largest")  # this refuses a video without a face
-            log_notices(clip, one)
-            readings = []
-            for person in [chosen] if one else clip.people:
-                words = _read_person(reader, clip, person, grammar=grammar, greedy=greedy)
-                number = clip.people.index(person) + 1
+        check_suffix(output, FORMATS)
+    reader = load_reader(model, tokenizer=tokenizer)
+    with (
+        open_clip(
+            video, settings=reader.views, method=method, audio_track=audio_track, progress=progress
+        ) as clip,
+        reserved_file(output, overwrite=overwrite, sources=clip.files),
+    ):
+        clip.require_motion("lip reading")
+        chosen, readings = clip.faces(face), []
+        clip.log_notices(face)
+        for number, person in chosen.items():
+            motion = clip.fit(person)
+            utterances = find_utterances(motion, clip.frames_at(FPS))
+            with naming(clip.name):
+                words = reader.read(clip.mouths(motion), utterances, grammar=grammar, greedy=greedy)
                 readings.append(Reading(tuple(replace(word, face=number) for word in words)))
-        reading = _vetted(readings, video, is_shipped=is_shipped(reader))
+        reading = _vetted(readings, clip.name, is_shipped=is_shipped(reader))
         if output is not None:
-            write_words(Path(output), reading.words, clip.scan.seconds)
+            write_words(Path(output), reading.words, clip.seconds)
     return reading
 
 
@@ -150,16 +142,12 @@ def lipread_mouths(
 ) -> Reading:
     """`lipread` for grey uint8 (t, 96, 96) mouth views at 25 frames a second."""
     check_views(mouths := np.asarray(mouths), name="mouths")
-    from enface.lipreading.open.network import OpenReader
-    from enface.lipreading.open.reading import read_utterance
-
-    if not isinstance(reader := load_reader(model), OpenReader):
-        return _read(reader, mouths, grammar, name="mouths")
-    words: list[Word] = []
-    for frames in short_pieces(range(len(mouths)), picture_activity(mouths)):
-        if shows_face(views := mouths[frames.start : frames.stop]).any():
-            words += _from_frame(frames.start, read_utterance(reader, views, greedy=greedy))
-    return Reading(tuple(words))
+    reader, utterances = (
+        load_reader(model),
+        short_pieces(range(len(mouths)), picture_activity(mouths)),
+    )
+    with naming("mouths"):
+        return Reading(tuple(reader.read(mouths, utterances, grammar=grammar, greedy=greedy)))
 
 
 def mouth_features(mouths: Image, *, model: ModelChoice = None) -> Floats:
@@ -171,55 +159,4 @@ def mouth_features(mouths: Image, *, model: ModelChoice = None) -> Floats:
         Row k describes frame k. It is zero for a black frame, which shows no face.
     """
     check_views(mouths := np.asarray(mouths), name="mouths")
-    reader = load_reader(model)
-    from enface.lipreading.inference import trunk_features
-    from enface.lipreading.open.network import OpenReader
-
-    if isinstance(reader, OpenReader):
-        return reader.requires_grad_(False).features(mouths).numpy() * shows_face(mouths)[:, None]
-    return trunk_features(reader, mouths)
-
-
-def grey_mouths(clip: Clip, motion: Motion) -> Iterator[Image]:
-    """A person's grey mouth view in each frame."""
-    for _, views in clip.views(motion, "mouth", faces_only=True):
-        yield grey(views.pixels["mouth"])
-
-
-def _read_person(
-    reader: "Reader", clip: Clip, person: Person, *, grammar: bool, greedy: bool
-) -> Iterator[Word]:
-    from enface.lipreading.open.network import OpenReader
-    from enface.lipreading.open.reading import read_utterance
-
-    motion = clip.fit(person)
-    if not isinstance(reader, OpenReader):
-        yield from _read(reader, grey_mouths(clip, motion), grammar, name=clip.name).words
-        return
-    mouths, done = grey_mouths(clip, motion), 0
-    for frames in find_utterances(motion):
-        views = np.array(list(islice(mouths, frames.start - done, frames.stop - done)))
-        yield from _from_frame(frames.start, read_utterance(reader, views, greedy=greedy))
-        done = frames.stop
-
-
-def _from_frame(first: int, words: Iterable[Word]) -> list[Word]:
-    shift = first / FPS
-    return [replace(w, start=round(w.start + shift, 3), end=round(w.end + shift, 3)) for w in words]
-
-
-def _read(reader: "LipReader", mouths: Iterable[Image], grammar: bool, *, name: str) -> Reading:
-    from enface.lipreading.inference import unit_probabilities, word_probabilities
-
-    if reader.sentence_head is not None:
-        chances = unit_probabilities(reader, mouths)
-        return Reading(tuple(decode(chances, reader.vocabulary, grammar=grammar)))
-    views = np.array(list(islice(mouths, _LONGEST_WORD_CLIP + 1)))
-    if len(views) > _LONGEST_WORD_CLIP:
-        raise InputError(
-            f"{name}: lasts over {_LONGEST_WORD_CLIP // FPS} s, and this model reads one word a "
-            "clip; cut about a second around the word"
-        )
-    (chances,) = word_probabilities(reader, views)
-    word = Word(reader.words[chances.argmax()], 0.0, len(views) / FPS, float(chances.max()))
-    return Reading((word,))
+    return load_reader(model).frame_features(mouths)

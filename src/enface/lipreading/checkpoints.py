@@ -13,10 +13,11 @@ from enface.core.files import PathLike, existing_file
 
 Kind = Literal["lrw", "auto-avsr"]
 _TAKEN = "enface reads auto_avsr's vsr_*.pth files, and LRW video ones with ResNet-18 and MS-TCN"
+# auto_avsr renamed these in 2025.
+_RENAMED = {"encoder.frontend.": "frontend.", "encoder.embed.0.": "proj_encoder."}
 # What a weight's name starts with, and the kind of model that has it.
 _OTHER_KINDS = {
     "aux_encoder.": "an audio-visual model of auto_avsr",
-    "encoder.frontend.": "a model of auto_avsr's first release",
     "frontend.trunk.conv1.": "an audio model of auto_avsr",
     "trunk.conv1.": "an LRW audio model",
     "trunk.0.": "an LRW model with ShuffleNet",
@@ -33,14 +34,19 @@ def is_checkpoint(path: PathLike) -> bool:
 
 def read_checkpoint(path: PathLike) -> tuple[Kind, dict[str, Tensor]]:
     """Its kind and its weights. No code in it runs, and any other kind is refused by name."""
+    file = existing_file(path).open("rb")
     try:
-        state = torch.load(existing_file(path), map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, ValueError, LookupError) as error:
+        state = torch.load(file, map_location="cpu", weights_only=True)
+    except (pickle.UnpicklingError, ValueError, LookupError) as error:
         raise InputError(f"{path}: is damaged, or holds more than weights; {_TAKEN}") from error
+    except (EOFError, OSError, RuntimeError) as error:
+        raise InputError(f"{path}: is damaged or cut short; download it again") from error
+    finally:
+        file.close()
     state = state if isinstance(state, dict) else {}
     inner = (state.get(key) for key in ("model_state_dict", "state_dict", "model"))
     weights = {
-        str(name).removeprefix("module.").removeprefix("model."): tensor
+        _current_name(str(name)): tensor
         for name, tensor in next((held for held in inner if isinstance(held, dict)), state).items()
     }
     for start, kind in _OTHER_KINDS.items():
@@ -51,6 +57,14 @@ def read_checkpoint(path: PathLike) -> tuple[Kind, dict[str, Tensor]]:
     if "tcn.tcn_output.bias" in weights:
         return "lrw", weights
     raise InputError(f"{path}: is a checkpoint of another kind; {_TAKEN}")
+
+
+def _current_name(name: str) -> str:
+    name = name.removeprefix("module.").removeprefix("model.")
+    for old, new in _RENAMED.items():
+        if name.startswith(old):
+            return new + name.removeprefix(old)
+    return name
 
 
 def converted(

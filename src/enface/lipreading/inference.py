@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -11,21 +12,23 @@ from torch import Tensor
 from enface.core.arrays import Floats, Image, Mask
 from enface.learning.windows import blend_windows
 from enface.lipreading.framing import shows_face
-from enface.lipreading.network import LipReader
 from enface.lipreading.vocabulary import BLANK
 from enface.text.words import TimedWord
+
+if TYPE_CHECKING:
+    from enface.lipreading.network import LipReader
 
 _FRAMES_AT_ONCE = 256
 
 
-def unit_probabilities(model: LipReader, views: Iterable[Image]) -> Floats:
+def unit_probabilities(model: "LipReader", views: Iterable[Image]) -> Floats:
     """The (t, 1 + units) probabilities of grey (96, 96) views; a frame with no face is a blank."""
     probabilities, seen = _slide(model, views, lambda clips: model.unit_scores(model(clips)).exp())
     probabilities[~seen] = np.arange(probabilities.shape[1]) == BLANK
     return probabilities
 
 
-def trunk_features(model: LipReader, views: Iterable[Image]) -> Floats:
+def trunk_features(model: "LipReader", views: Iterable[Image]) -> Floats:
     """The trunk's (t, channels) features of grey (96, 96) views; zeros where there is no face."""
     features, seen = _slide(model, views, model.features)
     features[~seen] = 0
@@ -33,7 +36,7 @@ def trunk_features(model: LipReader, views: Iterable[Image]) -> Floats:
 
 
 @torch.no_grad()
-def word_probabilities(model: LipReader, views: Image, timed: Sequence[TimedWord] = ()) -> Floats:
+def word_probabilities(model: "LipReader", views: Image, timed: Sequence[TimedWord] = ()) -> Floats:
     """The word head's (n, words) probabilities for (t, 96, 96) views.
 
     Each of `timed` is read alone, from the 29 frames around it. With none, the clip is one word.
@@ -59,7 +62,7 @@ def take_frames(views: Image, numbers: Floats) -> Image:
 
 @torch.no_grad()
 def _slide(
-    model: LipReader, views: Iterable[Image], compute: Callable[[Tensor], Tensor]
+    model: "LipReader", views: Iterable[Image], compute: Callable[[Tensor], Tensor]
 ) -> tuple[Floats, Mask]:
     """Blend `compute` over windows that overlap by half, trusting their middles most."""
     offsets = model.framing.offsets()
@@ -89,6 +92,6 @@ def _windows(crops: Iterable[Image], length: int, step: int) -> Iterator[tuple[i
         yield max(start, 0), np.array(held)
 
 
-def _as_batch(model: LipReader, windows: Sequence[Image]) -> Tensor:
+def _as_batch(model: "LipReader", windows: Sequence[Image]) -> Tensor:
     clips = np.array([model.framing.normalize(window) for window in windows])
     return torch.as_tensor(clips, device=next(model.parameters()).device)

@@ -11,10 +11,8 @@ from enface.learning.extra import require_speech_extra
 from enface.text.tokenizer import Units
 
 if TYPE_CHECKING:
-    from enface.lipreading.network import LipReader
-    from enface.lipreading.open.network import OpenReader
+    from enface.lipreading.reader import Reader
 
-Reader: TypeAlias = "LipReader | OpenReader"
 ModelChoice: TypeAlias = "Reader | PathLike | None"
 
 _WEIGHTS = Path(__file__).parent.parent / "weights"
@@ -26,7 +24,7 @@ SHIPPED = {
 
 def load_reader(
     model: ModelChoice = None, *, labels: PathLike | None = None, tokenizer: PathLike | None = None
-) -> Reader:
+) -> "Reader":
     """Open a model of `enface train lipread`, a published checkpoint, or the shipped model.
 
     A checkpoint does not name what it reads. One of LRW needs `labels`: a text file with a word on
@@ -47,16 +45,14 @@ def load_reader(
         )
     if model is None:
         return _shipped()
-    if isinstance(model, LipReader | OpenReader):
-        return model
-    loaded = load_model(model, LipReader, OpenReader)
-    assert isinstance(loaded, LipReader | OpenReader)
-    return loaded
+    return (
+        load_model(model, LipReader, OpenReader) if isinstance(model, str | os.PathLike) else model
+    )
 
 
 def load_checkpoint(
     path: PathLike, *, labels: PathLike | None, tokenizer: PathLike | None, needs_words: bool = True
-) -> Reader:
+) -> "Reader":
     """Open a published checkpoint. Without `needs_words`, one of LRW may lack its `labels`."""
     from enface.lipreading import published
     from enface.lipreading.checkpoints import read_checkpoint
@@ -80,11 +76,11 @@ def load_checkpoint(
     )
 
 
-def is_shipped(reader: Reader) -> bool:
+def is_shipped(reader: "Reader") -> bool:
     """Whether it is the default model."""
     return bool(_shipped.cache_info().currsize) and reader is _shipped()
 
 
 @cache
-def _shipped() -> Reader:
+def _shipped() -> "Reader":
     return load_reader(SHIPPED["dynamic"])

@@ -1,18 +1,24 @@
 """The lip reader: a 3D convolution, ResNet-18 on each frame, a multi-scale TCN, and two heads."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, pairwise
 from typing import Any
 
+import numpy as np
 from torch import Tensor, nn
 
+from enface.core.arrays import Floats, Image
+from enface.core.errors import InputError
 from enface.face.render.settings import Method, ViewSettings
-from enface.face.render.views import VIEW_SIZE
-from enface.learning.store import StoredModel
+from enface.face.render.views import FPS, VIEW_SIZE
+from enface.lipreading.decoding import Word, decode
 from enface.lipreading.framing import MAX_WINDOW, Framing
+from enface.lipreading.inference import trunk_features, unit_probabilities, word_probabilities
 from enface.lipreading.layers import ACTIVATIONS, ResidualBlock, Stem, TemporalBlock
+from enface.lipreading.reader import Reader
 from enface.lipreading.vocabulary import Vocabulary
 
+_LONGEST_WORD_CLIP = 3 * FPS
 DESIGNS: dict[str, dict[str, Any]] = {
     "small": {
         "width": 0.25,
@@ -29,7 +35,7 @@ DESIGNS: dict[str, dict[str, Any]] = {
 }
 
 
-class LipReader(StoredModel):
+class LipReader(Reader):
     """The network of Martinez et al. (2020), with a second head for whole sentences.
 
     Parameters
@@ -91,6 +97,24 @@ class LipReader(StoredModel):
         )
         self.word_head = nn.Linear(hidden, len(words)) if words else None
         self.sentence_head = nn.Linear(hidden, len(units) + 1) if units else None
+
+    def read(
+        self, mouths: Iterable[Image], utterances: Iterable[range], *, grammar: bool, greedy: bool
+    ) -> Iterator[Word]:
+        if self.sentence_head is not None:
+            yield from decode(unit_probabilities(self, mouths), self.vocabulary, grammar=grammar)
+            return
+        views = np.array(list(islice(mouths, _LONGEST_WORD_CLIP + 1)))
+        if len(views) > _LONGEST_WORD_CLIP:
+            raise InputError(
+                f"lasts over {_LONGEST_WORD_CLIP // FPS} s, and this model reads one word a clip; "
+                "cut about a second around the word"
+            )
+        (chances,) = word_probabilities(self, views)
+        yield Word(self.words[chances.argmax()], 0.0, len(views) / FPS, float(chances.max()))
+
+    def frame_features(self, mouths: Image) -> Floats:
+        return trunk_features(self, mouths)
 
     def features(self, clips: Tensor) -> Tensor:
         """The trunk's (batch, t, 512 * width) features of normalized (batch, t, h, w) clips."""

@@ -3,18 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from enface.core.errors import UsageError
 from enface.core.staging import staged_file
 from enface.lipreading.decoding import Word
 
-_FORMATS = (".srt", ".vtt", ".textgrid")
+FORMATS = (".srt", ".vtt", ".TextGrid")
 # A subtitle ends at a pause, or when it has lasted so long or has so many characters.
 _PAUSE_SECONDS, _LONGEST_SECONDS, _MOST_CHARACTERS = 0.7, 6.0, 70
-
-
-def check_format(path: Path) -> None:
-    if path.suffix.lower() not in _FORMATS:
-        raise UsageError(f"{path}: the name must end in .srt, .vtt or .TextGrid")
 
 
 def write_words(path: Path, words: Sequence[Word], seconds: float) -> None:

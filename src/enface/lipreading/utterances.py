@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
-from enface.core.arrays import Floats, Image
+from enface.core.arrays import Floats, Image, Ints
 from enface.face.lips.features import follow_lips
 from enface.face.render.views import FPS
 from enface.face.tracking.motion import Motion
@@ -19,18 +19,20 @@ _AT_REST = 0.13
 _MARGIN_FRAMES, _SHORTEST_FRAMES = 7, 20
 
 
-def find_utterances(motion: Motion) -> list[range]:
-    """The frames of each. A short clip with the face always in view is one, as it is."""
-    visual, count = follow_lips(motion), len(motion.poses)
-    if count <= LONGEST_FRAMES and motion.poses.found.all():
-        return [range(count)]
-    lips = gaussian_filter1d(visual.features, 0.7, axis=0)
+def find_utterances(motion: Motion, shown: Ints) -> Iterator[range]:
+    """The places in `shown` of each one's frames. A short clip, always in view, is one as it is."""
+    found = motion.poses.found[shown]
+    if len(shown) <= LONGEST_FRAMES and found.all():
+        yield range(len(shown))
+        return
+    visual = follow_lips(motion)
+    lips = gaussian_filter1d(visual.features[shown], 0.7, axis=0)
     change = np.abs(np.diff(lips, axis=0, prepend=lips[:1])).mean(axis=1)
-    activity = gaussian_filter1d(np.nan_to_num(change) * visual.seen, 3)
-    is_on = maximum_filter1d(activity > _AT_REST, 2 * _MARGIN_FRAMES + 1) & motion.poses.found
+    activity = gaussian_filter1d(np.nan_to_num(change) * visual.seen[shown], 3)
+    is_on = maximum_filter1d(activity > _AT_REST, 2 * _MARGIN_FRAMES + 1) & found
     edges = np.flatnonzero(np.diff(is_on, prepend=False, append=False)).reshape(-1, 2).tolist()
     spoken = (range(*edge) for edge in edges if edge[1] - edge[0] >= _SHORTEST_FRAMES)
-    return [piece for frames in spoken for piece in short_pieces(frames, activity)]
+    yield from (piece for frames in spoken for piece in short_pieces(frames, activity))
 
 
 def short_pieces(frames: range, activity: Floats) -> Iterator[range]:

@@ -1,19 +1,21 @@
-"""Reading and writing sound, on the picture's clock."""
+"""Reading sound, on the picture's clock."""
 
+import copy
 import itertools
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, Self
 
 import av
 import numpy as np
-from av.container import InputContainer, OutputContainer
+from av.container import InputContainer
 
 from enface.core.arrays import Floats
-from enface.core.errors import InputError
+from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike
-from enface.core.staging import staged_file
-from enface.media.container import open_input, open_output, sound_stream
+from enface.media.container import open_input, sound_stream
+from enface.media.downmix import mixed_down
 from enface.media.joins import packets_on_one_clock
 
 # Timestamps are rounded in many containers. A larger jump is a real gap or overlap.
@@ -22,83 +24,92 @@ _JITTER_SECONDS = 0.008
 _RESTART_SECONDS = 1.0
 _LONG_SKIP_SECONDS = 5.0
 _BLOCK = 16384
+# FFmpeg takes whole numbers for rates. Scaled up so far, they are right to 2 ms in an hour.
+_FINE_RATE = 2**20
 
 
 Depth = Literal["lossy", "16", "24", "32", "float"]
-PCM: dict[Depth, str] = {
-    "lossy": "pcm_s16le",
-    "16": "pcm_s16le",
-    "24": "pcm_s24le",
-    "32": "pcm_s32le",
-    "float": "pcm_f32le",
-}
 
 
 class NoSoundError(InputError):
     """The file holds no sound stream."""
 
 
-class Soundtrack(NamedTuple):
-    """A file with the sound for some frames, and the time on its clock of the first of them."""
-
-    path: Path
-    start: float
-
-
 class Sound:
-    """The sound of a file, with its own `rate`, `channels`, `layout` and `depth`."""
+    """One sound track of a file. Tracks count from 1; by default it is the one that players play.
 
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+    Attributes
+    ----------
+    rate, channels, layout, depth
+        As it is stored.
+    start, zero : float
+        On the file's clock: the first sample, and where `blocks` begin. For a video's sound, zero
+        is the first frame.
+    channel : int or None
+        The channel, from 0, that stands for all of them in mono. By default they are mixed.
+    """
+
+    def __init__(self, path: PathLike, track: int | None = None) -> None:
+        self.path, self.drift = Path(path), 0.0
+        self.channel: int | None = None
         with open_input(path) as container:
-            stream = sound_stream(container)
+            stream = sound_stream(container, track)
             first = next(_decoded(container, stream), None) if stream else None
-            if first is None:
-                raise NoSoundError(f"{path}: has no sound")
-            self.rate = first.sample_rate
-            self.channels = first.layout.nb_channels
+            if stream is None or first is None:
+                raise NoSoundError(f"{path}: has no sound" + f" in track {track}" * bool(track))
+            self.track = container.streams.audio.index(stream) + 1
+            self.rate, self.channels = first.sample_rate, first.layout.nb_channels
             self.layout = _named_layout(first.layout)
-            self.start = first.time or 0.0
-            assert stream is not None
+            self.has_named_channels = self.layout == first.layout.name
+            self.start = self.zero = first.time or 0.0
             self.depth = _depth(stream.codec_context, first.format)
+
+    def from_time(self, zero: float, *, drift: float = 0.0) -> Self:
+        """The same sound from this time on the file's clock, resampled to take `drift` out."""
+        other = copy.copy(self)
+        other.zero, other.drift = zero, drift
+        return other
+
+    def from_channel(self, channel: int | None) -> Self:
+        """The same sound, with this channel alone for mono."""
+        other = copy.copy(self)
+        other.channel = channel
+        return other
 
     def blocks(
         self,
         *,
         rate: int | None = None,
-        layout: str | None = None,
+        mono: bool = False,
         start: float | None = None,
         length: int | None = None,
     ) -> Iterator[Floats]:
         """Yield float32 blocks of shape (channels, samples), in flat memory.
 
-        Sample 0 lies at `start` on the file's clock: pass `Video.start` for sound in sync with
-        the picture. Gaps become silence. With `length`, exactly that many samples come.
+        Sample 0 lies at `start` on the file's clock, by default at `zero`. Gaps become silence.
+        With `length`, exactly that many samples come.
         """
-        rate, layout = rate or self.rate, layout or self.layout
-        channels = av.AudioLayout(layout).nb_channels
-        blocks = self._timed(rate, layout, self.start if start is None else start)
+        layout = "mono" if mono else self.layout
+        blocks = self._timed(rate or self.rate, layout, self.zero if start is None else start)
+        if self.drift:
+            frames = (as_frame(b, round(_FINE_RATE * (1 + self.drift)), layout) for b in blocks)
+            blocks = _resampled(frames, _FINE_RATE, layout)
         if length is None:
-            yield from blocks
-            return
-        for block in itertools.chain(blocks, _silence(channels, length)):
-            if length <= 0:
-                return
-            yield block[:, :length]
-            length -= block.shape[1]
+            return blocks
+        return Tape(blocks, 1 if mono else self.channels).read(length)
 
     def read_mono(
         self, rate: int, *, start: float | None = None, length: int | None = None
     ) -> Floats:
         """All of it as one float32 channel."""
-        blocks = self.blocks(rate=rate, layout="mono", start=start, length=length)
+        blocks = self.blocks(rate=rate, mono=True, start=start, length=length)
         return np.concatenate([np.zeros((1, 0), np.float32), *blocks], axis=1)[0]
 
     def _timed(self, rate: int, layout: str, start: float) -> Iterator[Floats]:
         channels = av.AudioLayout(layout).nb_channels
         written = 0
         with open_input(self.path) as container:
-            stream = sound_stream(container)
+            stream = sound_stream(container, self.track)
             assert stream is not None
             if start > _LONG_SKIP_SECONDS and container.format.name == "flac":  # it seeks exactly
                 container.seek(round((start - 1) * av.time_base))
@@ -106,54 +117,74 @@ class Sound:
                 position = round((time - start) * rate)
                 if number and written - position > _RESTART_SECONDS * rate:
                     start, position = time - written / rate, written
-                yield from _silence(channels, position - written)
+                yield from silence(channels, position - written)
                 written = max(written, position)
-                for block in _converted(run, rate, layout):
+                for block in self._converted(run, rate, layout):
                     fresh = block[:, written - position :]
                     position += block.shape[1]
                     written = max(written, position)
                     if fresh.size:
                         yield fresh
 
-
-def write_sound(
-    path: PathLike, blocks: Iterable[Floats], *, rate: int, layout: str, depth: Depth = "16"
-) -> None:
-    """Write (channels, samples) blocks in -1..1 as a .wav file, or .flac of at most 24 bits."""
-    path = Path(path)
-    codec = "flac" if path.suffix.lower() == ".flac" else PCM[depth]
-    with staged_file(path) as partial, open_output(partial) as container:
-        stream = add_sound_stream(container, codec, rate=rate, layout=layout, depth=depth)
-        for packet in encoded_sound(stream, blocks):
-            container.mux(packet)
+    def _converted(self, run: Iterable[av.AudioFrame], rate: int, layout: str) -> Iterator[Floats]:
+        if layout != "mono":
+            return _resampled(run, rate, layout)
+        blocks = _resampled(run, rate, None)
+        if (channel := self.channel) is None:
+            return mixed_down(blocks)
+        return (block[[channel % len(block)]] for block in blocks)
 
 
-def add_sound_stream(
-    container: OutputContainer, codec: str, *, rate: int, layout: str, depth: Depth
-) -> av.AudioStream:
-    """A stream to encode into. A lossless codec gets 24 bits where 16 would lose some."""
-    stream = container.add_stream(codec, rate=rate, layout=layout)
-    assert isinstance(stream, av.AudioStream)
-    if codec in ("flac", "alac") and depth not in ("lossy", "16"):
-        stream.codec_context.format = av.AudioFormat("s32" if codec == "flac" else "s32p")
-    return stream
+class Tape:
+    """Hands out (channels, samples) blocks in any lengths. Past their end comes silence."""
+
+    def __init__(self, blocks: Iterable[Floats], channels: int) -> None:
+        self._rest = np.zeros((channels, 0), np.float32)
+        zeros = itertools.repeat(np.zeros((channels, _BLOCK), np.float32))
+        self._blocks = itertools.chain(blocks, zeros)
+
+    def read(self, length: int) -> Iterator[Floats]:
+        while length > 0:
+            block = self._rest if self._rest.size else next(self._blocks)
+            self._rest = block[:, length:]
+            yield block[:, :length]
+            length -= block.shape[1]
 
 
-def encoded_sound(
-    stream: av.AudioStream, blocks: Iterable[Floats]
-) -> Iterator["av.Packet[av.AudioStream]"]:
-    """Encode (channels, samples) blocks for an output stream, starting at time zero."""
-    position, codec = 0, stream.codec_context
+def sound_tracks(path: PathLike, only: int | None = None) -> list[Sound]:
+    """Every track that has sound, the one that players play first; or `only` the one asked for."""
+    with open_input(path) as container:
+        usual, streams = sound_stream(container), list(container.streams.audio)
+        order = sorted(range(len(streams)), key=lambda number: streams[number] is not usual)
+    if only is not None:
+        if only < 1:
+            raise UsageError(f"`audio_track` counts from 1, and cannot be {only}")
+        if only > len(streams):
+            count = "1 sound track" if len(streams) == 1 else f"{len(streams)} sound tracks"
+            raise NoSoundError(f"{path}: `audio_track={only}` was asked for, but it has {count}")
+        return [Sound(path, only)]
+    tracks = []
+    for number in order:
+        with suppress(NoSoundError):
+            tracks.append(Sound(path, number + 1))
+    return tracks
+
+
+def delayed(blocks: Iterable[Floats], samples: int, channels: int) -> Iterator[Floats]:
+    """The blocks after so many samples of silence; without their first ones, if it is negative."""
+    yield from silence(channels, samples)
     for block in blocks:
-        if not block.size:
-            continue
-        # Packed, since PyAV mishandles frames with eight planes or more.
-        samples = np.ascontiguousarray(block.T, np.float32).reshape(1, -1)
-        frame = av.AudioFrame.from_ndarray(samples, format="flt", layout=codec.layout.name)
-        frame.sample_rate, frame.pts = codec.rate, position
-        position += frame.samples
-        yield from stream.encode(frame)
-    yield from stream.encode(None)
+        yield block[:, max(-samples, 0) :]
+        samples += block.shape[1]
+
+
+def as_frame(block: Floats, rate: int, layout: str) -> av.AudioFrame:
+    """A (channels, samples) block for FFmpeg."""
+    # Packed, since PyAV mishandles frames with eight planes or more.
+    samples = np.ascontiguousarray(block.T, np.float32).reshape(1, -1)
+    frame = av.AudioFrame.from_ndarray(samples, format="flt", layout=layout)
+    frame.sample_rate = rate
+    return frame
 
 
 def _decoded(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
@@ -186,9 +217,11 @@ def _unbroken_runs(
     return itertools.groupby(frames, run_of)
 
 
-def _converted(frames: Iterable[av.AudioFrame], rate: int, layout: str) -> Iterator[Floats]:
+def _resampled(frames: Iterable[av.AudioFrame], rate: int, layout: str | None) -> Iterator[Floats]:
+    """Frames of one format as short blocks, by default in their own layout."""
     # For floats, FFmpeg mixes channels down without scaling, which would clip.
-    resampler = av.AudioResampler("flt", layout, rate, options={"rematrix_maxval": "1"})
+    options = {"rematrix_maxval": "1"}
+    resampler = av.AudioResampler("flt", layout, rate, min(rate // 4, _BLOCK), options)
     for frame in itertools.chain(frames, [None]):
         if frame is not None:
             frame.pts = None
@@ -196,7 +229,7 @@ def _converted(frames: Iterable[av.AudioFrame], rate: int, layout: str) -> Itera
             yield np.asarray(converted.to_ndarray(), np.float32).reshape(converted.samples, -1).T
 
 
-def _silence(channels: int, length: int) -> Iterator[Floats]:
+def silence(channels: int, length: int) -> Iterator[Floats]:
     for done in range(0, length, _BLOCK):
         yield np.zeros((channels, min(_BLOCK, length - done)), np.float32)
 

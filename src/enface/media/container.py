@@ -39,15 +39,24 @@ def open_output(path: Path, options: dict[str, str] | None = None) -> OutputCont
     return av.open(_url(path), "w", container_options=options)
 
 
+def has_picture(path: PathLike) -> bool:
+    """Whether it is more than a sound file. A folder may hold frames."""
+    if Path(path).is_dir():
+        return True
+    with open_input(path) as container:
+        return picture_stream(container) is not None
+
+
 def picture_stream(container: InputContainer) -> av.VideoStream | None:
     """The main video stream. Cover art is none."""
     moving = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     return max(moving, key=lambda s: bool(s.disposition & Disposition.default), default=None)
 
 
-def sound_stream(container: InputContainer) -> av.AudioStream | None:
-    """The main sound stream that can be decoded."""
-    known = [s for s in container.streams.audio if s.codec_context is not None]
+def sound_stream(container: InputContainer, track: int | None = None) -> av.AudioStream | None:
+    """A sound track, from 1, or else the main one; None if it cannot be decoded."""
+    streams = container.streams.audio
+    known = [s for s in (streams[track - 1 : track] if track else streams) if s.codec_context]
     return max(known, key=lambda s: bool(s.disposition & Disposition.default), default=None)
 
 

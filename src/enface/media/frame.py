@@ -9,9 +9,15 @@ from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from enface.core.arrays import Image, Picture
 from enface.media.hdr import NITS, ToneMappedPicture
-from enface.media.planar import PlanarPicture
+from enface.media.planar import SAMPLE_BITS, PlanarPicture
 
+BT709, _UNTAGGED, _BT601 = 1, 2, 6  # FFmpeg's numbers for colour spaces
 _SAME_SHAPE = 0.01
+
+
+def usual_colorspace(width: int, height: int) -> int:
+    """The colour space that players assume for an untagged frame: BT.709 for HD, else BT.601."""
+    return BT709 if width >= 1280 or height > 576 else _BT601
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,8 @@ class Display:
         self.shape = size[::-1] if self._orientation[0] else size
 
     def __call__(self, frame: av.VideoFrame, pixel_aspect: float) -> Picture:
+        if frame.colorspace == _UNTAGGED:
+            frame.colorspace = usual_colorspace(frame.width, frame.height)
         widening = frame.width * pixel_aspect / frame.height / (self._width / self._height)
         stored = (
             self._stored(frame) if abs(widening - 1) < _SAME_SHAPE else self._boxed(frame, widening)
@@ -98,8 +106,8 @@ class Display:
         return boxed
 
     def _stored(self, frame: av.VideoFrame) -> Picture:
-        is_planar = frame.format.name.startswith(("yuv420p", "yuvj420p"))
-        wanted = "rgb24" if not is_planar else "yuvj420p" if "j" in frame.format.name else "yuv420p"
+        is_planar = frame.format.name in SAMPLE_BITS
+        wanted = frame.format.name if is_planar else "rgb24"
         if (frame.width, frame.height, frame.format.name) != (self._width, self._height, wanted):
             frame = self._reformatter.reformat(
                 frame,

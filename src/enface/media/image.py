@@ -51,10 +51,9 @@ def read_image(path: PathLike, *, keep_grey: bool = False, keep_alpha: bool = Fa
     What is transparent becomes plain grey, unless `keep_alpha` asks for such a photo as RGBA.
     """
     path = existing_file(path)
-    if path.suffix.lower() in _HEIF:
-        import pi_heif
+    import pillow_heif
 
-        pi_heif.register_heif_opener()
+    pillow_heif.register_heif_opener()  # whatever the name: phones' apps call HEIC files .jpg
     too_large = f"{path}: photos are limited to {MAX_PHOTO_PIXELS // 10**6} megapixels; shrink it"
     try:
         with PIL.Image.open(path) as stored:

@@ -3,6 +3,7 @@
 from typing import cast
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import ColorRange
 
@@ -11,6 +12,8 @@ from enface.core.arrays import Floats, Image, kernel
 # The shares of red and blue in luma, by FFmpeg's colour space number. All else is BT.601.
 _LUMA_SHARES = {1: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
 _BT601 = (0.299, 0.114)
+SAMPLE_BITS = {"yuv420p": 8, "yuvj420p": 8, "yuv420p10le": 10, "yuv420p12le": 12}
+"""The pixel formats that a `PlanarPicture` takes."""
 
 
 class PlanarPicture:
@@ -22,11 +25,8 @@ class PlanarPicture:
 
     @classmethod
     def of(cls, frame: av.VideoFrame) -> "PlanarPicture":
-        # FFmpeg pads its rows, so a last pixel without a partner is safe to read as a pair.
-        planes = [
-            np.frombuffer(cast(bytes, plane), np.uint8).reshape(-1, plane.line_size)
-            for plane in frame.planes
-        ]
+        bits = SAMPLE_BITS[frame.format.name]
+        planes = [_eight_bits(plane, bits) for plane in frame.planes]
         red, blue = _LUMA_SHARES.get(frame.colorspace, _BT601)
         full = frame.color_range == ColorRange.JPEG or frame.format.name == "yuvj420p"
         black, luma, chroma = (0, 1.0, 2.0) if full else (16, 255 / 219, 255 / 112)
@@ -74,6 +74,13 @@ class PlanarPicture:
         luma, u, v = self._planes
         _halved_rgb(luma, u, v, rows.start // 2, columns.start // 2, self.gains, rgb)
         return rgb.reshape(len(rgb), -1, 3)
+
+
+def _eight_bits(plane: av.video.plane.VideoPlane, bits: int) -> Image:
+    """FFmpeg would dither deeper samples, and enlarging turns that into a chequer pattern."""
+    # FFmpeg pads its rows, so a last pixel without a partner is safe to read as a pair.
+    rows = np.frombuffer(cast(bytes, plane), np.uint8).reshape(-1, plane.line_size)
+    return rows if bits == 8 else cv2.convertScaleAbs(rows.view("<u2"), alpha=2 ** (8 - bits))
 
 
 @kernel

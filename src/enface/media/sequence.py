@@ -26,6 +26,8 @@ def open_video(path: PathLike, *, fps: float | Fraction | None = None) -> Video:
 
 
 class _Silent(Video):
+    is_file = is_hdr = False
+
     def _describe(
         self, path: PathLike, own_rate: Fraction, fps: Fraction | None, count: int
     ) -> None:

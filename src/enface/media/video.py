@@ -13,9 +13,10 @@ from av.container import InputContainer
 
 from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike
-from enface.media.audio import Soundtrack
+from enface.media.audio import Sound, sound_tracks
 from enface.media.container import lacks_show_times, open_input, picture_stream, sound_stream
 from enface.media.frame import Display, Frame
+from enface.media.hdr import NITS
 from enface.media.joins import JOINABLE_FORMATS, packets_on_one_clock
 
 MAX_FRAME_PIXELS = 4096 * 3072
@@ -41,9 +42,14 @@ class Video:
         The first frame's time on the file's own clock. All other times count from it.
     expected_frames : int or None
         What the header claims; good for a progress bar only.
+    is_hdr : bool
+        Whether it has a high dynamic range, which its frames lose.
     damage : str or None
         After a full loop: what was wrong with the file, if only part of it could be read.
     """
+
+    is_file = True
+    """Whether FFmpeg reads it: not so for a folder of frames or an animation."""
 
     def __init__(self, path: PathLike, *, fps: float | Fraction | None = None) -> None:
         self.path = Path(path)
@@ -64,15 +70,16 @@ class Video:
             self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
             self.shape = Display(first, self._pixel_aspect).shape
             self._check_size(self.shape[1], self.shape[0])
-            self.start = first.time or 0.0
+            self.start, self.is_hdr = first.time or 0.0, first.color_trc in NITS
             self._own_rate = _nominal_rate(stream, interlaced=first.interlaced_frame)
             self._claimed_seconds = _claimed_seconds(container, stream, self.start)
         self.rate = self._fps or self._own_rate
         self.expected_frames = round(self._claimed_seconds * self.rate) or None
 
-    @property
-    def soundtrack(self) -> Soundtrack | None:
-        return Soundtrack(self.path, self.start) if self.has_sound else None
+    def sounds(self, only: int | None = None) -> list[Sound]:
+        """Its `sound_tracks`, from the first frame on."""
+        tracks = sound_tracks(self.path, only) if self.has_sound else []
+        return [track.from_time(self.start) for track in tracks]
 
     def __iter__(self) -> Iterator[Frame]:
         return self.frames()

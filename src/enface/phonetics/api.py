@@ -6,20 +6,22 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 
-from enface.clip import Clip
+from enface.clip import Clip, open_clip
 from enface.core.choices import split_list
 from enface.core.errors import InputError, UsageError
-from enface.core.files import PathLike, Paths, check_targets, existing_file, path_list
+from enface.core.files import PathLike, check_targets, existing_path
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file, staged_file
 from enface.core.tables import inert
-from enface.datasets.listing import media_paths
-from enface.face.render.settings import Method, ViewSettings
+from enface.datasets.listing import is_frame_folder, media_paths
+from enface.face.render.settings import Method, parse_method
 from enface.face.tracking.choice import FaceChoice, parse_face
+from enface.media.audio import Sound
 from enface.phonetics.events import write_events
 from enface.phonetics.eye_distances import eye_distances
 from enface.phonetics.frames import LipFrames, measure_frames
@@ -45,7 +47,7 @@ class Measured:
 
 
 def measure(
-    videos: Paths,
+    videos: PathLike | Clip | Sequence[PathLike | Clip],
     output: PathLike | None = None,
     *,
     textgrid: PathLike | None = None,
@@ -56,14 +58,18 @@ def measure(
     events: bool = False,
     plot: bool = False,
     face: FaceChoice = "largest",
-    method: Method = "dynamic",
+    method: Method | None = None,
+    fps: float | Fraction | None = None,
+    audio_track: int | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Measured:
-    """Measure the lips in videos, or in folders of them: a row a frame, or a row an interval.
+    """Measure the lips: a row a frame, or a row an interval.
 
     Parameters
     ----------
+    videos
+        Videos, folders of them, or folders of frames.
     output : path, optional
         A .csv file to write.
     textgrid, tier
@@ -78,11 +84,16 @@ def measure(
     events, plot
         Write a TextGrid of closures and gestures, or a picture, for each video. They go in a
         folder that is named as `output` is, without its suffix.
+    fps : float, optional
+        The rate of a folder of frames, by default 25. A video is resampled to it.
+    audio_track : int, optional
+        The sound track that is plotted, and that decides who is `speaking`.
     """
-    paths = _videos(videos)
+    given = _videos(videos)
+    paths = [Path(video.name) if isinstance(video, Clip) else video for video in given]
     folder = Path(os.path.commonpath([path.absolute().parent for path in paths]))
     names = [path.absolute().relative_to(folder).as_posix() for path in paths]
-    face, views, percents = parse_face(face), ViewSettings.of(method), _percents(at)
+    face, method, percents = parse_face(face), method and parse_method(method), _percents(at)
     extras = _extra_files(output, names, [".TextGrid"] * events + [".png"] * plot)
     labelled = _intervals(paths, names, folder, textgrid, tier, timings)
     distances = eye_distances(eye_distance, paths)
@@ -96,13 +107,15 @@ def measure(
             sources = [*paths, *grids, *filter(Path.exists, tables_read)]
             stack.enter_context(reserved_file(output, overwrite=overwrite, sources=sources))
             check_targets([p for own in extras for p in own], overwrite=overwrite, sources=sources)
-        for number, path in enumerate(paths):
+        for number, (video, path) in enumerate(zip(given, paths, strict=True)):
             intervals = labelled[number] if labelled else []
+            shown = silent if len(paths) > 1 else progress
             try:
-                with Clip(
-                    path, settings=views, progress=silent if len(paths) > 1 else progress
+                with open_clip(
+                    video, method=method, fps=fps, audio_track=audio_track, progress=shown
                 ) as clip:
                     frames = measure_frames(clip, clip.follow(face), distances[number])
+                    sound = clip.speech if plot else None
                 table = _rows(path, frames, intervals, percents) if labelled else frames.columns()
             except InputError as error:
                 if len(paths) == 1:
@@ -112,7 +125,7 @@ def measure(
                 continue
             tables.append({"file": np.full(len(table["confidence"]), str(path), object), **table})
             for extra in extras[number]:
-                _write_extra(extra, frames, clip, intervals)
+                _write_extra(extra, frames, sound, intervals, path.name)
                 written.append(extra)
             progress("videos", number + 1, len(paths))
         if not tables:
@@ -123,10 +136,17 @@ def measure(
     return Measured(whole, [Path(output), *written] if output else [], failures)
 
 
-def _videos(given: Paths) -> list[Path]:
-    found = (media_paths(p) if Path(p).is_dir() else [existing_file(p)] for p in path_list(given))
-    if paths := list(dict.fromkeys(path for some in found for path in some)):
-        return paths
+def _videos(given: PathLike | Clip | Sequence[PathLike | Clip]) -> list[Path | Clip]:
+    found: list[Path | Clip] = []
+    for video in [given] if isinstance(given, str | os.PathLike | Clip) else given:
+        if isinstance(video, Clip):
+            found.append(video)
+        elif Path(video).is_dir() and not is_frame_folder(video):
+            found += media_paths(video)
+        else:
+            found.append(existing_path(video))
+    if found:
+        return list(dict.fromkeys(found))
     raise UsageError("give one video or more")
 
 
@@ -192,12 +212,14 @@ def _rows(path: Path, frames: LipFrames, intervals: list[Interval], points: list
     return interval_columns(frames, intervals, points)
 
 
-def _write_extra(path: Path, frames: LipFrames, clip: Clip, intervals: list[Interval]) -> None:
+def _write_extra(
+    path: Path, frames: LipFrames, sound: Sound | None, intervals: list[Interval], title: str
+) -> None:
     with staged_file(path) as partial:
         if path.suffix == ".png":
             from enface.phonetics.plot import draw
 
-            draw(partial, frames, clip.sound, intervals, Path(clip.name).name)
+            draw(partial, frames, sound, intervals, title)
         else:
             write_events(partial, frames)
 

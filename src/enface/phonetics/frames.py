@@ -65,7 +65,7 @@ def measure_frames(clip: Clip, motion: Motion, eyes_apart: float | None) -> LipF
             lengths[name] -= np.median(lengths[name][at_rest])
     speeds = {name: speed_of(values, poses.time) for name, values in lengths.items()}
     pose = dict(zip(POSE, poses.angles.T, strict=True))
-    return LipFrames(poses.time, poses.confidence, lengths, speeds, pose, clip.scan.seconds)
+    return LipFrames(poses.time, poses.confidence, lengths, speeds, pose, clip.seconds)
 
 
 def speed_of(values: Floats, time: Floats) -> Floats:

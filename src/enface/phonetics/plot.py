@@ -1,7 +1,6 @@
 """The spectrogram, the lips' tracks and a tier, on one time axis."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.signal import spectrogram
 
-from enface.media.audio import NoSoundError, Sound, Soundtrack
+from enface.media.audio import Sound
 from enface.phonetics.events import find_closures
 from enface.phonetics.frames import LipFrames
 from enface.text.textgrids import Interval
@@ -23,7 +22,7 @@ _PANELS = [("opening", "height"), ("width",), ("jaw", "lower_lip", "upper_lip")]
 def draw(
     path: Path,
     frames: LipFrames,
-    sound: Soundtrack | None,
+    sound: Sound | None,
     intervals: Sequence[Interval],
     title: str,
 ) -> None:
@@ -37,9 +36,8 @@ def draw(
     top, *panels = figure.subplots(len(heights), sharex=True, height_ratios=heights)
     top.set_title(title, loc="left", parse_math=False)
     top.set(xlim=(0, seconds), ylabel="kHz")
-    with suppress(NoSoundError):
-        if sound:
-            _draw_spectrogram(top, sound, seconds)
+    if sound:
+        _draw_spectrogram(top, sound, seconds)
     shown = frames.time <= seconds
     closures = [span for span in find_closures(frames) if span[0] < seconds]
     for axes, names in zip(panels, _PANELS, strict=False):
@@ -65,11 +63,9 @@ def draw(
     figure.savefig(path, dpi=100)
 
 
-def _draw_spectrogram(axes: Axes, sound: Soundtrack, seconds: float) -> None:
+def _draw_spectrogram(axes: Axes, sound: Sound, seconds: float) -> None:
     """Wide-band, with the high frequencies lifted, as Praat's is."""
-    samples = Sound(sound.path).read_mono(
-        _RATE, start=sound.start, length=round(seconds * _RATE) + _WINDOW
-    )
+    samples = sound.read_mono(_RATE, length=round(seconds * _RATE) + _WINDOW)
     _, times, power = spectrogram(
         np.diff(samples), _RATE, "hann", _WINDOW, 2 * _WINDOW // 3, nfft=256
     )

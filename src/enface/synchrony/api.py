@@ -1,28 +1,25 @@
 """`enface.sync` and `enface.speakers`."""
 
 import logging
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from enface.clip import Clip, open_clip
 from enface.core.errors import InputError, UsageError
-from enface.core.files import PathLike, check_targets, existing_file
+from enface.core.files import PathLike, check_suffix, check_targets
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file, reserved_folder, staged_folder
-from enface.face.render.settings import Method, ViewSettings
-from enface.face.tracking.scan import Scan
-from enface.face.voice.offset import MAX_OFFSET, Synchrony, find_offset
+from enface.face.render.settings import Method
+from enface.face.voice.matching import Matching
+from enface.face.voice.offset import Synchrony
 from enface.face.voice.predictor import LipPredictor, load_predictor
-from enface.face.voice.spectrum import FRAME_RATE
-from enface.face.voice.timeline import Timeline
-from enface.face.voice.turns import Turn, offset_and_turns
-from enface.media.image import is_image
-from enface.media.remux import VIDEO_FORMATS, Remux
-from enface.media.video import Video
-from enface.synchrony.listening import everyones_lips, listen, open_sound, timeline_of
+from enface.face.voice.turns import Turn
+from enface.media.retiming import Retiming
+from enface.media.rewrite import VIDEO_FORMATS, check_copy
+from enface.synchrony.correction import write_in_step
 from enface.synchrony.tables import write_faces, write_rttm, write_turns
 
-_LARGEST_MAX_OFFSET = 24 * 3600
+_LARGEST_OFFSET = 24 * 3600
 _SPEAKER_FILES = ("speakers.csv", "speakers.rttm", "faces.csv", "timeline.png")
 
 logger = logging.getLogger(__name__)
@@ -42,12 +39,14 @@ class Speakers:
 
 
 def sync(
-    video: PathLike,
+    video: PathLike | Clip,
     output: PathLike | None = None,
     *,
     audio: PathLike | None = None,
-    max_offset: float = MAX_OFFSET,
-    method: Method = "dynamic",
+    audio_track: int | None = None,
+    offset: float | None = None,
+    max_offset: float | None = None,
+    method: Method | None = None,
     model: LipPredictor | PathLike | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -57,43 +56,50 @@ def sync(
     Parameters
     ----------
     output : path, optional
-        A video to write with the offset removed. Its picture is copied. Unless lips and sound
-        match at one steady offset, this raises `InputError` and writes nothing.
+        A video to write with the offset, drift and jumps removed. Its picture is copied. Unless
+        lips and sound match, or `offset` is given, this raises `InputError` and writes nothing.
     audio : path, optional
         A separate recorder's sound, to use in place of the video's own. Its offset counts from
         the first frame.
-    max_offset : float
-        How many seconds to search, both ways.
+    audio_track : int, optional
+        The sound track to hear, from 1. By default the one that the lips match.
+    offset : float, optional
+        The seconds of lateness to remove from `output`, whatever is measured.
+    max_offset : float, optional
+        How many seconds to search, both ways. By default, as far as the speech supports.
     model : path, optional
         A file of `enface train sync`.
     """
-    picture, predictor = _open(video, max_offset), load_predictor(model)
-    (sound, start), views = open_sound(picture, audio), ViewSettings.of(method)
-    if output is not None and Path(output).suffix.lower() not in VIDEO_FORMATS:
-        raise UsageError(
-            f"{output}: the result's name must end in one of {', '.join(VIDEO_FORMATS)}"
-        )
-    sources = [picture.path, sound.path]
-    with reserved_file(output, overwrite=overwrite, sources=sources) if output else nullcontext():
-        remux = Remux(picture, Path(output), sound, keeps_all=True) if output else None
-        with Scan(video, progress=progress) as scan:
-            timeline = _timeline(scan, views, predictor, audio)
-        result, _ = find_offset(timeline, max_offset)
-        if remux:
-            offset = _removable_offset(result, video)
-            heard = 0 if audio else len(timeline.heard) / FRAME_RATE - offset
-            length = round(max(timeline.seconds, heard) * sound.rate)
-            remux.write(sound.blocks(start=start + offset, length=length), delay=0)
+    if output is not None:
+        check_suffix(output, VIDEO_FORMATS)
+    if offset is not None and not (output and abs(offset) <= _LARGEST_OFFSET):
+        raise UsageError(f"`offset` needs an `output`, and is at most {_LARGEST_OFFSET} seconds")
+    with (
+        open_clip(
+            video, method=method, audio=audio, audio_track=audio_track, progress=progress
+        ) as clip,
+        reserved_file(output, overwrite=overwrite, sources=clip.files),
+    ):
+        predictor = _checked(clip, max_offset, model)
+        if output is not None:
+            check_copy(clip.require_file(), Path(output), clip.sounds)
+        result, _ = _matching(clip, predictor).offset(max_offset)
+        if output is not None:
+            if offset is None and result.verdict != "match":
+                raise InputError(f"{clip.name}: nothing was written, since {_doubt(result)}")
+            forced = None if offset is None else Retiming.steady(offset)
+            write_in_step(clip, Path(output), predictor, max_offset, forced)
     return result
 
 
 def speakers(
-    video: PathLike,
+    video: PathLike | Clip,
     output: PathLike | None = None,
     *,
     audio: PathLike | None = None,
-    max_offset: float = MAX_OFFSET,
-    method: Method = "dynamic",
+    audio_track: int | None = None,
+    max_offset: float | None = None,
+    method: Method | None = None,
     model: LipPredictor | PathLike | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -103,60 +109,53 @@ def speakers(
     The folder `output` gets speakers.csv, speakers.rttm, faces.csv and timeline.png. The other
     options are those of `sync`.
     """
-    picture, predictor = _open(video, max_offset), load_predictor(model)
-    (sound, _), views = open_sound(picture, audio), ViewSettings.of(method)
     files = [Path(output, name) for name in _SPEAKER_FILES] if output else []
-    with reserved_folder(output) if output else nullcontext():
-        check_targets(files, overwrite=overwrite, sources=[picture.path, sound.path])
-        with Scan(video, progress=progress) as scan:
-            timeline = _timeline(scan, views, predictor, audio)
-        synchrony, turns = offset_and_turns(timeline, max_offset)
-        period = float(1 / picture.rate)
-        seen = {number: person.spans(period) for number, person in enumerate(scan.people, 1)}
-        result = Speakers(turns, seen, synchrony, files)
+    with (
+        open_clip(
+            video, method=method, audio=audio, audio_track=audio_track, progress=progress
+        ) as clip,
+        reserved_folder(output),
+    ):
+        check_targets(files, overwrite=overwrite, sources=clip.files)
+        matching = _matching(clip, _checked(clip, max_offset, model))
+        people = dict(enumerate(clip.people, 1))
+        seen = {number: person.spans(float(1 / clip.rate)) for number, person in people.items()}
+        result = Speakers(matching.turns(max_offset), seen, matching.offset(max_offset)[0], files)
         if output:
             from enface.synchrony.chart import draw_timeline
 
-            portraits = {number: person.portrait for number, person in enumerate(scan.people, 1)}
+            portraits = {number: person.portrait for number, person in people.items()}
             with staged_folder(Path(output)) as scratch:
                 table, rttm, faces, chart = (scratch / name for name in _SPEAKER_FILES)
                 write_turns(table, result.turns)
-                write_rttm(rttm, result.turns, picture.path.stem)
+                write_rttm(rttm, result.turns, Path(clip.name).stem)
                 write_faces(faces, seen)
-                draw_timeline(chart, result.turns, seen, portraits, timeline.seconds)
+                draw_timeline(chart, result.turns, seen, portraits, clip.seconds)
     return result
 
 
-def _open(video: PathLike, max_offset: float) -> Video:
-    if not 0 < max_offset <= _LARGEST_MAX_OFFSET:
+def _checked(
+    clip: Clip, max_offset: float | None, model: LipPredictor | PathLike | None
+) -> LipPredictor:
+    """Refuse, before any work, what cannot be matched."""
+    if max_offset is not None and not 0 < max_offset <= _LARGEST_OFFSET:
         raise UsageError(
-            f"`max_offset` must be above 0 and at most {_LARGEST_MAX_OFFSET} seconds, "
-            f"not {max_offset}"
+            f"`max_offset` must be above 0 and at most {_LARGEST_OFFSET} seconds, not {max_offset}"
         )
-    if is_image(existing_file(video)):
-        raise InputError(f"{video}: is a photo, and matching lips to sound needs a video")
-    return Video(video)
+    clip.require_motion("matching lips to sound")
+    clip.require_sound()
+    return load_predictor(model)
 
 
-def _timeline(
-    scan: Scan, views: ViewSettings, predictor: LipPredictor, audio: PathLike | None
-) -> Timeline:
-    video = scan.footage.video
-    if video and video.damage:
-        logger.warning("%s: %s", video.path, video.damage)
-    if not scan.people:
-        logger.warning("%s: no face found", scan.footage.name)
-    return timeline_of(scan, everyones_lips(scan, views), listen(scan, predictor, audio), predictor)
+def _matching(clip: Clip, predictor: LipPredictor) -> Matching:
+    clip.log_notices()
+    if not clip.people:
+        logger.warning("%s: no face found", clip.name)
+    return clip.matching(predictor)
 
 
-def _removable_offset(result: Synchrony, video: PathLike) -> float:
-    if result.offset is not None and result.course == "steady":
-        return result.offset
-    if result.verdict == "match":
-        offsets = [stretch.offset for stretch in result.stretches]
-        cause = f"its offset {result.course}, between {min(offsets):+.2f} and {max(offsets):+.2f} s"
-    elif result.verdict == "mismatch":
-        cause = "its lips do not say its sound; if they are far apart, raise `max_offset`"
-    else:
-        cause = f"{result.speech:.1f} s of speech with lips in view do not show its offset"
-    raise InputError(f"{video}: nothing was written, since {cause}")
+def _doubt(result: Synchrony) -> str:
+    cause = f"{result.speech:.1f} s of speech with lips in view do not show its offset"
+    if result.verdict == "mismatch":
+        cause = "its lips do not say its sound"
+    return f"{cause}; if you know the offset, give it with `offset`"

@@ -8,8 +8,7 @@ from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.patches import Patch
 
 from enface.core.arrays import Image
-from enface.face.voice.turns import Turn
-from enface.synchrony.speaking import speaking_seconds
+from enface.face.voice.turns import Turn, speaking_seconds
 from enface.synchrony.tables import OFF_SCREEN
 
 _MOST_ROWS = 24

@@ -3,14 +3,17 @@
 import re
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from importlib.util import find_spec
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
 from enface.core.arrays import Floats, Mask
 from enface.core.errors import SetupError, UsageError
+from enface.core.files import PathLike
 from enface.face.voice.predictor import load_predictor
 from enface.face.voice.spectrum import FRAME_RATE, RATE
 from enface.text.words import TimedWord, split_words
@@ -31,20 +34,32 @@ _ENGLISH_SIGNS = [
 ]
 
 
-def whisper_name(model: str) -> str:
-    """The name on the model hub of a size such as `small`; any other name or folder as it is."""
-    return f"openai/whisper-{model.lower()}" if _SIZES.fullmatch(model.lower()) else model
+@dataclass(frozen=True)
+class WhisperChoice:
+    """A model's `name` on the hub or its folder, and the code of a `language` if it is known."""
+
+    name: str
+    language: str | None
+
+    @classmethod
+    def of(cls, model: PathLike, language: str | None) -> Self:
+        """Check that Whisper can run. `model` may be a size, and `language` a name."""
+        if missing := [name for name in ("torch", "transformers") if not find_spec(name)]:
+            raise SetupError(
+                f"transcribing needs {', '.join(missing)}; in your clone of enface, "
+                'run: pip install ".[transcribe]"'
+            )
+        name = str(Path(model).resolve()) if Path(model).is_dir() else str(model)
+        name = f"openai/whisper-{name.lower()}" if _SIZES.fullmatch(name.lower()) else name
+        return cls(name, language and _language_code(language))
+
+    @property
+    def label(self) -> str:
+        """How a manifest names it: without the folders above it."""
+        return f"model: {Path(self.name).name if Path(self.name).is_absolute() else self.name}"
 
 
-def require_whisper(language: str | None) -> str | None:
-    """Check that it can run, and give the code of a language's name or code."""
-    if missing := [name for name in ("torch", "transformers") if not find_spec(name)]:
-        raise SetupError(
-            f"transcribing needs {', '.join(missing)}; in your clone of enface, "
-            'run: pip install ".[transcribe]"'
-        )
-    if language is None:
-        return None
+def _language_code(language: str) -> str:
     from transformers.models.whisper.tokenization_whisper import LANGUAGES, TO_LANGUAGE_CODE
 
     code = TO_LANGUAGE_CODE.get(language.lower(), language.lower())

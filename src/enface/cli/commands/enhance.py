@@ -39,6 +39,7 @@ def enhance(
     ] = "mask",
     method: options.RecordedMethod = None,
     as_json: options.Json = False,
+    audio_track: options.AudioTrack = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Free the seen person's voice from noise and from voices that talk over it.
@@ -68,6 +69,7 @@ def enhance(
             report=reports.append,
             model=model,
             method=method,
+            audio_track=audio_track,
             overwrite=overwrite,
             progress=progress,
         )

@@ -15,6 +15,7 @@ def frontalize(
     face: options.Face = "largest",
     fps: options.Fps = None,
     face_model: options.FaceModelFile = None,
+    audio_track: options.AudioTrack = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Turn a video or a photo into steady frontal views.
@@ -39,6 +40,7 @@ def frontalize(
             face=face,
             fps=fps,
             face_model=face_model,
+            audio_track=audio_track,
             overwrite=overwrite,
             progress=progress,
         )

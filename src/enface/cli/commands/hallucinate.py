@@ -66,6 +66,7 @@ def hallucinate(
         float | None,
         typer.Option(metavar="X", help="The weight of the prior. By default, from the noise."),
     ] = None,
+    fps: options.Fps = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Restore tiny faces from a gallery of good photos.
@@ -105,6 +106,7 @@ def hallucinate(
             points=points,
             lam=lam,
             mu=mu,
+            fps=fps,
             overwrite=overwrite,
             progress=progress,
             on_done=show,

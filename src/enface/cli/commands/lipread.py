@@ -31,6 +31,7 @@ def lipread(
     method: options.RecordedMethod = None,
     grammar: options.Grammar = True,
     greedy: options.Greedy = False,
+    audio_track: options.AudioTrack = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Read the words spoken in videos, from the picture alone.
@@ -57,20 +58,18 @@ def lipread(
         method=method,
         grammar=grammar,
         greedy=greedy,
+        audio_track=audio_track,
         overwrite=overwrite,
     )
-    done, has_words = 0, False
+    is_warned = model is not None
     for video, reading in each_video(videos, read):
-        done += 1
-        has_words |= bool(reading.words)
+        if reading.words and not is_warned:
+            say("the shipped model knows 51 words (GRID's commands) and one speaker")
+            is_warned = True
         print(
             json.dumps({"path": video, **_facts(reading)}) if as_json else _lines(video, reading),
             flush=True,
         )
-    if model is None and has_words:
-        say("the shipped model knows 51 words (GRID's commands) and one speaker")
-    if done < len(videos):
-        raise typer.Exit(1)
 
 
 def _facts(reading: "Reading") -> dict[str, Any]:

@@ -8,7 +8,10 @@ from enface.cli.console import progress_bar
 
 
 def measure(
-    videos: Annotated[list[Path], typer.Argument(metavar="VIDEO...", help="Videos, or folders.")],
+    videos: Annotated[
+        list[Path],
+        typer.Argument(metavar="VIDEO...", help="Videos, or folders of them or of frames."),
+    ],
     output: options.OutputFile,
     textgrid: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A row for each interval of this TextGrid.")
@@ -36,6 +39,8 @@ def measure(
     ] = False,
     face: options.Face = "largest",
     method: options.Method = "dynamic",
+    audio_track: options.AudioTrack = None,
+    fps: options.Fps = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Measure lip opening, width, jaw and more in millimetres, as one CSV table.
@@ -63,6 +68,8 @@ def measure(
             plot=plot,
             face=face,
             method=method,
+            audio_track=audio_track,
+            fps=fps,
             overwrite=overwrite,
             progress=progress,
         )

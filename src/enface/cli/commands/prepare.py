@@ -56,6 +56,7 @@ def prepare(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
+    audio_track: options.AudioTrack = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Frontalize a whole corpus, in parallel. Run it again to resume.
@@ -95,6 +96,7 @@ def prepare(
             face_model=face_model,
             workers=workers,
             scheduler=scheduler,
+            audio_track=audio_track,
             overwrite=overwrite,
             progress=progress,
         )

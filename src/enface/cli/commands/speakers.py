@@ -11,9 +11,10 @@ def speakers(
     video: Annotated[Path, typer.Argument(metavar="VIDEO", help="A video with sound.")],
     output: options.OutputFolder,
     audio: options.Audio = None,
-    max_offset: options.MaxOffset = 1.2,
+    max_offset: options.MaxOffset = None,
     method: options.Method = "dynamic",
     model: options.SyncModel = None,
+    audio_track: options.AudioTrack = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Find who speaks when, by matching each face's lips to the sound.
@@ -35,6 +36,7 @@ def speakers(
             max_offset=max_offset,
             method=method,
             model=model,
+            audio_track=audio_track,
             overwrite=overwrite,
             progress=progress,
         )

@@ -18,25 +18,33 @@ def sync(
     videos: Annotated[list[str], typer.Argument(metavar="VIDEO...", help="Videos with sound.")],
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write the video without its offset."),
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Write the video with its sound in step."
+        ),
     ] = None,
     audio: options.Audio = None,
-    max_offset: options.MaxOffset = 1.2,
+    offset: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="With -o: remove this lateness, whatever is found."),
+    ] = None,
+    max_offset: options.MaxOffset = None,
     method: options.Method = "dynamic",
     model: options.SyncModel = None,
     as_json: options.Json = False,
+    audio_track: options.AudioTrack = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Tell whether the lips say the sound, and how late it is.
 
     Prints a line a video: its path, the verdict (match, mismatch or unknown), the offset in
-    seconds, positive when the sound is late, and the score. With -o, the picture is copied.
+    seconds, positive when the sound is late, and the score. With -o, the offset, drift and jumps
+    are removed, and the picture is copied.
 
     \b
     Examples:
       enface sync clips/*.mp4 --json
       enface sync talk.mp4 -o fixed.mp4
-      enface sync camera.mp4 --audio recorder.wav --max-offset 600 -o joined.mkv
+      enface sync camera.mp4 --audio recorder.wav -o joined.mkv
     """
     if len(videos) > 1 and (output or audio):
         raise UsageError("-o and --audio go with one video")
@@ -47,17 +55,15 @@ def sync(
         api.sync,
         output=output,
         audio=audio,
+        offset=offset,
         max_offset=max_offset,
         method=method,
         model=load_predictor(model),
+        audio_track=audio_track,
         overwrite=overwrite,
     )
-    done = 0
     for video, result in each_video(videos, match):
-        done += 1
         print(_json(video, result) if as_json else _line(video, result), flush=True)
-    if done < len(videos):
-        raise typer.Exit(1)
 
 
 def _json(video: str, result: "Synchrony") -> str:

@@ -43,6 +43,7 @@ def enhance(
     ] = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
+    audio_track: options.AudioTrack = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score the enhancers by SI-SDR, STOI and, if installed, PESQ (Table 4).
@@ -73,6 +74,7 @@ def enhance(
             write_scenes=write_scenes,
             write_enhanced=write_enhanced,
             seed=seed,
+            audio_track=audio_track,
             overwrite=overwrite,
             progress=progress,
         )

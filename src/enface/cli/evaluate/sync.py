@@ -24,6 +24,7 @@ def sync(
     limit: options.Limit = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
+    audio_track: options.AudioTrack = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score `sync` and `speakers`: added offsets, swapped voices, and turns between two faces.
@@ -42,6 +43,7 @@ def sync(
             model=model,
             limit=limit,
             seed=seed,
+            audio_track=audio_track,
             overwrite=overwrite,
             progress=progress,
         )

@@ -39,6 +39,7 @@ def enhance(
     bf16: options.Bf16 = False,
     device: options.Device = "auto",
     seed: options.Seed = 0,
+    audio_track: options.AudioTrack = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a speech enhancer. A run that was stopped resumes when it is repeated.
@@ -67,6 +68,7 @@ def enhance(
             bf16=bf16,
             device=device,
             seed=seed,
+            audio_track=audio_track,
             overwrite=overwrite,
             progress=progress,
         )

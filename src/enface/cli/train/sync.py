@@ -28,6 +28,7 @@ def sync(
     bf16: options.Bf16 = False,
     device: options.Device = "auto",
     seed: options.Seed = 0,
+    audio_track: options.AudioTrack = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train the network that predicts lips from sound, for `sync` and `speakers`.
@@ -53,6 +54,7 @@ def sync(
             bf16=bf16,
             device=device,
             seed=seed,
+            audio_track=audio_track,
             overwrite=overwrite,
             progress=progress,
         )

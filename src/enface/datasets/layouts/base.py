@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from enface.clip import Clip
 from enface.core.arrays import Floats, Image
 from enface.datasets.example import Example
 from enface.datasets.outputs import Output
-from enface.face.tracking.motion import Motion
 from enface.media.frame import Frame
 
 Watch = Callable[[Frame, Image], None]
@@ -27,9 +25,11 @@ class Layout(ABC):
     fps: ClassVar[int | None] = None
     """The frame rate that the layout demands."""
     centring: ClassVar[int] = 0
-    """That of its mouth views, as in `ViewSettings`."""
+    """Over how many frames its mouth views follow the lips, as in `ViewSettings`."""
     zoom: ClassVar[float] = 1.0
-    """Likewise."""
+    """How much larger than by default its mouth views show the face."""
+    outputs_prefix: ClassVar[str] = ""
+    """The subfolder that holds each clip's folder of `outputs`."""
     longest_seconds: ClassVar[float] = 20.0
     """Longer speech is cut into several clips, where pauses or word times allow it."""
     is_by_word: ClassVar[bool] = False
@@ -42,10 +42,6 @@ class Layout(ABC):
     def part_name(self, example: Example, part: str, word: str) -> str:
         """The name of one of several clips from a video. `word` is for a layout by word."""
         return f"{example.name}/{part}"
-
-    @abstractmethod
-    def write(self, clip: Clip, motion: Motion, example: Example, root: Path, watch: Watch) -> None:
-        """Write one clip's files under `root`, showing each mouth view to `watch`."""
 
     def lists(self, examples: Sequence[Example], root: Path) -> Lists:
         """The text files that describe the clips: each one's path in `root`, and its lines.
@@ -69,6 +65,6 @@ class Layout(ABC):
         """The 16 kHz mono sound of one of those, from its first frame on."""
 
     @classmethod
-    @abstractmethod
     def outputs_folder(cls, example: Example) -> Path:
-        """Where its `outputs` are."""
+        """Where the `outputs` of one of those are."""
+        return example.folder / cls.outputs_prefix / example.name

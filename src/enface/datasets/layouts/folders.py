@@ -4,16 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from enface.clip import Clip
 from enface.core.arrays import Floats
 from enface.datasets.example import Example
-from enface.datasets.layouts.base import Layout, Watch
+from enface.datasets.layouts.base import Layout
 from enface.datasets.manifest import finished_rows
-from enface.datasets.outputs import file_names
 from enface.datasets.sounds import SAMPLE_RATE
 from enface.datasets.splits import split_name
-from enface.face.tracking.motion import Motion
-from enface.frontal.outputs.writing import write_outputs
 from enface.media.audio import Sound
 from enface.media.video import Video
 
@@ -23,10 +19,6 @@ class Folders(Layout):
     """`a/b.mp4` gives the folder `a/b/`, with the `outputs` that `frontalize` would write."""
 
     name = "folders"
-
-    def write(self, clip: Clip, motion: Motion, example: Example, root: Path, watch: Watch) -> None:
-        names = file_names(self.outputs, photo=False)
-        write_outputs(clip, motion, root / example.name, names, watch=watch)
 
     @classmethod
     def read(cls, root: Path) -> Iterator[Example]:

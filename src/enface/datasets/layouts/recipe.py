@@ -2,8 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,18 +13,15 @@ from enface.core.errors import InputError
 from enface.core.tables import read_text
 from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout, Watch
-from enface.datasets.outputs import file_names
 from enface.datasets.sounds import SAMPLE_RATE
 from enface.datasets.splits import SPLITS
 from enface.face.render.settings import RECIPE_CENTRING
 from enface.face.render.views import FPS
 from enface.face.tracking.motion import Motion
-from enface.frontal.outputs.writing import write_outputs
-from enface.media.audio import NoSoundError, Sound, write_sound
+from enface.media.encoding import write_sound
 from enface.media.writer import VideoWriter
 
 SAMPLES_PER_FRAME = SAMPLE_RATE // FPS
-_EXTRAS_FOLDER = "_extras"
 
 
 @dataclass(frozen=True)
@@ -34,6 +30,7 @@ class Recipe(Layout):
 
     fps = FPS
     centring = RECIPE_CENTRING
+    outputs_prefix = "_extras"
 
     def wanted_name(self, example: Example) -> str:
         # The recipes split their lists at commas, tabs, colons and line breaks, and never quote.
@@ -42,33 +39,25 @@ class Recipe(Layout):
         ).strip()
 
     def write(self, clip: Clip, motion: Motion, example: Example, root: Path, watch: Watch) -> None:
+        """Write one clip's files under `root`, showing each mouth view to `watch`."""
+
         def mouths() -> Iterator[Image]:
             for frame, views in clip.views(motion, "mouth", faces_only=True):
                 watch(frame, views.pixels["mouth"])
                 yield views.pixels["mouth"]
 
         self.write_clip(clip, mouths(), example, root)
-        if self.outputs:
-            head_fixed = clip.using(replace(clip.settings, centring=0))
-            names = file_names(self.outputs, photo=False)
-            write_outputs(head_fixed, motion, root / _EXTRAS_FOLDER / example.name, names)
 
     @abstractmethod
     def write_clip(self, clip: Clip, mouths: Iterator[Image], example: Example, root: Path) -> None:
         """Write one clip in the recipe's own form."""
 
-    @classmethod
-    def outputs_folder(cls, example: Example) -> Path:
-        return example.folder / _EXTRAS_FOLDER / example.name
-
 
 def sound_blocks(clip: Clip) -> Iterator[Floats]:
     """Mono sound with exactly 640 samples a frame; silence if the clip has none."""
     length = len(clip.times) * SAMPLES_PER_FRAME
-    if clip.sound is not None:
-        with suppress(NoSoundError):
-            sound, start = Sound(clip.sound.path), clip.sound.start
-            return sound.blocks(rate=SAMPLE_RATE, layout="mono", start=start, length=length)
+    if clip.speech is not None:
+        return clip.speech.blocks(rate=SAMPLE_RATE, mono=True, length=length)
     return (np.zeros((1, SAMPLES_PER_FRAME), np.float32) for _ in clip.times)
 
 

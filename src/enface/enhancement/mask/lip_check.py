@@ -7,15 +7,24 @@ against the lips.
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d, uniform_filter1d
+from scipy.special import logsumexp
 
 from enface.core.arrays import Floats, Ints, Mask, ramp
 from enface.enhancement.mask.inference import slide
 from enface.enhancement.mask.network import FRAME_RATE, STFT, MaskNetwork
 from enface.enhancement.spectrum import Spectrum, first_bins
 from enface.face.lips.features import VisualFeatures
-from enface.face.voice.agreement import STEP_FRAMES, agreement, evidence, heard_signal, lip_signals
-from enface.face.voice.offset import find_offset
+from enface.face.voice.agreement import (
+    STEP_FRAMES,
+    agreement,
+    evidence,
+    heard_signal,
+    lip_signals,
+    peak_seconds,
+)
+from enface.face.voice.offset import lag_prior, near_evidence
 from enface.face.voice.predictor import Prediction, load_predictor
+from enface.face.voice.rules import MATCH
 from enface.face.voice.timeline import Timeline
 
 # Set on the real clips for choosing: the width of the check's Gaussian window, and the lead in
@@ -34,14 +43,13 @@ def in_step(heard: Prediction, lips: Floats, seen: Mask) -> tuple[Floats, Mask, 
     """Each frame's lips, moved by the sound's offset if one is found, and whether that is sure."""
     seconds = np.arange(len(seen)) / FRAME_RATE
     visual = VisualFeatures(seconds, lips, seen)
-    directions = load_predictor().directions
-    timeline = Timeline(heard, {1: visual}, directions, seconds=seconds[-1])
-    synchrony, offsets = find_offset(timeline)
-    if synchrony.verdict != "match":
+    timeline = Timeline(heard, {1: visual}, load_predictor().directions, seconds=seconds[-1])
+    lags, curve = near_evidence(timeline)
+    # A mixture says little about its offset, so it helps to know that most are small.
+    posterior = curve + lag_prior(lags, MATCH.in_sync_share)
+    if (odds := logsumexp(posterior)) < MATCH.match_evidence:
         return lips, seen, False
-    heard_from = [s.span[0] + offset for s, offset in zip(timeline.sections, offsets, strict=True)]
-    section = np.searchsorted(np.maximum.accumulate(heard_from)[1:], seconds)
-    return *visual.at(seconds - offsets[section]), synchrony.evidence >= _SURE_EVIDENCE
+    return *visual.at(seconds - peak_seconds(posterior, lags)), bool(odds >= _SURE_EVIDENCE)
 
 
 def two_voices(network: MaskNetwork, power: Floats, heard: Prediction) -> Floats:

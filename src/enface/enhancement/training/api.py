@@ -26,6 +26,7 @@ def train_enhance(
     speech: PathLike | None = None,
     transcripts: Paths = (),
     method: Method | None = None,
+    audio_track: int | None = None,
     steps: int | None = None,
     learning_rate: float | None = None,
     bf16: bool = False,
@@ -76,7 +77,11 @@ def train_enhance(
     if learning_rate is not None:
         plan = replace(plan, learning_rate=learning_rate)
     videos = TrainingClips(
-        folder, transcripts=transcripts, method=method, cache=feature_cache(output)
+        folder,
+        transcripts=transcripts,
+        method=method,
+        audio_track=audio_track,
+        cache=feature_cache(output),
     )
     parts, starts = (videos.training, videos.validation), [Path(start)] if start else []
     sources = [*(example.path for part in parts for example in part), *starts]

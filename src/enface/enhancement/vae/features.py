@@ -17,7 +17,6 @@ from enface.face.render.views import FPS, VIEW_SIZE
 from enface.face.tracking.motion import Motion
 from enface.face.tracking.tracks import Track
 from enface.lipreading import load_reader, mouth_features
-from enface.lipreading.api import grey_mouths
 from enface.lipreading.framing import shows_face
 
 _LIPS = np.s_[:, 24:72, 16:80]
@@ -55,13 +54,7 @@ class MouthEncoder:
 
     def pieces(self, clip: Clip, motion: Motion) -> Iterator[VisualFeatures]:
         """`watch`, half a minute at a time."""
-        ticks = np.arange(round(clip.times[-1] * FPS) + 1) / FPS
-        shown = _nearest(ticks, clip.times)
-        repeats, seen = np.bincount(shown), trusted(motion.poses)
-        views = (
-            v for v, n in zip(grey_mouths(clip, motion), repeats, strict=False) for _ in range(n)
-        )
-        return self.of_views(views, seen[shown])
+        return self.of_views(clip.mouths(motion), trusted(motion.poses)[clip.frames_at(FPS)])
 
     def of_views(self, views: Iterable[Image], seen: Mask) -> Iterator[VisualFeatures]:
         """The same from grey mouth views at 25 frames a second, and which of them are trusted."""
@@ -86,6 +79,7 @@ def _pixels(views: Image) -> Floats:
 
 def _trunk_fingerprint() -> str:
     reader, digest = load_reader(), hashlib.sha256()
-    for weights in (*reader.stem.parameters(), *reader.trunk.parameters()):
-        digest.update(weights.detach().numpy().tobytes())
+    for part in ("stem", "trunk"):
+        for weights in reader.get_submodule(part).parameters():
+            digest.update(weights.detach().numpy().tobytes())
     return digest.hexdigest()[:16]

@@ -50,6 +50,7 @@ def evaluate_enhance(
     models: str | Sequence[PathLike] = MODELS,
     methods: str | Sequence[Method] = METHODS,
     snrs: str | Sequence[float | str] | None = None,
+    audio_track: int | None = None,
     ict: PathLike | None = None,
     limit: int | None = None,
     write_scenes: PathLike | None = None,
@@ -86,7 +87,9 @@ def evaluate_enhance(
         if is_mixed_here:
             examples = to_score(read_videos(folder, transcripts), split, folder)
             videos = [example.path for example in limited(examples, limit)]
-            scenes, total = _mixed(videos, {"noise": noise, "speech": speech}, snrs or SNRS, seed)
+            scenes, total = _mixed(
+                videos, {"noise": noise, "speech": speech}, snrs or SNRS, seed, audio_track
+            )
         elif transcripts or snrs or write_scenes:
             raise UsageError(
                 "`transcripts`, `snrs` and `write_scenes` need `noise` or `speech` to mix"
@@ -166,12 +169,15 @@ def _mixed(
     interferers: dict[str, PathLike | None],
     ratios: str | Sequence[float | str],
     seed: int,
+    audio_track: int | None,
 ) -> tuple[Iterator[Scene], int]:
     snrs = parse_numbers(ratios, float, parameter="snrs")
     if not all(abs(snr) <= 60 for snr in snrs):
         raise UsageError("`snrs` must be between -60 and 60 dB")
     files = {kind: media_paths(folder, "sounds") for kind, folder in interferers.items() if folder}
-    return make_scenes(videos, files, snrs, seed=seed), len(videos) * len(files) * len(snrs)
+    return make_scenes(videos, files, snrs, seed=seed, audio_track=audio_track), len(videos) * len(
+        files
+    ) * len(snrs)
 
 
 def _stored(root: Path, split: str, limit: int | None) -> tuple[Iterator[Scene], int]:

@@ -39,11 +39,12 @@ def make_scenes(
     snrs: Sequence[float],
     *,
     seed: int,
+    audio_track: int | None = None,
 ) -> Iterator[Scene]:
     """Each video with one random interferer of each kind, the same one at every ratio."""
     names = (f"S{number:05d}" for number in count(1))
     for number, video in enumerate(videos):
-        clean = read_clip_sound(video)
+        clean = read_clip_sound(video, audio_track)
         for kind, files in interferers.items():
             rng = np.random.default_rng([seed, number, *kind.encode()])
             file = files[int(rng.integers(len(files)))]

@@ -10,8 +10,8 @@ from enface.datasets.example import Example
 from enface.lipreading.api import lipread_mouths
 from enface.lipreading.decoding import word_errors
 from enface.lipreading.inference import word_probabilities
-from enface.lipreading.loading import Reader
 from enface.lipreading.network import LipReader
+from enface.lipreading.reader import Reader
 
 
 @dataclass

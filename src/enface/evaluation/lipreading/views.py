@@ -12,7 +12,6 @@ from enface.evaluation.heads import HeadMaker, head_angles
 from enface.face.render.settings import Method, ViewSettings
 from enface.face.render.views import FPS, VIEW_SIZE
 from enface.face.tracking.tracks import Track
-from enface.lipreading.api import grey_mouths
 from enface.media.frame import Frame
 from enface.media.video import Video
 
@@ -76,5 +75,5 @@ def _mouths(
         views = {}
         for settings in wanted:
             viewed = clip.using(settings)
-            views[settings] = np.array(list(grey_mouths(viewed, viewed.fit(person))))
+            views[settings] = np.array(list(viewed.mouths(viewed.fit(person))))
         return views, Track.join(clip.fit(person).blocks())

@@ -52,6 +52,7 @@ def evaluate_sync(
     *,
     methods: str | Sequence[Method] = METHODS,
     model: PathLike | None = None,
+    audio_track: int | None = None,
     limit: int | None = None,
     seed: int = 0,
     overwrite: bool = False,
@@ -66,7 +67,7 @@ def evaluate_sync(
     predictor = load_predictor(model)
     matcher = Matcher(lambda samples: predictor.predict([samples]), predictor.directions)
     with scoring(output, limit=limit, overwrite=overwrite):
-        talks = read_talks(limited(read_videos(folder), limit), wanted, progress)
+        talks = read_talks(limited(read_videos(folder), limit), wanted, progress, audio_track)
         if len({talk.person for talk in talks[wanted[0]]}) < 2:
             raise InputError(f"{folder}: needs usable clips of two people or more")
         rows = [
@@ -79,14 +80,17 @@ def evaluate_sync(
 
 
 def read_talks(
-    examples: Sequence[Example], methods: Sequence[Method], progress: Progress = silent
+    examples: Sequence[Example],
+    methods: Sequence[Method],
+    progress: Progress = silent,
+    audio_track: int | None = None,
 ) -> dict[Method, list[Talk]]:
     """Each clip's largest face, as each method sees it. Bad clips are named and left out."""
     talks: dict[Method, list[Talk]] = {method: [] for method in methods}
     for done, example in enumerate(examples, 1):
         try:
-            samples = read_clip_sound(example.path)
-            with Clip(example.path) as clip:
+            with Clip(example.path, audio_track=audio_track) as clip:
+                samples = read_clip_sound(clip)
                 motion = clip.fit(clip.choose())
                 turn = np.nanmean(turn_degrees(rotation_from_angles(motion.poses.angles)))
                 person = person_of_path(example.file) or example.file

@@ -13,7 +13,7 @@ from enface.face.voice.offset import Synchrony, find_offset
 from enface.face.voice.predictor import Prediction
 from enface.face.voice.spectrum import FRAME_RATE, HOP, RATE
 from enface.face.voice.timeline import Timeline
-from enface.face.voice.turns import Turn, offset_and_turns
+from enface.face.voice.turns import Turn, find_turns
 
 OFFSET_SECONDS = 5.0
 TURN_SECONDS = 2.5
@@ -55,7 +55,8 @@ class Matcher:
         return find_offset(self.timeline(samples, [lips], seconds))[0]
 
     def turns(self, samples: Floats, faces: Sequence[VisualFeatures], seconds: float) -> list[Turn]:
-        return offset_and_turns(self.timeline(samples, faces, seconds))[1]
+        timeline = self.timeline(samples, faces, seconds)
+        return find_turns(timeline, find_offset(timeline)[1])
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """The second pass over a clip: one person's views in every frame."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 
-from enface.core.arrays import Floats
+from enface.core.arrays import Floats, Ints
 from enface.core.threads import map_ahead
 from enface.face.landmarks.indices import IBUG68
 from enface.face.render.depth import refined_depth, usual_depth
@@ -15,49 +15,50 @@ from enface.face.render.donors import Donors
 from enface.face.render.renderer import Renderer, Views
 from enface.face.render.settings import ViewSettings
 from enface.face.tracking.motion import FaceState, Motion
-from enface.face.tracking.scan import Scan
 from enface.media.frame import Frame
 
 
 def render_views(
-    scan: Scan,
+    frames: Iterable[Frame],
+    shown: Ints,
     motion: Motion,
     settings: ViewSettings,
     names: Sequence[str],
     *,
-    faces_only: bool = False,
+    workers: int,
 ) -> Iterator[tuple[Frame, Views]]:
-    """Each frame of a scanned clip, with the named views of the person in `motion`.
-
-    With `faces_only`, the caller hardly looks at the frames' own pictures, which is faster.
-    """
+    """Each of a clip's `frames`, whose numbers are `shown`, with the named views of one person."""
     is_3d = settings.warp == "3d"
     depth = refined_depth(motion) if is_3d else usual_depth(motion.model)
     renderer = Renderer(motion.model, motion.identity, motion.usual_shape, settings, names, depth)
-    donors = Donors(motion, renderer.surface)
-    follows_lips = settings.centring and "mouth" in names
-    centres = smoothed_centres(motion.mouth_centres, settings.centring) if follows_lips else None
+    donors = Donors(motion, renderer.surface) if is_3d else None
+    centres: Iterable[Floats | None] = repeat(None)
+    if settings.centring and "mouth" in names and motion.poses.found[shown].any():
+        centres = smoothed_centres(motion.mouth_centres[shown], settings.centring)
 
-    def render(item: tuple[Frame, FaceState | None]) -> tuple[Frame, Views]:
-        frame, state = item
-        centre = None if centres is None else centres[frame.index]
-        donor = donors.of(frame.index) if is_3d and state else None
+    def render(item: tuple[Frame, FaceState | None, Floats | None]) -> tuple[Frame, Views]:
+        frame, state, centre = item
+        donor = donors.of(frame.index) if donors and state else None
         return frame, renderer(frame.picture, state, centre, donor)
 
-    states = motion.states()
-    if not is_3d and settings.centring > 1:
-        states = _with_steady_landmarks(states, settings.centring // 2)
-    items = zip(scan.frames(faces_only=faces_only), states, strict=True)
-    workers = max(scan.workers - 1, 0)  # the caller needs a core too, to encode
-    for done, result in enumerate(map_ahead(render, items, workers=workers, ahead=2), 1):
-        yield result
-        scan.progress("rendering", done, len(scan.times))
+    counts = np.bincount(shown).tolist()
+    states = chain.from_iterable(map(repeat, motion.states(), counts))
+    items = zip(
+        frames,
+        states if is_3d else _with_steady_landmarks(states, settings.centring // 2),
+        centres,
+        strict=False,
+    )
+    return map_ahead(render, items, workers=workers, ahead=2)
 
 
 def _with_steady_landmarks(
     states: Iterator[FaceState | None], reach: int
 ) -> Iterator[FaceState | None]:
     """As in the recipes' 2D crop: the mean shape over some frames, at this frame's place."""
+    if not reach:
+        yield from states
+        return
     window: deque[FaceState | None] = deque([None] * reach, 2 * reach + 1)
     for state in chain(states, [None] * reach):
         window.append(state)

@@ -7,40 +7,45 @@ from enface.core.errors import InputError, NoFaceError, UsageError
 from enface.face.tracking.people import Person
 
 FaceChoice = Literal["largest", "left", "right", "speaking"] | int
+FacesChoice = FaceChoice | Literal["all"]
+_WORDS = ("largest", "left", "right", "speaking")
 
 
-def parse_face(face: str | int, *, others: Sequence[str] = ()) -> FaceChoice:
-    """Check a choice of face, and give it in lower case or as a number.
+def parse_face(face: str | int) -> FaceChoice:
+    """Check a choice of one face, and give it in lower case or as a number."""
+    return cast(FaceChoice, _parsed(face, _WORDS))
 
-    `others` are the words that the caller has taken out before, for the message.
-    """
-    words = ["largest", "left", "right", "speaking"]
+
+def parse_faces(face: str | int) -> FacesChoice:
+    """The same where `all` is a choice too."""
+    return cast(FacesChoice, _parsed(face, (*_WORDS, "all")))
+
+
+def _parsed(face: str | int, words: Sequence[str]) -> str | int:
     text = str(face).strip().lower()
     if text.isdecimal() and int(text) > 0:
         return int(text)
     if text not in words:
-        raise UsageError(
-            f"`face` must be {', '.join([*words, *others])} or a number from 1, not {face!r}"
-        )
-    return cast(FaceChoice, text)
+        raise UsageError(f"`face` must be {', '.join(words)} or a number from 1, not {face!r}")
+    return text
 
 
-def wants_everyone(face: str | int) -> bool:
-    """Whether the choice is `all`."""
-    return str(face).strip().lower() == "all"
-
-
-def choose_person(people: Sequence[Person], face: FaceChoice, *, name: str) -> Person:
-    """Pick by `largest`, `left`, `right` or a number from 1. `name` is the clip's, for messages.
-
-    `speaking` needs the sound, and so is `synchrony`'s to pick.
-    """
-    face = parse_face(face)
+def someone(people: Sequence[Person], *, name: str) -> Sequence[Person]:
+    """The people of the clip `name`, where there must be some."""
     if not people:
         raise NoFaceError(
             f"{name}: no face found (enface needs the eyes too: not a mouth alone, nor a full "
             "profile)"
         )
+    return people
+
+
+def choose_person(people: Sequence[Person], face: FaceChoice, *, name: str) -> Person:
+    """Pick by `largest`, `left`, `right` or a number from 1. `name` is the clip's, for messages.
+
+    `speaking` needs the sound, and so is the clip's to pick.
+    """
+    face, people = parse_face(face), someone(people, name=name)
     if face == "speaking":
         raise InputError(f"{name}: has no sound, so `face='speaking'` cannot choose")
     if face == "largest":

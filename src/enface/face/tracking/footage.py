@@ -11,7 +11,7 @@ import numpy as np
 from enface.core.arrays import Image, Picture
 from enface.core.errors import InputError
 from enface.core.files import PathLike
-from enface.core.threads import read_ahead
+from enface.core.threads import read_ahead, usable_cores
 from enface.face.landmarks.crop import Crop
 from enface.face.tracking.face_store import FaceStore
 from enface.face.tracking.rereader import Rereader
@@ -21,6 +21,7 @@ from enface.media.sequence import DEFAULT_FPS, open_video
 from enface.media.video import Video, exact_rate
 
 Source = PathLike | Iterable[Frame] | Iterable[Image]
+_MOST_THREADS = 4
 # A clip with no more pixels than this stays in memory, and is not decoded twice.
 _KEPT_PIXELS = 16_000_000
 # Larger frames are not decoded ahead or on threads, each of which takes 100 MB at 4K.
@@ -28,10 +29,16 @@ _LARGE_FRAME_PIXELS = 3_000_000
 
 
 class Footage:
-    """`name` is for messages, and `video` is None unless the source is a video file."""
+    """`name` is for messages, and `video` is None unless the source is a video file.
 
-    def __init__(self, source: Source, *, fps: float | Fraction | None, workers: int) -> None:
-        self.name, self._workers = "frames", workers
+    `workers` is the number of threads to work on it with, beside the caller's.
+    """
+
+    def __init__(
+        self, source: Source, *, fps: float | Fraction | None, threads: int | None
+    ) -> None:
+        threads = threads or min(usable_cores(), _MOST_THREADS)
+        self.name, self.workers = "frames", threads if threads > 1 else 0
         self.video: Video | None = None
         self._kept: list[Frame] = []
         self._faces: FaceStore | None = None
@@ -41,6 +48,9 @@ class Footage:
             self.name, self._kept = str(source), [Frame(0, 0.0, read_image(source))]
         else:
             self.name, self.video = str(source), open_video(source, fps=fps)
+        self.path = source if isinstance(source, str | os.PathLike) else None
+        self.is_photo = self.path is not None and self.video is None
+        self.rate = self.video.rate if self.video else exact_rate(fps or DEFAULT_FPS)
         self._rereader = Rereader(self._decode_again, self.name)
 
     def keep(self, index: int, picture: Picture, face: Crop) -> None:
@@ -86,11 +96,11 @@ class Footage:
     def _decode_again(self) -> Iterable[Frame]:
         """FFmpeg's threads can hide damage, so they get whole files only."""
         assert self.video is not None
-        return self._decoded(self.video, threads=1 if self.video.damage else self._workers)
+        return self._decoded(self.video, threads=1 if self.video.damage else self.workers)
 
     def _decoded(self, video: Video, *, threads: int) -> Iterable[Frame]:
         """The frames, decoded beside the other work as far as memory allows."""
-        if not self._workers or video.shape[0] * video.shape[1] > _LARGE_FRAME_PIXELS:
+        if not self.workers or video.shape[0] * video.shape[1] > _LARGE_FRAME_PIXELS:
             return video
         return read_ahead(video.frames(threads=threads), ahead=6)
 
@@ -111,4 +121,6 @@ def as_frames(items: Iterable[Frame] | Iterable[Image], *, fps: float | Fraction
         if isinstance(picture, np.ndarray):
             picture = as_rgb(picture if is_stored else picture.copy(), name=f"frame {number}")
         frames.append(replace(frame, index=number, picture=picture))
+    if len({frame.picture.shape for frame in frames}) != 1:
+        raise InputError("frames: expected one or more frames, all of one size")
     return frames

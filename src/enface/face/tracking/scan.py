@@ -4,22 +4,21 @@ Scanning all of it first is what lets identity, the choice of face and the smoot
 """
 
 import copy
+import weakref
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from fractions import Fraction
 from typing import Self
 
 import numpy as np
 
 from enface.core.arrays import Floats
 from enface.core.errors import InputError
-from enface.core.progress import Progress, silent
+from enface.core.progress import Progress
 from enface.core.spool import Spool
-from enface.core.threads import usable_cores
 from enface.face.landmarks.appearance import Appearance
 from enface.face.shape.model import FaceModel, as_model
-from enface.face.tracking.footage import Footage, Source
+from enface.face.tracking.footage import Footage
 from enface.face.tracking.keyframes import KeyframeStore
 from enface.face.tracking.motion import OBSERVATION, Motion
 from enface.face.tracking.people import Person, join_tracklets
@@ -28,56 +27,37 @@ from enface.face.tracking.tracker import FaceTracker
 from enface.face.tracking.tracklet import Tracklet
 from enface.media.frame import Frame
 
-_MOST_THREADS = 4
-
 
 class Scan:
     """The `people` of some footage, its frames' `times` and `shape`, and its `cuts`.
 
-    Use it in a `with` block.
+    `close` it when done.
     """
 
-    def __init__(
-        self,
-        source: Source,
-        *,
-        face_model: FaceModel | None = None,
-        fps: float | Fraction | None = None,
-        threads: int | None = None,
-        progress: Progress = silent,
-    ) -> None:
+    def __init__(self, footage: Footage, face_model: FaceModel | None, progress: Progress) -> None:
         progress("loading (slow the first time)", 0, None)
-        threads = threads or min(usable_cores(), _MOST_THREADS)
-        self.workers, self.progress = (threads if threads > 1 else 0), progress
-        self.footage = Footage(source, fps=fps, workers=self.workers)
+        self.footage = footage
         self._first = 0
         self._rows: dict[Tracklet, array[int]] = {}
         self._shot_finder = ShotFinder()
         with ExitStack() as stack:
-            stack.callback(self.footage.close)
+            stack.callback(footage.close)
             self._observations = Spool(OBSERVATION)
             stack.callback(self._observations.close)
             self._keyframes = KeyframeStore()
             stack.callback(self._keyframes.close)
-            self.times, self.shape = self._observe(as_model(face_model).appearance)
+            self.times, self.shape = self._observe(as_model(face_model).appearance, progress)
             self._temporary_files = stack.pop_all()
         shots = self._shot_finder.shots(self.times)
         self.people, self.cuts = join_tracklets(self._rows, shots), shots.cuts
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     @property
     def seconds(self) -> float:
         """How long the picture lasts."""
-        video = self.footage.video
-        return float(self.times[-1] + (1 / video.rate if video else 0))
+        return float(self.times[-1] + 1 / self.footage.rate)
 
     def fit(
-        self, person: Person, model: FaceModel | None = None, *, smoothing: bool = True
+        self, person: Person, model: FaceModel | None, *, smoothing: bool, progress: Progress
     ) -> Motion:
         """Fit one person in every frame that shows them."""
         first, stop = self._first, self._first + len(self.times)
@@ -94,10 +74,11 @@ class Scan:
             first=first,
             model=as_model(model),
             smoothing=smoothing,
-            workers=self.workers,
-            progress=self.progress,
+            workers=self.footage.workers,
+            progress=progress,
         )
-        self._temporary_files.callback(motion.shapes.close)
+        # A long film has hundreds of people, so a fit that no one holds lets go of its file.
+        self._temporary_files.callback(weakref.finalize(motion, motion.shapes.close))
         return motion
 
     def excerpt(self, frames: range) -> Self:
@@ -108,18 +89,19 @@ class Scan:
         part.cuts = ()
         return part
 
-    def frames(self, *, faces_only: bool = False) -> Iterator[Frame]:
-        """The frames again. With `faces_only`, pixels far from any face are slow to get."""
-        for index, time in enumerate(self.times.tolist()):
-            yield Frame(
-                index, time, self.footage.picture(self._first + index, faces_only=faces_only)
-            )
+    def frames(self, numbers: Iterable[int], *, faces_only: bool) -> Iterator[Frame]:
+        """Some frames again, in order. With `faces_only`, pixels far from a face are slow."""
+        for index in numbers:
+            picture = self.footage.picture(self._first + index, faces_only=faces_only)
+            yield Frame(index, float(self.times[index]), picture)
 
     def close(self) -> None:
         """Delete the temporary files, those of the fits too."""
         self._temporary_files.close()
 
-    def _observe(self, appearance: Appearance) -> tuple[Floats, tuple[int, ...]]:
+    def _observe(
+        self, appearance: Appearance, progress: Progress
+    ) -> tuple[Floats, tuple[int, ...]]:
         times, shapes, name = array("d"), set(), self.footage.name
         total = self.footage.video.expected_frames if self.footage.video else None
 
@@ -128,11 +110,11 @@ class Scan:
                 times.append(frame.time)
                 self._shot_finder.add(frame)
                 shapes.add(frame.picture.shape)
-                self.progress("finding faces", len(times), total)
+                progress("finding faces", len(times), total)
                 yield frame
 
         tracker = FaceTracker(appearance)
-        for seen in tracker.follow(counted(), workers=self.workers):
+        for seen in tracker.follow(counted(), workers=self.footage.workers):
             self._rows.setdefault(seen.tracklet, array("q")).append(len(self._observations))
             self._keyframes.offer(len(self._observations), seen, times[seen.index])
             mesh, look = seen.mesh, seen.look

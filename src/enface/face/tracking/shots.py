@@ -21,6 +21,7 @@ _NEW_SCENE = 5.5
 # In a dissolve, a frame is the mean of those so far before and after it, but for this share of
 # their difference. Motion leaves far more.
 _DISSOLVE_FRAMES, _UNEXPLAINED = 6, 0.15
+_FLASH_FRAMES, _LEAST_FLASH, _LEFT_BY_FLASH = 5, 1.0, 0.5
 # A tracklet breaks up to so long after its face has dissolved into another.
 _AFTER_DISSOLVE_SECONDS = 0.6
 
@@ -48,10 +49,24 @@ class ShotFinder:
         glance, recent = frame.glance(_SIDE), self._recent
         self._changes.append(_difference(glance, recent[-1]) if recent else 0)
         recent.append(glance)
+        self._forget_flash()
         if len(recent) == recent.maxlen and (change := _difference(recent[0], glance)) > _NEW_SCENE:
             blend = cv2.addWeighted(recent[0], 0.5, glance, 0.5, 0)
             if _difference(blend, recent[_DISSOLVE_FRAMES]) < _UNEXPLAINED * change:
                 self._dissolving.append(len(self._changes) - 1 - _DISSOLVE_FRAMES)
+
+    def _forget_flash(self) -> None:
+        """A flash brightens a few frames, and leaves the picture as it was. It is no change."""
+        recent, changes = self._recent, self._changes
+        for lit in range(1, min(_FLASH_FRAMES, len(recent) - 2) + 1):
+            before, first, rise = recent[-lit - 2], recent[-lit - 1], changes[-lit - 1]
+            if (
+                rise > _LEAST_FLASH
+                and first[..., 0].mean() > before[..., 0].mean()
+                and (across := _difference(before, recent[-1])) < _LEFT_BY_FLASH * rise
+            ):
+                changes[-lit - 1 :] = array("f", [across / (lit + 1)] * (lit + 1))
+                return
 
     def shots(self, times: Floats) -> Shots:
         changes = np.array(self._changes)

@@ -2,10 +2,7 @@
 
 Both are reduced to their quick changes, in a few directions, at unit power. The sound's are then
 scaled by how well each direction agrees on real faces. If the face says the sound, its signal is
-the sound's plus noise. Evidence is the log of the
-likelihood ratio between that and no relation.
-
-The constants were set on the real clips for choosing.
+the sound's plus noise. Evidence is the log of the likelihood ratio between that and no relation.
 """
 
 from collections.abc import Iterator
@@ -18,22 +15,17 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from enface.core.arrays import Floats, Ints, Mask
 from enface.face.lips.features import VisualFeatures
 from enface.face.voice.predictor import Prediction
+from enface.face.voice.rules import MATCH
 from enface.face.voice.spectrum import FRAME_RATE
 
 STEP_FRAMES = 5
 """Evidence is summed over steps of 0.1 s."""
-# What changes more slowly than a Gaussian of this width is the face's own, not a syllable's.
-_SLOW_FRAMES = 6
-# In a predictor's first directions. The others tell next to nothing outside a studio.
-_CORRELATIONS = np.array([0.59, 0.43, 0.26], np.float32)
-# Neighbouring frames and directions repeat each other: so many of them say what one would.
-_REDUNDANCY = 3.6
+# The widths of the Gaussians over which a moment's power, and a signal's usual power, are taken.
 _LOCAL_FRAMES, _USUAL_FRAMES = 10, 150
-_LOCAL_SHARE = 0.75
-# Powers below these are the jitter of still lips, and of silence, and are not blown up.
-_STILL_LIPS, _SILENCE = 0.02, 0.002
-# Lips start to move this long before the voice, and settle after it.
-_AROUND_SPEECH_FRAMES = 9
+OFF_SCREEN_CHANCE = 0.1
+"""That no one in view speaks, before the lips are looked at."""
+_TURN_END_CHANCE = 0.01  # in a step
+_SILENCE_POWER = 0.002
 _LONGEST_GAP_SECONDS = 1.0
 
 
@@ -53,9 +45,11 @@ class LipSignal:
 
 def heard_signal(prediction: Prediction, directions: Floats) -> Floats:
     """The (t, k) signal of the predicted lips; it fades out in pauses."""
-    speech = gaussian_filter1d(maximum_filter1d(prediction.speech, _AROUND_SPEECH_FRAMES), 2)
+    around = round(MATCH.around_speech_seconds * FRAME_RATE) | 1
+    speech = gaussian_filter1d(maximum_filter1d(prediction.speech, around), 2)
     quick = _quick(prediction.lips @ _telling(directions), np.ones(len(speech)))
-    return _at_unit_power(quick, speech, _SILENCE) * speech[:, None] * _CORRELATIONS
+    scales = speech[:, None] * np.array(MATCH.correlations, np.float32)
+    return _at_unit_power(quick, speech, _SILENCE_POWER) * scales
 
 
 def lip_signals(face: int, visual: VisualFeatures, directions: Floats) -> Iterator[LipSignal]:
@@ -67,7 +61,7 @@ def lip_signals(face: int, visual: VisualFeatures, directions: Floats) -> Iterat
         measures, seen = visual.at(frames / FRAME_RATE)
         weights = seen.astype(np.float32)
         quick = _quick(measures @ _telling(directions), weights)
-        values = _at_unit_power(quick, weights, _STILL_LIPS)
+        values = _at_unit_power(quick, weights, MATCH.still_lips_power)
         yield LipSignal(face, int(frames[0]), values * weights[:, None], seen)
 
 
@@ -88,7 +82,7 @@ def agreement(heard: Floats, lips: LipSignal, frames: range, lags: Ints) -> tupl
 
 def evidence(products: Floats, power: Floats) -> Floats:
     """The log likelihood ratio of an `agreement`."""
-    return (products - power / 2) / _REDUNDANCY
+    return (products - power / 2) / MATCH.redundancy
 
 
 def excerpt(values: np.ndarray, start: int, length: int) -> np.ndarray:
@@ -105,7 +99,7 @@ def by_step(values: np.ndarray) -> Floats:
 
 
 def _telling(directions: Floats) -> Floats:
-    return directions[:, : len(_CORRELATIONS)]
+    return directions[:, : len(MATCH.correlations)]
 
 
 def _local_mean(values: Floats, weights: Floats, frames: float) -> Floats:
@@ -114,11 +108,33 @@ def _local_mean(values: Floats, weights: Floats, frames: float) -> Floats:
 
 
 def _quick(values: Floats, weights: Floats) -> Floats:
-    return values - _local_mean(values, weights, _SLOW_FRAMES)
+    return values - _local_mean(values, weights, MATCH.slow_seconds * FRAME_RATE)
 
 
 def _at_unit_power(values: Floats, weights: Floats, least: float) -> Floats:
     """Even out the directions, and then lively and sparing moments, so that a laugh cannot rule."""
     values = values / np.sqrt(_local_mean(values**2, weights, _USUAL_FRAMES) + least)
     local = _local_mean(np.mean(values**2, axis=1, keepdims=True), weights, _LOCAL_FRAMES)
-    return (values / np.sqrt(_LOCAL_SHARE * local + 1 - _LOCAL_SHARE)).astype(np.float32)
+    return (values / np.sqrt(1 + MATCH.local_share * (local - 1))).astype(np.float32)
+
+
+def peak_seconds(curve: Floats, lags: Ints) -> float:
+    """Where a curve peaks, between its samples, by a parabola."""
+    best = int(curve.argmax())
+    if not 0 < best < len(curve) - 1:
+        return float(lags[best] / FRAME_RATE)
+    before, at, after = curve[best - 1 : best + 2]
+    return float(
+        (lags[best] + (after - before) / (2 * (2 * at - before - after) + 1e-9)) / FRAME_RATE
+    )
+
+
+def turn_taking_odds(evidence: Floats) -> Floats:
+    """Pool (steps, faces, lags) evidence over every way in which the faces could take turns."""
+    _, faces, lags = evidence.shape
+    start = np.append(np.full(faces, (1 - OFF_SCREEN_CHANCE) / faces), OFF_SCREEN_CHANCE)[:, None]
+    odds = start * np.ones(lags)
+    for ratios in np.exp(evidence):  # the forward algorithm
+        odds = (1 - _TURN_END_CHANCE) * odds + _TURN_END_CHANCE * start * odds.sum(axis=0)
+        odds[:faces] *= ratios
+    return np.log(odds.sum(axis=0))

@@ -6,9 +6,10 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from scipy.special import expit
 
-from enface.core.arrays import Floats
+from enface.core.arrays import Floats, ramp
 from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.core.tensor_files import load_safetensors
@@ -22,15 +23,24 @@ OUTPUTS = LIP_MEASURES + 2
 SHIPPED = Path(__file__).parents[2] / "weights" / "sync.safetensors"
 # The margin holds all that a frame depends on, so pieces give what the whole would.
 _PIECE_FRAMES, _MARGIN_FRAMES = 60 * FRAME_RATE, 4 * FRAME_RATE
+_AUDIBLE_DB = (-40.0, -20.0)  # against the seconds around
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """At 50 frames a second: (t, 8) `lips`, and the probabilities of `speech` and of `overlap`."""
+    """At 50 frames a second: (t, 8) `lips`, the probabilities of `speech` and of `overlap`, and
+    the sound's `power`.
+    """
 
     lips: Floats
     speech: Floats
     overlap: Floats
+    power: Floats
+
+    def audible_speech(self) -> Floats:
+        """`speech`, but zero in the short gaps that the network hears straight through."""
+        around = uniform_filter1d(self.power, 3 * FRAME_RATE).clip(0) + 1e-12
+        return self.speech * ramp(10 * np.log10(self.power / around + 1e-9), *_AUDIBLE_DB)
 
 
 class LipPredictor:
@@ -52,7 +62,8 @@ class LipPredictor:
                 held = [samples[(lead + _PIECE_FRAMES - _MARGIN_FRAMES) * HOP :]]
                 count, lead = len(held[0]), _MARGIN_FRAMES
         outputs = np.concatenate([*results, self._run(np.concatenate(held))[lead:]])
-        return Prediction(outputs[:, :-2], expit(outputs[:, -2]), expit(outputs[:, -1]))
+        speech, overlap, power = outputs[:, LIP_MEASURES:].T
+        return Prediction(outputs[:, :LIP_MEASURES], expit(speech), expit(overlap), power)
 
     def _run(self, samples: Floats) -> Floats:
         x = self._linear("hear", sound_features(samples))
@@ -61,7 +72,9 @@ class LipPredictor:
             mixed = x + self._over_time(f"{block}.over_time", x, dilation)
             wide = self._linear(f"{block}.widen", self._norm(f"{block}.norm", mixed))
             x = x + self._linear(f"{block}.narrow", wide * expit(wide))
-        return self._linear("out", self._norm("norm", x))
+        centred = np.pad(samples, (HOP // 2, HOP))[: len(x) * HOP].reshape(len(x), HOP)
+        power = np.square(centred, dtype=np.float32).mean(axis=1)
+        return np.column_stack([self._linear("out", self._norm("norm", x)), power])
 
     def _linear(self, layer: str, x: Floats) -> Floats:
         return x @ self._weights[f"{layer}.weight"].T + self._weights[f"{layer}.bias"]

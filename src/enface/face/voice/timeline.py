@@ -1,9 +1,11 @@
 """A recording as the matching sees it: the sound and everyone's lips, in short sections."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -21,9 +23,10 @@ from enface.face.voice.agreement import (
 )
 from enface.face.voice.predictor import Prediction
 from enface.face.voice.spectrum import FRAME_RATE
+from enface.media.retiming import Retiming
 
-# A section has one offset. It is long enough to show it, and short enough to follow a drift.
-_SHORTEST_STEPS, _LONGEST_STEPS = 5, 70
+_BEYOND_THE_END_FRAMES = 2 * FRAME_RATE  # a last shot may have its own offset
+_SHORTEST_STEPS, _LONGEST_STEPS = 5, 70  # of a section
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Timeline:
     seconds
         How long the picture lasts.
     cuts
-        The times at which the offset may well change.
+        The times at which the picture is cut.
     """
 
     def __init__(
@@ -66,10 +69,34 @@ class Timeline:
         seconds: float,
         cuts: Iterable[float] = (),
     ) -> None:
-        self.prediction, self.seconds = prediction, seconds
+        self.prediction, self.seconds, self.cuts = prediction, seconds, list(cuts)
         self.heard = heard_signal(prediction, directions)
         self.lips = [s for face, seen in faces.items() for s in lip_signals(face, seen, directions)]
-        self.sections = _sections(self.lips, seconds, cuts)
+        self.sections = self.divided(_LONGEST_STEPS)
+
+    def retimed(self, retiming: Retiming) -> Self:
+        """The same with the sound moved onto the picture's clock."""
+        times = np.arange(self.sections[-1].frames.stop + _BEYOND_THE_END_FRAMES) / FRAME_RATE
+        places = np.where(retiming.has_sound(times), retiming.sound_time(times) * FRAME_RATE, -1)
+        other = copy.copy(self)
+        other.heard = sampled(self.heard, places)
+        other.prediction = Prediction(*(sampled(v, places) for v in vars(self.prediction).values()))
+        return other
+
+    def section(self, frames: range) -> Section:
+        """Any whole steps as a section."""
+        inner = frames[2:-2]  # a face of the next shot may reach in by a frame or two
+        in_view = [s for s in self.lips if s.first < inner.stop and inner.start < s.stop]
+        return Section(frames, in_view, follows_cut=False)
+
+    def divided(self, longest_steps: int) -> list[Section]:
+        """The picture in sections that end at cuts."""
+        return _sections(self.lips, self.seconds, self.cuts, longest_steps)
+
+    def speech_in_view(self, section: Section, lag: int = 0) -> float:
+        """The seconds of speech during which some lips are seen."""
+        speech = self.on_picture(self.prediction.speech, section.frames, lag)
+        return float(by_step(speech) @ self.seen(section).max(axis=1, initial=0) / FRAME_RATE)
 
     def agreement(self, section: Section, lags: Ints) -> tuple[Floats, Floats]:
         """`agreement` for each of the section's faces: two arrays of (steps, faces, lags)."""
@@ -93,12 +120,21 @@ class Timeline:
             shares[:, faces.index(lips.face)] += by_step(seen) / STEP_FRAMES
         return shares
 
-    def on_picture(self, values: Floats, frames: range, lag: int) -> Floats:
+    def on_picture(self, values: Floats, frames: range, lag: int = 0) -> Floats:
         """What the sound has for each frame, such as its `speech`, at the picture's `frames`."""
         return excerpt(values, frames.start + lag, len(frames))
 
 
-def _sections(signals: Sequence[LipSignal], seconds: float, cuts: Iterable[float]) -> list[Section]:
+def sampled(values: Floats, places: Floats) -> Floats:
+    """Rows at fractional places, with zeros outside."""
+    rows, columns = np.arange(len(values)), values.reshape(len(values), -1).T
+    between = [np.interp(places, rows, column, left=0, right=0) for column in columns]
+    return np.stack(between, axis=1, dtype=np.float32).reshape(len(places), *values.shape[1:])
+
+
+def _sections(
+    signals: Sequence[LipSignal], seconds: float, cuts: Iterable[float], longest: int
+) -> list[Section]:
     last = max(int(np.ceil(seconds * FRAME_RATE / STEP_FRAMES)), 1)
     edges = [0]
     for step in sorted({round(cut * FRAME_RATE / STEP_FRAMES) for cut in cuts}):
@@ -106,7 +142,7 @@ def _sections(signals: Sequence[LipSignal], seconds: float, cuts: Iterable[float
             edges.append(step)
     starts = []
     for start, stop in pairwise([*edges, last]):
-        count = -((start - stop) // _LONGEST_STEPS)
+        count = -((start - stop) // longest)
         starts += np.linspace(start, stop, count, endpoint=False).round().astype(int).tolist()
     bounds = STEP_FRAMES * np.array([*starts, last])
     in_view = defaultdict(list)

@@ -61,7 +61,7 @@ def _write_pictures(
             if watch:
                 watch(frame, pictures["mouth"])
             for kind, path in paths.items():
-                if clip.video is None:
+                if clip.is_photo:
                     write_image(path, pictures[kind], software=SIGNATURE)
                     continue
                 if kind not in writers:
@@ -69,7 +69,7 @@ def _write_pictures(
                     writer = VideoWriter(
                         path,
                         (height, width),
-                        clip.video.rate,
+                        clip.rate,
                         sound=clip.sound,
                         comment=SIGNATURE,
                     )

@@ -3,12 +3,14 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from enface.clip import Clip
 from enface.core.arrays import Image
 from enface.core.errors import InputError, NoFaceError
 from enface.core.files import PathLike, existing_folder
@@ -36,7 +38,7 @@ PackedHead = tuple[dict[str, NDArray[Any]], Image]
 
 
 def build_gallery(
-    folder: PathLike,
+    folder: PathLike | Clip,
     output: PathLike | None = None,
     *,
     aligned: bool = False,
@@ -61,29 +63,37 @@ def build_gallery(
     Gallery
         Its `skipped` says which files were left out and why; each is also logged.
     """
+    clip = None
+    if isinstance(folder, Clip):
+        clip, folder = folder, folder.require_file().path
     if Path(folder).is_file() and _is_video(Path(folder).name):
         folder, files = Path(folder).parent, [Path(folder).name]
     else:
         folder, files = existing_folder(folder), list_files(folder)
-    if output is None:
-        return gallery_of_files(folder, files, aligned=aligned, progress=progress)
     photos = (folder / file for file in files if is_image(file) or _is_video(file))
     with reserved_file(output, overwrite=overwrite, sources=photos):
-        files = [file for file in files if (folder / file).resolve() != Path(output).resolve()]
-        gallery = gallery_of_files(folder, files, aligned=aligned, progress=progress)
-        gallery.save(output)
+        own = output and Path(output).resolve()
+        files = [file for file in files if (folder / file).resolve() != own]
+        gallery = gallery_of_files(folder, files, aligned=aligned, clip=clip, progress=progress)
+        if output is not None:
+            gallery.save(output)
     return gallery
 
 
 def gallery_of_files(
-    folder: Path, files: Sequence[str], *, aligned: bool, progress: Progress = silent
+    folder: Path,
+    files: Sequence[str],
+    *,
+    aligned: bool,
+    clip: Clip | None = None,
+    progress: Progress = silent,
 ) -> Gallery:
-    """The gallery of some files, by their paths in `folder`."""
+    """The gallery of some files, by their paths in `folder`. `clip` is the only one, if given."""
     if aligned:
         crops, skipped = _read_all(folder, files, _read_crop, progress)
         stack = _stack(folder, crops)
         return Gallery(*_names(folder, crops), {"crops": stack}, (), skipped)
-    by_file, skipped = _read_all(folder, files, _read_heads, progress)
+    by_file, skipped = _read_all(folder, files, partial(_read_heads, clip=clip), progress)
     heads = {file + moment: head for file, own in by_file.items() for moment, head in own.items()}
     rows, textures = zip(*heads.values(), strict=True)
     arrays = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
@@ -133,12 +143,12 @@ def _is_video(file: str) -> bool:
     return Path(file).suffix.lower() in VIDEO_SUFFIXES
 
 
-def _read_heads(path: Path) -> dict[str, PackedHead]:
+def _read_heads(path: Path, clip: Clip | None) -> dict[str, PackedHead]:
     """A photo's head, or those of a video's frames by their moment, such as `@12.40s`."""
     if not _is_video(path.name):
         return {"": _read_head(path)}
     heads = {}
-    for time, picture, points in pick_stills(path, SMALLEST_FACE):
+    for time, picture, points in pick_stills(clip or path, SMALLEST_FACE):
         face = fit_face(shipped_model(), points)
         heads[f"@{time:.2f}s"] = pack_head(make_head(picture, face.pose, face.vertices))
     return heads

@@ -6,11 +6,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from enface.clip import Clip
+from enface.clip import Clip, open_clip
 from enface.core.arrays import Floats, Image, Ints, Picture, evenly_spread
 from enface.core.errors import InputError
 from enface.face.geometry.sampling import sample_affine
 from enface.face.landmarks.crop import Crop
+from enface.face.render.settings import ViewSettings
 from enface.hallucination.gallery.heads import FACE_MM
 
 _STILLS, _CANDIDATES = 24, 400
@@ -22,9 +23,9 @@ _NOTABLE = np.array([8.0, 8.0, 3.0, 4.0])
 _NEXT_TO_NOTHING = 0.05
 
 
-def pick_stills(path: Path, smallest_face: float) -> Iterator[tuple[float, Image, Floats]]:
+def pick_stills(video: Path | Clip, smallest_face: float) -> Iterator[tuple[float, Image, Floats]]:
     """The time, the picture and the landmarks of some frames of the video's largest face."""
-    with Clip(path) as clip:
+    with open_clip(video, settings=ViewSettings()) as clip:
         motion = clip.follow()
         poses = motion.poses
         heights = np.where(poses.confidence > _LEAST_CONFIDENCE, FACE_MM * poses.scale, 0)
@@ -32,7 +33,7 @@ def pick_stills(path: Path, smallest_face: float) -> Iterator[tuple[float, Image
             raise InputError(f"shows no face clearly at {smallest_face:.0f} pixels high or more")
         usable = np.flatnonzero(heights >= max(_CLOSE * heights.max(), smallest_face))
         candidates = set(usable[evenly_spread(len(usable), _CANDIDATES)].tolist())
-        frames, found = clip.scan.frames(faces_only=True), {}
+        frames, found = clip.frames(faces_only=True), {}
         for block in motion.blocks():
             traits = np.column_stack([block.angles[:, :2], block.lip_opening, block.lip_width])
             for points, own, frame in zip(block.image_landmarks, traits, frames, strict=False):
@@ -40,7 +41,7 @@ def pick_stills(path: Path, smallest_face: float) -> Iterator[tuple[float, Image
                     found[frame.index] = points.copy(), own, _sharpness(frame.picture, points)
         _, traits, sharpness = map(np.array, zip(*found.values(), strict=True))
         chosen = set(np.array(list(found))[_varied(traits / _NOTABLE, sharpness)].tolist())
-        for frame in clip.scan.frames(faces_only=True):
+        for frame in clip.frames(faces_only=True):
             if frame.index in chosen:
                 yield frame.time, frame.pixels, found[frame.index][0]
 

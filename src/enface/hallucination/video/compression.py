@@ -14,7 +14,6 @@ import numpy as np
 
 from enface.core.arrays import Floats, Image
 from enface.media.container import open_input, picture_stream
-from enface.media.sequence import Animation
 from enface.media.video import Video
 
 _SAMPLE_FRAMES, _MOST_SAMPLE_PIXELS = 50, 4_000_000
@@ -31,7 +30,7 @@ def matching_quantizer(video: Video) -> int | None:
 
     None for a file with full colour resolution, which is how lossless ones are stored.
     """
-    if isinstance(video, Animation):
+    if not video.is_file:
         return None
     with open_input(video.path) as container:
         stream = picture_stream(container)

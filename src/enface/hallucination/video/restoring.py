@@ -10,8 +10,7 @@ import numpy as np
 
 from enface.core.arrays import Floats, Image
 from enface.core.errors import InputError, NoFaceError
-from enface.core.progress import Progress
-from enface.core.staging import staged_file
+from enface.core.progress import Progress, counted
 from enface.core.threads import map_ahead, usable_cores
 from enface.hallucination.alignment.dictionary import align_views
 from enface.hallucination.alignment.hints import Hint
@@ -24,8 +23,9 @@ from enface.hallucination.restore import RestoredFace, describe, paste, rms_on_f
 from enface.hallucination.video.compression import compression_error, matching_quantizer
 from enface.hallucination.video.following import FollowedFace, follow
 from enface.hallucination.video.fusion import REACH_FRAMES, Draft, fuse
+from enface.media.frame import Frame
+from enface.media.rewrite import rewrite
 from enface.media.video import MAX_FRAME_PIXELS, Video
-from enface.media.writer import VideoWriter
 
 # The neighbouring frames make up for the views that a still picture would draw on.
 _VIEWS, _PATCH_NEIGHBOURS, _MIXED_PHOTOS = 15, 40, 8
@@ -50,7 +50,7 @@ def restore_video(
     hint: Hint,
     progress: Progress,
 ) -> list[RestoredFace]:
-    """Write it enlarged, with its sound and timing. Returns each face as it was first seen."""
+    """Write it enlarged, with all else that it holds. Returns each face as it was first seen."""
     height, width = (side * camera.scale for side in video.shape)
     if height * width > MAX_FRAME_PIXELS:
         raise InputError(
@@ -66,20 +66,24 @@ def restore_video(
             yield frame.pixels
 
     faces: dict[int, RestoredFace] = {}
-    with (
-        staged_file(target) as partial,
-        VideoWriter(partial, (height, width), video.rate, sound=video.soundtrack) as writer,
-    ):
-        for done, (sharp, priors) in enumerate(
-            restore_frames(pictures(), gallery, camera, settings, hint, quantizer), 1
-        ):
-            writer.write(sharp, times.popleft())
-            faces |= {face: describe(prior) for face, prior in priors.items() if face not in faces}
-            progress("restoring frames", done, video.expected_frames)
+
+    def restored() -> Iterator[Frame]:
+        frames = restore_frames(pictures(), gallery, camera, settings, hint, quantizer)
+        for index, (sharp, priors) in enumerate(frames):
+            faces.update(
+                {face: describe(prior) for face, prior in priors.items() if face not in faces}
+            )
+            yield Frame(index, times.popleft(), sharp)
         if not faces:
             raise NoFaceError(
                 f"{video.path}: no tiny face was found; mark one in the first frame with `box`"
             )
+
+    rewrite(
+        video,
+        target,
+        frames=counted(restored(), progress, "restoring frames", video.expected_frames),
+    )
     return list(faces.values())
 
 

@@ -1,20 +1,26 @@
 """The open-vocabulary lip reader: ResNet-18 on each frame, a Conformer, and two ways to tokens."""
 
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from enface.core.arrays import Image
+from enface.core.arrays import Floats, Image
 from enface.face.render.settings import AUTO_AVSR_ZOOM, RECIPE_CENTRING, ViewSettings
+from enface.face.render.views import FPS
 from enface.learning.store import StoredModel
-from enface.lipreading.framing import Framing
+from enface.lipreading.decoding import Word
+from enface.lipreading.framing import Framing, shows_face
 from enface.lipreading.layers import ACTIVATIONS, STEM_FRAMES, ResidualBlock, Stem
 from enface.lipreading.network import DESIGNS
 from enface.lipreading.open.attention import layer_norm, sinusoids
 from enface.lipreading.open.conformer import ConformerBlock
 from enface.lipreading.open.decoder import Decoder
+from enface.lipreading.open.reading import read_utterance
+from enface.lipreading.reader import Reader
 
 _CHANNELS = (64, 64, 64, 128, 128, 256, 256, 512, 512)
 _FRAMES_AT_ONCE = 32
@@ -40,7 +46,7 @@ class Adapters(StoredModel):
             nn.init.zeros_(out.bias)
 
 
-class OpenReader(StoredModel):
+class OpenReader(Reader):
     """Class 0 is the blank, the `units` follow, and the last class starts and ends a sentence."""
 
     architecture = "open lip reader"
@@ -76,6 +82,23 @@ class OpenReader(StoredModel):
         self.adapters, self.norm = Adapters(width=width, count=adapters), layer_norm(width)
         self.frame_head = nn.Linear(width, self.end + 1)
         self.decoder = Decoder(self.end + 1, width, heads, hidden, decoder_blocks)
+
+    def read(
+        self, mouths: Iterable[Image], utterances: Iterable[range], *, grammar: bool, greedy: bool
+    ) -> Iterator[Word]:
+        remaining, done = iter(mouths), 0
+        for frames in utterances:
+            views = np.array(list(islice(remaining, frames.start - done, frames.stop - done)))
+            shift, done = frames.start / FPS, frames.stop
+            for word in (
+                read_utterance(self, views, greedy=greedy) if shows_face(views).any() else ()
+            ):
+                start, end = round(word.start + shift, 3), round(word.end + shift, 3)
+                yield replace(word, start=start, end=end)
+
+    @torch.no_grad()
+    def frame_features(self, mouths: Image) -> Floats:
+        return self.features(mouths).numpy() * shows_face(mouths)[:, None]
 
     def features(self, views: Image) -> Tensor:
         """The trunk's (t, 512) features of grey (t, 96, 96) views, a few frames at a time."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import torch
 
@@ -9,8 +10,10 @@ from enface.core.arrays import Image
 from enface.face.render.views import FPS
 from enface.lipreading.decoding import Word
 from enface.lipreading.open.alignment import token_frames
-from enface.lipreading.open.network import OpenReader
 from enface.lipreading.open.search import beam_search, greedy_search
+
+if TYPE_CHECKING:
+    from enface.lipreading.open.network import OpenReader
 
 _NEW_WORD = "\u2581"
 # CTC marks a moment in a token, so a word is taken to last until the next, or so many frames more.
@@ -18,7 +21,7 @@ _TAIL_FRAMES = 5
 
 
 @torch.inference_mode()
-def read_utterance(model: OpenReader, views: Image, *, greedy: bool) -> Iterator[Word]:
+def read_utterance(model: "OpenReader", views: Image, *, greedy: bool) -> Iterator[Word]:
     """The words in grey (t, 96, 96) views. A confidence is its tokens' geometric mean."""
     encoded = model.encode(model.unadapted(views))
     scores = model.frame_scores(encoded).cpu().numpy()

@@ -140,6 +140,7 @@ def train_lipread(
             model = earlier
             checks = adapt(model, training, validation, plan, batch_size=batch_size, **run)
         else:
+            assert earlier is None or isinstance(earlier, LipReader)
             design = building.choose_design(network, width, earlier)
             lengths = [len(read_views(clip)) for clip in _spread(training, _MEASURED_CLIPS)]
             # The margin lets a clip a little longer than those measured be read in one piece.

@@ -11,8 +11,9 @@ from enface.core.errors import UsageError
 from enface.core.files import PathLike
 from enface.datasets.example import Example
 from enface.lipreading.checkpoints import is_checkpoint
-from enface.lipreading.loading import Reader, load_checkpoint, load_reader
+from enface.lipreading.loading import load_checkpoint, load_reader
 from enface.lipreading.network import DESIGNS, LipReader
+from enface.lipreading.reader import Reader
 from enface.lipreading.vocabulary import SPACE, find_grammar
 
 # Past this, most words are too rare to be learned as wholes.

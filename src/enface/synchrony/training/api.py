@@ -20,6 +20,7 @@ def train_sync(
     speech: PathLike,
     noise: PathLike,
     transcripts: Paths = (),
+    audio_track: int | None = None,
     teacher: PathLike | None = None,
     steps: int | None = None,
     bf16: bool = False,
@@ -54,7 +55,9 @@ def train_sync(
     output, cache = Path(output), feature_cache(Path(output))
     choose_device(device)
     plan = replace(PLAN, steps=PLAN.steps if steps is None else steps, bf16=bf16, seed=seed)
-    videos = TrainingClips(folder, transcripts=transcripts, method=None, cache=cache)
+    videos = TrainingClips(
+        folder, transcripts=transcripts, method=None, audio_track=audio_track, cache=cache
+    )
     parts = videos.training, videos.validation
     with reserved_file(output, overwrite=overwrite, sources=[e.path for p in parts for e in p]):
         speech_model = SpeechModel(str(teacher or SPEECH_MODEL))

@@ -1,20 +1,17 @@
-"""Where clips are worked on: processes on this machine, or a Dask cluster."""
+"""Where tasks are worked on: processes on this machine, or a Dask cluster."""
 
 import logging
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
 from enface.core.errors import InputError, SetupError
-from enface.corpus.results import Delivery
-from enface.datasets.example import Example
-
-Work = Callable[[Example], Delivery]
+from enface.corpus.runner.work import Delivery, Task, Work
 
 # Each worker has one core; the libraries' own threads would fight over the others.
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
@@ -25,16 +22,16 @@ logger = logging.getLogger(__name__)
 
 class Pool(Protocol):
     def capacity(self) -> int:
-        """How many clips may be in flight now."""
+        """How many tasks may be in flight now."""
 
-    def submit(self, work: Work, example: Example) -> Future[Delivery]: ...
+    def submit(self, work: Work, task: Task) -> Future[Delivery]: ...
 
     def collect(self, future: Future[Delivery]) -> Delivery | None:
         """The result of a finished future. None if its worker died."""
 
 
 class LocalPool:
-    """Each worker is an executor of its own, so that a crash is blamed on the right clip."""
+    """Each worker is an executor of its own, so that a crash is blamed on the right task."""
 
     def __init__(self, workers: int) -> None:
         self._workers = workers
@@ -44,7 +41,7 @@ class LocalPool:
     def capacity(self) -> int:
         return self._workers
 
-    def submit(self, work: Work, example: Example) -> Future[Delivery]:
+    def submit(self, work: Work, task: Task) -> Future[Delivery]:
         # Unlike multiprocessing, loky does not run the caller's script again in each worker.
         from loky import ProcessPoolExecutor
 
@@ -53,7 +50,7 @@ class LocalPool:
                 1, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
             )
             try:
-                future = executor.submit(work, example)
+                future = executor.submit(work, task)
             except BrokenExecutor:  # it died while idle
                 continue
             self._busy[future] = executor
@@ -90,7 +87,7 @@ def _start_worker(coordinator: int) -> None:
 
 
 class DaskPool:
-    """Keeps two clips a thread in flight, as workers come and go. Dask reruns what one lost."""
+    """Keeps two tasks a thread in flight, as workers come and go. Dask reruns what one lost."""
 
     def __init__(self, address: str) -> None:
         try:
@@ -116,9 +113,9 @@ class DaskPool:
             self._threads, self._counted = threads, time.monotonic()
         return 2 * max(self._threads, 1)
 
-    def submit(self, work: Work, example: Example) -> Future[Delivery]:
+    def submit(self, work: Work, task: Task) -> Future[Delivery]:
         self._check()
-        return self._executor.submit(work, example)
+        return self._executor.submit(work, task)
 
     def collect(self, future: Future[Delivery]) -> Delivery | None:
         from distributed import KilledWorker

@@ -1,51 +1,48 @@
 """The state of a run: an SQLite file that only the coordinating process touches."""
 
-import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
+from typing import Any
 
 from enface.core.errors import InputError
-from enface.corpus.migration import lists_of_version_1
-from enface.corpus.results import ClipResult
-from enface.datasets.example import Example
-from enface.datasets.record import ledger_path
+from enface.corpus.runner import ownership
+from enface.corpus.runner.ownership import Fingerprint, Ownership
+from enface.corpus.runner.work import Failure
 
-FORMAT_VERSION = 2
-_LISTS = "CREATE TABLE lists (name BLOB, digest TEXT, PRIMARY KEY (name, digest)) WITHOUT ROWID"
+FORMAT_VERSION = 3
+_SCHEMA = [
+    "CREATE TABLE clips (source BLOB PRIMARY KEY, name BLOB, stamp TEXT, settings INTEGER,"
+    " outcome TEXT) WITHOUT ROWID",
+    "CREATE TABLE thumbnails (source BLOB PRIMARY KEY, jpeg BLOB)",
+    "CREATE TABLE settings (number INTEGER PRIMARY KEY, json TEXT UNIQUE, is_current INTEGER)",
+    *ownership.SCHEMA,
+]
 
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE clips (
-    source BLOB PRIMARY KEY, name BLOB, stamp TEXT, settings INTEGER, outcome TEXT
-) WITHOUT ROWID;
-CREATE TABLE thumbnails (source BLOB PRIMARY KEY, jpeg BLOB);
-CREATE TABLE settings (number INTEGER PRIMARY KEY, json TEXT UNIQUE, is_current INTEGER);
-{_LISTS};
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+Migrate = Callable[[sqlite3.Connection, int, Path], None]
+"""Brings the state of an output folder from an older format version to this one."""
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A clip's result, with its name, the source's `stamp` and the number of the settings."""
+    """What came of a source: its `facts` or a `failure`. `settings` is their number."""
 
     name: str
     stamp: str
     settings: int
-    result: ClipResult
+    facts: Any = None
+    failure: Failure | None = None
 
 
 class Ledger:
     """Open one with `open_ledger`. Each record is committed on its own, so a kill loses none."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+    def __init__(self, database: sqlite3.Connection, output: Path) -> None:
+        self._database, self.files = database, Ownership(database, output)
 
     def settings(self) -> dict[str, object] | None:
         """The settings of the last run, unless it finished no clip at all."""
@@ -71,26 +68,30 @@ class Ledger:
         """The record of a source, if it has one."""
         query = "SELECT name, stamp, settings, outcome FROM clips WHERE source = ?"
         row = self._database.execute(query, [os.fsencode(source)]).fetchone()
-        return row and Record(
-            os.fsdecode(row[0]), row[1], row[2], ClipResult.from_json(json.loads(row[3]))
-        )
+        if row is None:
+            return None
+        outcome = json.loads(row[3])
+        failure = Failure(*outcome["failure"]) if "failure" in outcome else None
+        return Record(os.fsdecode(row[0]), row[1], row[2], outcome.get("facts"), failure)
 
     def put(
         self,
-        example: Example,
-        stamp: str,
-        settings: int,
-        result: ClipResult,
+        source: str,
+        record: Record,
+        files: Mapping[str, Fingerprint],
         thumbnails: Mapping[str, bytes],
     ) -> None:
-        """Record a clip."""
-        source = os.fsencode(example.file)
-        text = json.dumps(asdict(result))
+        """Record a source, and claim its files."""
+        outcome = (
+            {"failure": astuple(record.failure)} if record.failure else {"facts": record.facts}
+        )
+        names = os.fsencode(source), os.fsencode(record.name)
         with self._database as database:
-            row = [source, os.fsencode(example.name), stamp, settings, text]
+            row = [*names, record.stamp, record.settings, json.dumps(outcome)]
             database.execute("INSERT OR REPLACE INTO clips VALUES (?, ?, ?, ?, ?)", row)
-            rows = [(_thumbnail_key(example.file, name), jpeg) for name, jpeg in thumbnails.items()]
+            rows = [(_thumbnail_key(source, name), jpeg) for name, jpeg in thumbnails.items()]
             database.executemany("INSERT OR REPLACE INTO thumbnails VALUES (?, ?)", rows)
+            self.files.claim(source, files)
 
     def forget(self, source: str) -> None:
         """Drop the record of a source."""
@@ -99,35 +100,16 @@ class Ledger:
                 query = f"DELETE FROM {table} WHERE source >= ? AND source < ?"
                 database.execute(query, [os.fsencode(source), os.fsencode(source) + b"\1"])
 
-    def list_names(self) -> list[str]:
-        """The lists that runs have written."""
-        rows = self._database.execute("SELECT DISTINCT name FROM lists")
-        return [os.fsdecode(name) for (name,) in rows]
-
-    def list_digests(self, name: str) -> set[str]:
-        """What a list may hold, if it is still as a run wrote it."""
-        query = "SELECT digest FROM lists WHERE name = ?"
-        return {digest for (digest,) in self._database.execute(query, [os.fsencode(name)])}
-
-    def set_list_digests(self, name: str, digests: set[str]) -> None:
-        """Record them. With none, the list is no longer a run's."""
-        with self._database as database:
-            database.execute("DELETE FROM lists WHERE name = ?", [os.fsencode(name)])
-            rows = [(os.fsencode(name), digest) for digest in digests]
-            database.executemany("INSERT INTO lists VALUES (?, ?)", rows)
-
     def thumbnail(self, source: str, part: str = "") -> bytes:
-        """A JPEG strip of a finished clip's mouth views."""
+        """One of a finished source's pictures, by its name."""
         query = "SELECT jpeg FROM thumbnails WHERE source = ?"
-        return (self._database.execute(query, [_thumbnail_key(source, part)]).fetchone() or [b""])[
-            0
-        ]
+        row = self._database.execute(query, [_thumbnail_key(source, part)]).fetchone()
+        return row[0] if row else b""
 
 
 @contextmanager
-def open_ledger(output: Path) -> Iterator[Ledger]:
-    """Open or start the state of the corpus in `output`, and hold it against other runs."""
-    path = ledger_path(output)
+def open_ledger(path: Path, output: Path, migrate: Migrate) -> Iterator[Ledger]:
+    """Open or start at `path` the state of the runs on `output`, and hold it against other runs."""
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with closing(sqlite3.connect(path, timeout=1)) as database:
@@ -142,11 +124,15 @@ def open_ledger(output: Path) -> Iterator[Ledger]:
                     f"{path}: this run has format version {version}, and this enface reads up to "
                     f"{FORMAT_VERSION}; upgrade enface"
                 )
-            if version == 0:
-                database.executescript(_SCHEMA)
-            elif version == 1:
-                _add_lists(database, output)
-            yield Ledger(database)
+            if version < FORMAT_VERSION:
+                with database:
+                    database.execute("BEGIN")
+                    for statement in () if version else _SCHEMA:
+                        database.execute(statement)
+                    if version:
+                        migrate(database, version, output)
+                    database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            yield Ledger(database, output)
     except sqlite3.Error as error:
         code = error.sqlite_errorcode & 0xFF
         if code == sqlite3.SQLITE_BUSY:
@@ -162,23 +148,3 @@ def open_ledger(output: Path) -> Iterator[Ledger]:
 
 def _thumbnail_key(source: str, part: str) -> bytes:
     return os.fsencode(f"{source}\0{part}" if part else source)
-
-
-def content_digest(content: bytes) -> str:
-    """What the ledger knows a file's content by."""
-    return hashlib.sha256(content).hexdigest()[:16]
-
-
-def _add_lists(database: sqlite3.Connection, output: Path) -> None:
-    """Migrate from version 1, which did not record the lists that it wrote."""
-    settings = [json.loads(text) for (text,) in database.execute("SELECT json FROM settings")]
-    clips = [name for _, name in Ledger(database).names()]
-    rows = [
-        (os.fsencode(name), content_digest((output / name).read_bytes()))
-        for name in lists_of_version_1(output, settings, clips)
-    ]
-    with database:
-        database.execute("BEGIN")
-        database.execute(_LISTS)
-        database.executemany("INSERT INTO lists VALUES (?, ?)", rows)
-        database.execute("PRAGMA user_version = 2")

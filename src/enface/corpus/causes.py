@@ -1,0 +1,40 @@
+"""Why a clip is left out of a corpus. The code is stored, and the words are for people."""
+
+from enum import StrEnum
+
+SHORTEST_SECONDS = 0.8
+
+
+class Cause(StrEnum):
+    """Why a segment is no clip to train on. `words` says it as the manifest does."""
+
+    NO_SPEECH = "no-speech"
+    NO_FACE = "no-face"
+    OUT_OF_VIEW = "out-of-view"
+    OVERLAPPED = "overlapped"
+    TOO_SHORT = "too-short"
+    NO_WORDS = "no-words"
+    SUBTITLE_ACROSS_EDGE = "subtitle-across-edge"
+    NO_WORD_TIMES = "no-word-times"
+    UNUSABLE_LIPS = "unusable-lips"
+    DUBBED = "dubbed"
+    UNSURE_SPEAKER = "unsure-speaker"
+
+    @property
+    def words(self) -> str:
+        return _WORDS[self]
+
+
+_WORDS = {
+    Cause.NO_SPEECH: "no speech is heard",
+    Cause.NO_FACE: "off screen: no usable face is in view",
+    Cause.OUT_OF_VIEW: "off screen: the face is out of view",
+    Cause.OVERLAPPED: "overlapped: two voices at once",
+    Cause.TOO_SHORT: f"too short: under {SHORTEST_SECONDS} s",
+    Cause.NO_WORDS: "unlabelled: no words",
+    Cause.SUBTITLE_ACROSS_EDGE: "unlabelled: a subtitle runs across its edge",
+    Cause.NO_WORD_TIMES: "unlabelled: this layout needs word times, and 1.2 s around each",
+    Cause.UNUSABLE_LIPS: "unusable lips: confidence is below the threshold",
+    Cause.DUBBED: "dubbed or off screen: sync is below the threshold",
+    Cause.UNSURE_SPEAKER: "unsure who speaks: sync is below the threshold",
+}

@@ -1,0 +1,128 @@
+"""The last step: a row for each clip and each failure, and each clip's files where they belong."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from enface.core.errors import InputError
+from enface.corpus.causes import Cause
+from enface.corpus.clips import CorpusClip, Thresholds, held
+from enface.corpus.runner.ledger import Ledger
+from enface.corpus.runner.ownership import Ownership
+from enface.corpus.runner.work import Failure
+from enface.datasets.example import Example
+from enface.datasets.splits import validation_clips
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """A row of the manifest: a `clip` with the `cause` that leaves it out, if any, or a `failure`.
+
+    `example` is its recording, under the clip's name and with its words.
+    """
+
+    example: Example
+    clip: CorpusClip | None = None
+    cause: Cause | None = None
+    failure: Failure | None = None
+
+    @property
+    def status(self) -> Literal["done", "failed", "left-out"]:
+        return "failed" if self.failure else "left-out" if self.cause else "done"
+
+    def cells(self) -> dict[str, object]:
+        """By the manifest's columns."""
+        example, clip = self.example, self.clip
+        cells: dict[str, object] = {
+            "clip": example.name,
+            "source": example.file,
+            "status": self.status,
+            "cause": self.failure.detail
+            if self.failure
+            else self.cause.words
+            if self.cause
+            else "",
+            "code": self.failure.code if self.failure else self.cause,
+            "split": example.split,
+            "transcript": example.transcript,
+            "speaker": example.person,
+        }
+        if clip is None:
+            return cells
+        segment, tracking = clip.segment, clip.tracking
+        if tracking:
+            cells |= {name: getattr(tracking, name) for name in ("frames", "found", "confidence")}
+        if not segment.is_whole:
+            cells |= {"start": round(segment.start, 3), "end": round(segment.end, 3)}
+        return cells | {
+            "notice": clip.notice,
+            "face": segment.face,
+            "offset": clip.offset,
+            "sync": segment.sync and round(segment.sync, 3),
+            "labelled_by": clip.said.labelled_by,
+        }
+
+
+@dataclass
+class Rows:
+    """The rows of a corpus. Each loop reads them from the ledger, so none are held in memory."""
+
+    recordings: Sequence[Example]
+    unreadable: Sequence[Listed]
+    ledger: Ledger
+    thresholds: Thresholds
+    _validation: frozenset[str] = frozenset()
+
+    def __iter__(self) -> Iterator[Listed]:
+        yield from self.unreadable
+        for recording in self.recordings:
+            record = self.ledger.get(recording.file)
+            assert record is not None
+            if record.failure:
+                yield Listed(recording, failure=record.failure)
+            for clip in map(CorpusClip.from_json, record.facts or ()):
+                cause = clip.segment.cause or self.thresholds.failed_by(clip)
+                yield Listed(self._example(recording, clip), clip, cause)
+
+    def done(self) -> list[Example]:
+        """The clips to train on."""
+        return [row.example for row in self if row.status == "done"]
+
+    def ensure_validation(self) -> None:
+        """No recipe trains without a validation split, so a corpus that lacks one is given one."""
+        done = self.done()
+        self._validation = frozenset(validation_clips([c for c in done if c.words] or done))
+        if self._validation:
+            message = "there is no val split, so %d training clips make one"
+            logger.warning(message, len(self._validation))
+
+    def _example(self, recording: Example, clip: CorpusClip) -> Example:
+        segment = clip.segment
+        return replace(
+            recording,
+            name=clip.name,
+            split="val" if clip.name in self._validation else recording.split,
+            transcript=clip.said.text or (recording.transcript if segment.is_whole else ""),
+            timed=clip.said.words,
+            person=f"{recording.name}/face-{segment.face}" if segment.face and segment.part else "",
+            frames=clip.tracking.frames if clip.tracking else 0,
+        )
+
+
+def settle(rows: Iterable[Listed], files: Ownership, *, overwrite: bool) -> Iterator[Listed]:
+    """The rows, each once its files are held aside or in the corpus, as the thresholds now want."""
+    for row in rows:
+        for name in row.clip.files if row.clip else ():
+            wrong, right = (name, held(name)) if row.cause else (held(name), name)
+            if files.is_known(wrong):
+                if (files.folder / right).exists() and not (overwrite or files.is_known(right)):
+                    raise InputError(
+                        f"{files.folder / right}: already exists; "
+                        "use `overwrite=True` to replace it"
+                    )
+                files.put(row.example.file, right, files.folder / wrong)
+                files.remove([wrong])
+        yield row

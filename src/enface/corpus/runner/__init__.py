@@ -1,0 +1,1 @@
+"""Parallel, resumable work on many files. It knows nothing of faces."""

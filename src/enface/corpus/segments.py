@@ -1,0 +1,145 @@
+"""The second step: cutting a recording into the utterances that someone is seen saying."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from enface.clip import Clip, open_clip
+from enface.core.errors import InputError, UsageError
+from enface.core.files import PathLike
+from enface.core.progress import Progress, silent
+from enface.corpus.causes import SHORTEST_SECONDS, Cause
+from enface.face.voice.utterances import Utterance, find_utterances
+from enface.media.audio import Sound
+from enface.media.retiming import Retiming
+
+_LEAST_LONGEST_SECONDS = 4.0
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A stretch of a video's picture, and who speaks in it. By default, all of the video.
+
+    Attributes
+    ----------
+    start, end : float
+        In seconds since the first frame.
+    face : int or None
+        The number that the option `face` takes.
+    offset, drift : float
+        How late its sound is at `start`, and how much later in each second after that.
+    sync : float or None
+        The probability that this face says that sound.
+    cause : Cause or None
+        Why it is no clip to train on, whatever its `sync`.
+    part : str
+        Its name among the video's segments, if there are several.
+    """
+
+    start: float = 0.0
+    end: float = math.inf
+    face: int | None = None
+    offset: float = 0.0
+    drift: float = 0.0
+    sync: float | None = None
+    cause: Cause | None = None
+    part: str = ""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.end == math.inf
+
+    @property
+    def heard(self) -> tuple[float, float]:
+        """When its sound starts and ends."""
+        start = self.start + self.offset
+        return start, start + (self.end - self.start) * (1 + self.drift)
+
+    def sound(self, whole: Sound) -> Sound:
+        """Its part of the video's sound, in step with its first frame."""
+        return whole.from_time(whole.zero + self.heard[0], drift=self.drift)
+
+    def frames(self, clip: Clip) -> range:
+        first, stop = np.searchsorted(clip.times, [self.start - 1e-3, self.end - 1e-3]).tolist()
+        first = min(first, len(clip.times) - 1)
+        return range(first, max(stop, first))
+
+    def between(self, clip: Clip, start: float, end: float) -> Self:
+        """The same speaker, in the whole frames from `start` to `end`."""
+        frames = replace(self, start=start, end=end).frames(clip)
+        start, end = (
+            float(clip.times[k]) if k < len(clip.times) else clip.seconds
+            for k in (frames.start, frames.stop)
+        )
+        offset = self.offset + self.drift * (start - self.start)
+        return replace(self, start=start, end=end, offset=offset)
+
+
+def segment(
+    video: PathLike | Clip,
+    *,
+    longest: float = 20.0,
+    unbroken: Sequence[tuple[float, float]] = (),
+    audio_track: int | None = None,
+    progress: Progress = silent,
+) -> list[Segment]:
+    """Cut a video's speech into utterances, and find who is seen saying each, as `prepare` does.
+
+    A segment crosses no cut, and begins and ends in a pause where there is one. Those to train on
+    have no `cause`, and a high `sync`.
+
+    Parameters
+    ----------
+    longest : float
+        In seconds.
+    unbroken : pairs of seconds
+        Stretches of the sound, such as subtitles, that are cut only if they must be.
+    """
+    if not longest >= _LEAST_LONGEST_SECONDS:
+        raise UsageError(f"`longest` must be {_LEAST_LONGEST_SECONDS} s or more, not {longest}")
+    with open_clip(video, audio_track=audio_track, progress=progress) as clip:
+        clip.require_motion("segmenting")
+        if not clip.sounds:
+            raise InputError(f"{clip.name}: has no sound, which segmenting needs")
+        matching = clip.steady().matching()
+        _, retiming = matching.offset()
+        seen = retiming.picture_time(np.reshape(unbroken, (-1, 2))).tolist()
+        said = find_utterances(matching.timeline, retiming, longest=longest, unbroken=seen)
+        in_view = [person.spans(float(1 / clip.rate), bridged=0) for person in clip.people]
+        return [
+            piece
+            for number, utterance in enumerate(said, 1)
+            for piece in _in_view(clip, _seen(utterance, retiming, f"{number:05}"), in_view)
+        ]
+
+
+def _seen(said: Utterance, retiming: Retiming, part: str) -> Segment:
+    start, end = (
+        max(said.start - said.offset, said.shot[0]),
+        min(said.end - said.offset, said.shot[1]),
+    )
+    middle = (start + end) / 2  # a jump may lie at either end
+    offset = said.offset + retiming.offset_at(middle) - retiming.drift * (middle - start)
+    cause = Cause.OVERLAPPED if said.is_overlapped else None
+    return Segment(start, end, said.face, offset, retiming.drift, said.sync, cause, part)
+
+
+def _in_view(
+    clip: Clip, whole: Segment, in_view: Sequence[Sequence[tuple[float, float]]]
+) -> Iterator[Segment]:
+    """An utterance as far as its face is in view, and the rest."""
+    if whole.face is None:
+        yield replace(whole.between(clip, whole.start, whole.end), sync=None, cause=Cause.NO_FACE)
+        return
+    shown = ((max(a, whole.start), min(b, whole.end)) for a, b in in_view[whole.face - 1])
+    start, end = max(shown, key=lambda span: span[1] - span[0])
+    for side, (low, high) in zip("ab", [(whole.start, start), (end, whole.end)], strict=True):
+        if end > start and high - low > SHORTEST_SECONDS:
+            unseen = Segment(cause=Cause.OUT_OF_VIEW, part=whole.part + side)
+            yield unseen.between(clip, low, high)
+    cause = whole.cause or (Cause.TOO_SHORT if end - start < SHORTEST_SECONDS else None)
+    own = replace(whole, cause=cause, part=f"face-{whole.face}/{whole.part}")
+    yield own.between(clip, *((whole.start, whole.end) if cause else (start, end)))
