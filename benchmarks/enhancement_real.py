@@ -23,7 +23,7 @@ from enface.datasets.sounds import read_sounds
 from enface.evaluation.enhancement.metrics import si_sdr
 from enface.evaluation.enhancement.scenes import mix
 from enface.lipreading.decoding import word_errors
-from enface.text.whisper import load_whisper, whisper_name
+from enface.text.whisper import WhisperChoice, load_whisper
 
 TELEPHONE = butter(6, (300, 3400), "band", fs=RATE, output="sos")
 TRANSCRIBED = "a rival 10 dB quieter"
@@ -55,7 +55,7 @@ def main():
     parser.add_argument("--model", default="mask")
     arguments = parser.parse_args()
     (cafe,) = read_sounds([arguments.data / "noise/test/blanket_coffee-shop.opus"])
-    whisper = load_whisper(whisper_name(arguments.whisper))
+    whisper = load_whisper(WhisperChoice.of(arguments.whisper, "en").name)
 
     def words(samples):
         return [word.text for word in whisper.words(samples.astype(np.float32), "en")]

@@ -23,8 +23,8 @@ import enface
 from enface.datasets.raw import read_videos
 from enface.evaluation.hallucination.contestants import psnr
 from enface.hallucination.pictures import enlarge, to_bytes
+from enface.media.encoding import PictureEncoder
 from enface.media.video import Video
-from enface.media.writer import VideoWriter
 
 SIDE, FACE, SCALE, FRAMES, LEAST_FRAMES = 320, 160, 8, 20, 73
 ON_FACE = np.s_[:, 70:250, 70:250]
@@ -48,9 +48,12 @@ def close_up(path):
 
 
 def save(path, frames):
-    with VideoWriter(path, frames[0].shape[:2], Fraction(25)) as writer:
+    """Without loss."""
+    with av.open(path, "w") as file:
+        encoder = PictureEncoder(file, frames[0].shape, Fraction(25), lossless=True)
         for frame in frames:
-            writer.write(frame)
+            file.mux(encoder.encode(frame))
+        file.mux(encoder.flush())
     return path
 
 
@@ -90,7 +93,7 @@ def alone(frame, gallery):
         return to_bytes(enlarge(frame, SCALE))
 
 
-def trial(frames, folder, compressed):
+def trial(frames, folder, compressed, ways=("bicubic", "each frame alone", "as video")):
     gallery = enface.build_gallery(save(folder / "close.mkv", frames[: len(frames) // 2]))
     truth = frames[-FRAMES:]
     tiny = [cv2.resize(f, (SIDE // SCALE,) * 2, interpolation=cv2.INTER_AREA) for f in truth]
@@ -104,13 +107,14 @@ def trial(frames, folder, compressed):
         enface.hallucinate_each(source, gallery, folder / "out.mkv", scale=SCALE, overwrite=True)
         return [frame.pixels for frame in Video(folder / "out.mkv")]
 
-    for name, restore in {
+    restorers = {
         "bicubic": lambda: [to_bytes(enlarge(f.pixels, SCALE)) for f in Video(source)],
         "each frame alone": lambda: [alone(f.pixels, gallery) for f in Video(source)],
         "as video": as_video,
-    }.items():
+    }
+    for name in ways:
         started = time.perf_counter()
-        result = np.array(restore())
+        result = np.array(restorers[name]())
         seconds = time.perf_counter() - started
         yield name, (psnr(result[ON_FACE], truth[ON_FACE]), flicker(result, truth), seconds)
 

@@ -9,6 +9,7 @@ import argparse
 import csv
 import itertools
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -26,6 +27,7 @@ JAW_AND_NOSE = [234, 132, 172, 150, 148, 152, 377, 379, 397, 361, 454, 346, 197,
 MASK_COLOURS = [(150, 190, 220), (235, 235, 235), (25, 25, 28), (190, 150, 130)]
 
 
+@cache
 def close_up(path):
     """A clip's frames, cut square around its face, and the track of those."""
     track = enface.track(path)

@@ -253,8 +253,7 @@ def test_python_and_the_shell_write_one_manifest_with_codes_and_no_folders(corpu
     result = enface.prepare(videos, tmp_path / "python", segment=True, outputs="pose", workers=1)
     cli("prepare", videos, "-o", tmp_path / "shell", "--segment", "--outputs=pose", "--workers=1")
     assert manifest(tmp_path / "python") == manifest(tmp_path / "shell")
-    assert [row["code"] for row in manifest(tmp_path / "shell")] == ["bad-input"] * 3 + [
-        "no-speech"
-    ]
+    codes = [row["code"] for row in manifest(tmp_path / "shell")]
+    assert codes == ["bad-input", "bad-input", "bad-input", "too-short"]
     assert result.failures["a.mp4"] == "a.srt: holds no subtitles with times"
     assert str(tmp_path) not in result.manifest.read_text() + result.report.read_text()

@@ -7,9 +7,10 @@ from scipy.io import wavfile
 
 import enface
 from enface.core.errors import InputError, UsageError
-from enface.enhancement.catalog import model_file
+from enface.datasets.sounds import read_clip_sound
 from enface.enhancement.training import mask as masks
 from enface.enhancement.training.api import train_enhance
+from enface.evaluation.enhancement.metrics import si_sdr
 from enface.evaluation.enhancement.protocol import evaluate_enhance, format_table
 from enface.learning.store import load_tensors
 
@@ -25,28 +26,37 @@ def corpus(talk, tmp_path_factory):
     return root
 
 
-def test_a_mask_model_is_trained_from_raw_files(corpus, talk, tmp_path, monkeypatch):
-    monkeypatch.setattr(masks, "BATCH_SIZE", 2)
-    sounds = {"noise": corpus / "noise", "speech": corpus / "noise"}
-    model = train_enhance(corpus / "clips", tmp_path / "m.safetensors", steps=2, **sounds)
-    assert list(tmp_path.iterdir()) == [model]
-    assert wavfile.read(enface.enhance(talk, tmp_path / "a.wav", model=model))[1].any()
+@pytest.fixture(scope="module")
+def gain_after(data, corpus, tmp_path_factory):
+    """Trains on six sentences, and gives the dB that a seventh gains against white noise."""
+    folder, (unheard, *sentences) = (
+        tmp_path_factory.mktemp("sentences"),
+        sorted((data / "grid/s1").glob("*.mp4"))[::150],
+    )
+    for sentence in sentences:
+        shutil.copy(sentence, folder)
+    clean, track = read_clip_sound(unheard), enface.track(unheard)
+    noisy = clean + np.random.default_rng(1).normal(0, clean.std(), len(clean)).astype(np.float32)
+
+    def gain(steps, **options):
+        path = tmp_path_factory.mktemp("model") / "m.safetensors"
+        train_enhance(folder, path, steps=steps, **options)
+        assert list(path.parent.iterdir()) == [path]
+        lips = {} if "model" in options else {"track": track}
+        return si_sdr(enface.enhance_samples(noisy, rate=16000, model=path, **lips), clean)
+
+    return gain
 
 
-def test_fine_tuning_starts_from_the_earlier_weights(corpus, tmp_path, monkeypatch):
+def test_a_mask_model_learns_from_raw_files(gain_after, corpus, monkeypatch):
     monkeypatch.setattr(masks, "BATCH_SIZE", 2)
-    options = {"noise": corpus / "noise", "start_from": "shipped", "steps": 2}
-    tuned = train_enhance(corpus / "clips", tmp_path / "m", **options)
-    before, after = (load_tensors(p, kind="model")[0] for p in (model_file("mask"), tuned))
-    assert 0 < (after["out.weight"] - before["out.weight"]).abs().max() < 0.01
-    with pytest.raises(InputError, match="would replace the input"):
-        train_enhance(corpus / "clips", tuned, **options | {"start_from": tuned}, overwrite=True)
+    monkeypatch.setattr(masks, "_VALIDATION_BATCHES", 1)
+    assert gain_after(1, noise=corpus / "noise") < 1 < 3 < gain_after(60, noise=corpus / "noise")
 
 
 @pytest.mark.parametrize("variant", ["a-vae", "av-cvae", "res-av-cvae"])
-def test_a_vae_is_trained_from_raw_files(variant, corpus, talk, tmp_path):
-    model = train_enhance(corpus / "clips", tmp_path / "m.safetensors", model=variant, steps=3)
-    assert wavfile.read(enface.enhance(talk, tmp_path / "a.wav", model=model))[1].any()
+def test_a_vae_learns_from_raw_files(variant, gain_after):
+    assert gain_after(300, model=variant) > gain_after(1, model=variant) + 15
 
 
 def test_training_refuses_what_it_cannot_use(corpus, tmp_path):

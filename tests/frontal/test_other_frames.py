@@ -1,4 +1,4 @@
-"""What one frame's view gains from the others: the person's depth, and their far side."""
+"""What one frame's view gains from the others: the far side of the face."""
 
 from dataclasses import replace
 
@@ -10,7 +10,6 @@ import scenes
 import enface
 from enface.clip import Clip
 from enface.face.landmarks.indices import LIPS
-from enface.face.render.depth import agreeing_depth, refined_depth, usual_depth
 from enface.face.render.donors import Donors
 from enface.face.render.renderer import Renderer
 from enface.face.render.surface import Surface
@@ -19,7 +18,7 @@ from enface.frontal.demo.api import portrait
 from enface.frontal.demo.puppet import Puppet
 
 YAWS = np.linspace(-10, 35, 16)
-CHEEK, UPPER_LIP = 411, 0  # the cheek is the one that a turn to the right hides
+CHEEK = 411  # the one that a turn to the right hides
 
 
 def turning(puppet, yaws=YAWS):
@@ -35,10 +34,7 @@ def turn():
 def test_a_keyframe_shows_what_its_frame_does(turn):
     clip, motion = turn
     assert len(motion.keyframes) >= 6
-    depth = usual_depth(motion.model)
-    render = Renderer(
-        motion.model, motion.identity, motion.usual_shape, clip.settings, ["mouth"], depth
-    )
+    render = Renderer(motion.model, motion.identity, motion.usual_shape, clip.settings, ["mouth"])
     number = motion.keyframes[2]
     keyframe, state = motion.keyframe(number), list(motion.states())[number]
     whole = render(list(clip.frames())[number].picture, state).pixels["mouth"]
@@ -46,21 +42,9 @@ def test_a_keyframe_shows_what_its_frame_does(turn):
     assert cv2.absdiff(whole, small).mean() < 2
 
 
-def test_a_dent_in_the_depth_is_found_again(turn):
-    _, motion = turn
-    model, keyframes = motion.model, [motion.keyframe(frame) for frame in motion.keyframes]
-    dent = 4 * np.exp(-np.square(model.mean[:, :2] - model.mean[UPPER_LIP, :2]).sum(axis=1) / 450)
-    plain, dented = (
-        depth + agreeing_depth(model, Surface(model, motion.identity, depth), keyframes)
-        for depth in (0 * dent, dent)
-    )
-    assert np.abs(dented - plain)[LIPS].mean() < 0.35 * dent[LIPS].mean()
-
-
-def test_a_head_that_does_not_turn_keeps_the_usual_depth():
+def test_a_head_that_does_not_turn_has_no_donor():
     with Clip(turning(scenes.puppet(), [25] * 5)) as clip:
         motion = clip.follow()
-        np.testing.assert_array_equal(refined_depth(motion), usual_depth(motion.model))
         assert Donors(motion, Surface(motion.model, motion.identity)).of(3) is None
 
 

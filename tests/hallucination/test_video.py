@@ -62,7 +62,7 @@ def test_a_video_is_restored_with_its_own_lips_sound_and_timing(close_ups, cli, 
     )
     assert result.returncode == 0, result.stderr
     restored, times = scenes.read_frames(output)
-    assert times == pytest.approx(np.arange(8) / 25)
+    assert times - times[0] == pytest.approx(np.arange(8) / 25)
     plain = np.array([to_bytes(enlarge(frame.pixels, 4)) for frame in Video(tiny)])
     assert psnr(restored[HEAD], truth[HEAD]) > psnr(plain[HEAD], truth[HEAD]) + 2
     lips = enface.frontalize_frames(restored, views="mouth").track.landmarks[

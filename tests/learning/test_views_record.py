@@ -14,7 +14,8 @@ from enface.enhancement.catalog import load_enhancer
 from enface.face.tracking.scan import Scan
 from enface.learning.store import save_model
 from enface.learning.windows import blend_windows
-from enface.lipreading import api, load_reader
+from enface.lipreading import load_reader
+from enface.lipreading.network import LipReader
 
 FACE_MODEL = Path(__file__).parents[1] / "samples/face-model-v1.npz"
 
@@ -54,9 +55,7 @@ def test_a_lip_reader_is_fed_the_crops_that_it_was_trained_on(
 ):
     enface.train_lipread(prepared, tmp_path / "m", epochs=1, width=1 / 16)
     fed = []
-    monkeypatch.setattr(
-        api, "_read", lambda _, mouths, *a, **k: fed.extend(mouths) or api.Reading(())
-    )
+    monkeypatch.setattr(LipReader, "read", lambda _, mouths, *a, **k: fed.extend(mouths) or ())
     enface.lipread(talk, model=tmp_path / "m")
     np.testing.assert_array_equal(fed, read_mouths(prepared / "GO/train/a.npz"))
     assert load_reader(tmp_path / "m").views.face_model.expression.shape[0] == 3

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -132,6 +133,25 @@ def test_other_kinds_are_refused_by_name(name, kind, published, tmp_path):
     torch.save({name: torch.zeros(9, 4)}, tmp_path / "other.pth")
     with pytest.raises(enface.InputError, match=kind):
         load_reader(tmp_path / "other.pth", tokenizer=published["tokenizer"])
+
+
+def test_a_checkpoint_from_before_2025_is_the_same_model(published, tmp_path):
+    def older(name):
+        name = re.sub(r"^frontend\.", "encoder.frontend.", name)
+        return re.sub(r"^proj_encoder\.", "encoder.embed.0.", name)
+
+    weights = torch.load(published["model"])
+    assert len({older(name) for name in weights} - set(weights)) > 2
+    torch.save({older(name): weight for name, weight in weights.items()}, tmp_path / "old.pth")
+    old = load_reader(tmp_path / "old.pth", tokenizer=published["tokenizer"])
+    torch.testing.assert_close(old.state_dict(), load_reader(**published).state_dict())
+
+
+@pytest.mark.parametrize("kept", [100, 5000, 60_000, -100])
+def test_a_cut_off_checkpoint_is_called_so(kept, published, tmp_path):
+    (tmp_path / "cut.pth").write_bytes(published["model"].read_bytes()[:kept])
+    with pytest.raises(enface.InputError, match="is damaged or cut short; download it again"):
+        load_reader(tmp_path / "cut.pth", tokenizer=published["tokenizer"])
 
 
 def test_the_shipped_model_prints_no_words_for_a_stranger(cli, data):

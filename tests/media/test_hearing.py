@@ -15,8 +15,8 @@ from enface.media.audio import Sound
 from enface.media.downmix import mixed_down
 
 FIRST_TRACKS = {
-    "silence": ["-f", "lavfi", "-i", "anullsrc=16000:mono"],
-    "wind": ["-f", "lavfi", "-i", "anoisesrc=16000:0.5:color=brown:seed=1"],
+    "silence": ["-f", "lavfi", "-i", "anullsrc=r=16000:cl=mono"],
+    "wind": ["-f", "lavfi", "-i", "anoisesrc=r=16000:a=0.5:color=brown:seed=1"],
 }
 
 
@@ -81,7 +81,7 @@ def test_a_corpus_names_the_track_and_obeys_the_option(cli, ffmpeg, talks, tmp_p
     "graph",
     [
         "pan=stereo|c0=c0|c1=-1*c0",
-        "asplit[l][r];[r]volume=if(lt(t\\,4.4)\\,1\\,-1):eval=frame[x];[l][x]amerge",
+        "asplit[l][r];[r]volume=if(lt(t\\,4.4)\\,1\\,-1):eval=frame[x];[l][x]join=2:stereo",
         "pan=5.1|LFE=c0",
         "pan=7.1|SL=c0|SR=-1*c0",
     ],
@@ -94,7 +94,7 @@ def test_no_downmix_loses_a_channels_speech(graph, ffmpeg, talks, voice, tmp_pat
 
 
 def test_a_channel_of_speech_is_not_buried_under_one_of_wind(ffmpeg, talks, voice, tmp_path):
-    graph = "[0:a]volume=0.05[quiet];[1:a][quiet]amerge"
+    graph = "[0:a]volume=0.05[quiet];[1:a][quiet]join=2:stereo"
     coding = ["-t", 9, "-c:v", "copy", "-c:a", "pcm_s24le"]
     ffmpeg(
         "-i", talks[0], *FIRST_TRACKS["wind"], "-filter_complex", graph, *coding, tmp_path / "a.mkv"

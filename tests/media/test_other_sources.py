@@ -104,7 +104,9 @@ def test_a_folder_of_frames_is_measured_and_restored(talk, tmp_path):
 @pytest.mark.parametrize(("size", "matrix"), [("1280x720", "bt709"), ("720x576", "bt601")])
 def test_untagged_video_has_the_colours_that_players_show(size, matrix, pixels, ffmpeg, tmp_path):
     colour = f"color=0xC83C28:{size}:d=0.1,format=rgb24,scale=out_color_matrix={matrix}"
-    ffmpeg("-f", "lavfi", "-i", colour, "-pix_fmt", pixels, "-qp", 0, tmp_path / "a.mp4")
+    colour += f",format={pixels}"
+    ffmpeg("-f", "lavfi", "-i", colour, "-qp", 0, tmp_path / "a.mp4")
     with av.open(str(tmp_path / "a.mp4")) as file:
         assert next(file.decode(video=0)).colorspace == 2
-    assert next(iter(Video(tmp_path / "a.mp4"))).pixels[9, 9] == pytest.approx([200, 60, 40], abs=4)
+    seen = next(iter(Video(tmp_path / "a.mp4"))).pixels[9, 9]
+    assert seen.tolist() == pytest.approx([200, 60, 40], abs=4)

@@ -82,7 +82,7 @@ def test_a_restored_video_keeps_its_tracks_subtitles_chapters_and_timecode(
     (tmp_path / "c.txt").write_text(CHAPTERS)
     inputs = ["-i", tiny, "-i", tmp_path / "s.srt", "-i", tmp_path / "c.txt", "-map_chapters", 2]
     maps = ["-map", "0:v", "-map", "0:a", "-map", "0:a", "-map", 1, "-c:v", "copy", "-ac:a:0", 6]
-    tags = ["-timecode", "10:00:00:00", "-metadata:s:a:1", "language=deu", "-c:s", "mov_text"]
+    tags = ["-timecode", "10:00:00:00", "-metadata:s:a:1", "language=ger", "-c:s", "mov_text"]
     ffmpeg(*inputs, *maps, *tags, source := tmp_path / "a.mov")
     (done,) = enface.hallucinate_each(source, gallery, tmp_path / f"b.{suffix}", scale=2)
     assert "bin blue" in ffmpeg("-i", done.target, "-f", "srt", "-").decode()
@@ -127,6 +127,10 @@ def test_an_avi_file_stays_in_sync_though_frames_are_reordered(
     ]
     ffmpeg("-i", talk, *maps, "-c:v", *coding, path := tmp_path / f"a.{source}")
     enface.sync(path, avi := tmp_path / "b.avi", offset=0.1)
+    assert ffmpeg("-xerror", "-i", avi, "-an", "-vsync", 0, "-f", "md5", "-") == ffmpeg(
+        "-i", path, "-an", "-vsync", 0, "-f", "md5", "-"
+    )
+    assert [frame.time for frame in Video(avi)][:49] == pytest.approx(np.arange(49) / 25, abs=0.002)
     for track in (1, 2):
         lag = scenes.lag_seconds(on_pictures_clock(avi, track), scenes.sweeps(2.0))
         assert lag == pytest.approx(-0.1, abs=0.003)

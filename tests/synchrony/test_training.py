@@ -12,7 +12,6 @@ import enface
 from enface.core.progress import silent
 from enface.datasets.audiovisual import TrainingClip
 from enface.face.lips.features import VisualFeatures
-from enface.face.voice.predictor import load_predictor
 from enface.synchrony.training import student
 from enface.synchrony.training.teacher import SpeechModel, fit_teacher
 
@@ -41,17 +40,20 @@ def test_the_teacher_finds_lips_that_follow_from_the_sound(teacher):
     assert np.corrcoef(found.ravel(), real.ravel())[0, 1] > 0.9
 
 
-def test_a_lip_predictor_is_trained_from_raw_files_and_used(teacher, talk, tmp_path, monkeypatch):
-    monkeypatch.setattr(student, "BATCH_SIZE", 2)
-    clips, sounds, out = (tmp_path / name for name in ("clips", "sounds", "out"))
-    for folder in (clips, sounds, out):
+def test_a_lip_predictor_learns_from_raw_files(teacher, data, talks, tmp_path, monkeypatch):
+    monkeypatch.setattr(student, "BATCH_SIZE", 4)
+    clips, speech, noise, out = (tmp_path / name for name in ("clips", "speech", "noise", "out"))
+    for folder in (clips, speech, noise, out):
         folder.mkdir()
-    rng = np.random.default_rng(0)
-    for name in "ab":
-        shutil.copy(talk, clips / f"{name}.mp4")
-        wavfile.write(sounds / f"{name}.wav", 8000, rng.integers(-999, 999, 9000, np.int16))
-    options = {"speech": sounds, "noise": sounds, "teacher": teacher, "steps": 2}
+    rng, sentences = np.random.default_rng(0), sorted((data / "grid/s1").glob("*.mp4"))
+    for number, sentence in enumerate(sentences[50::100]):
+        shutil.copy(sentence, clips)
+        wavfile.write(noise / f"{number}.wav", 8000, rng.integers(-999, 999, 9000, np.int16))
+    for voice in sorted((data / "speech/train").iterdir())[:2]:
+        shutil.copy(voice, speech)
+    options = {"speech": speech, "noise": noise, "teacher": teacher, "steps": 80}
     model = enface.train_sync(clips, out / "m.safetensors", **options)
     assert list(out.iterdir()) == [model]
-    assert not np.allclose(load_predictor(model).directions, load_predictor().directions)
-    assert enface.sync(talk, model=model).score != enface.sync(talk).score
+    unheard = enface.sync(talks[0], model=model)
+    assert (unheard.verdict, unheard.offset) == ("match", pytest.approx(0, abs=0.06))
+    assert enface.sync(talks[0], audio=talks[1], model=model).score < unheard.score - 0.1

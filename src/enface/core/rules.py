@@ -5,6 +5,9 @@ from typing import TypeVar
 
 Value = TypeVar("Value")
 
+ALWAYS, NEVER = (-2e9, -1e9), (1e9, 2e9)
+"""Bounds for `ramp` under which any value gives 1, and 0."""
+
 
 def switchable(value: Value, *, off: Value) -> Value:
     """A field of a dataclass of rules. At the value `off`, its rule does nothing."""

@@ -68,7 +68,8 @@ class CorpusClip:
         parts = {
             "segment": Segment(**segment | {"cause": segment["cause"] and Cause(segment["cause"])}),
             "said": Transcript(**said | {"words": tuple(TimedWord(**w) for w in said["words"])}),
-            "tracking": tracking and Tracking(**tracking),
+            "tracking": tracking and Tracking(**tracking | {"angles": tuple(tracking["angles"])}),
+            "files": tuple(stored["files"]),
         }
         return cls(**{**stored, **parts})
 

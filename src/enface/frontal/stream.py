@@ -13,7 +13,6 @@ from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike
 from enface.face.landmarks import indices
 from enface.face.landmarks.appearance import Descriptor
-from enface.face.render.depth import usual_depth
 from enface.face.render.renderer import Renderer, Views
 from enface.face.render.settings import Method, ViewSettings
 from enface.face.render.views import VIEWS, ViewName
@@ -125,7 +124,6 @@ class FrameStream:
                 usual,
                 self._settings,
                 self._names,
-                usual_depth(self._model),
             )
         steadied, _, _ = self._pose_filter.step(
             np.array(head.pose), head.change, head.change_covariance

@@ -61,13 +61,11 @@ def sound_stream(container: InputContainer, track: int | None = None) -> av.Audi
 
 
 def lacks_show_times(container: InputContainer, stream: av.VideoStream) -> bool:
-    """Whether frames are stored out of order in a format that times their decoding only.
+    """Whether the format times only the decoding of frames that may be stored out of order.
 
-    The presentation times that PyAV then gives are FFmpeg's guesses, and wrong for H.264.
+    The presentation times that PyAV then gives are FFmpeg's guesses, and wrong.
     """
-    codec = stream.codec_context
-    is_reordered = codec.name in ("h264", "hevc") and codec.reorder_depth > 0
-    return is_reordered and container.format.name in ("avi", "asf")
+    return stream.codec_context.name in ("h264", "hevc") and container.format.name in ("avi", "asf")
 
 
 def _url(path: Path) -> str:

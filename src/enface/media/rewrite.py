@@ -83,7 +83,8 @@ def check_copy(video: Video, target: Path, sounds: Sequence[Sound]) -> None:
         with open_input(source) as original, av.open(io.BytesIO(), "w", format_name) as trial:
             picture = picture_stream(original)
             assert picture is not None
-            if format_name != "avi" and lacks_show_times(original, picture):
+            is_reordered = picture.codec_context.reorder_depth > 0
+            if format_name != "avi" and is_reordered and lacks_show_times(original, picture):
                 raise InputError(
                     f"{source}: does not say when its frames are shown, which a "
                     f"{target.suffix} file must know; write .avi or .wav"
@@ -264,10 +265,21 @@ def _copied_picture(original: InputContainer, container: OutputContainer) -> Ite
     picture = picture_stream(original)
     assert picture is not None
     copy = container.add_stream_from_template(picture, opaque=True)
+    if container.format.name == "avi" and picture.codec_context.name == "h264":
+        framing = av.BitStreamFilterContext("h264_mp4toannexb", picture, copy)
+    else:
+        framing = av.BitStreamFilterContext("null", picture)
     tag = picture.codec_context.codec_tag if "mp4" in original.format.name else ""
     if tag in ("hvc1", "avc3") and container.format.name in (*_WITH_EDIT_LISTS, "ipod"):
         copy.codec_context.codec_tag = tag  # FFmpeg would choose hev1, which Apple does not play
-    return _picture_packets(original, picture, copy)
+
+    def packets() -> Iterator[Packet]:
+        for stored in _picture_packets(original, picture):
+            for packet in framing.filter(stored):
+                packet.time_base, packet.stream = picture.time_base or Fraction(1), copy
+                yield packet
+
+    return packets()
 
 
 def _from_first_decoded(packets: Iterator[Packet]) -> tuple[Iterator[Packet], float]:
@@ -290,16 +302,14 @@ def without_padding(blocks: Iterable[Floats], sound: Sound) -> Iterator[Floats]:
         left -= block.shape[1]
 
 
-def _picture_packets(
-    original: InputContainer, picture: av.VideoStream, copy: av.VideoStream
-) -> Iterator[Packet]:
+def _picture_packets(original: InputContainer, picture: av.VideoStream) -> Iterator[Packet]:
     """The packets that can be read, each with the rising decoding time that formats demand."""
 
     def readable() -> Iterator[Packet]:
         with suppress(av.FFmpegError):
             yield from (packet for packet in packets_on_one_clock(original, picture) if packet.size)
 
-    packets = readable()
+    packets, is_untimed = readable(), lacks_show_times(original, picture)
     # Matroska gives no decoding time to the first few.
     first = list(itertools.islice(packets, 17))
     period = max(round(1 / (picture.guessed_rate or 25) / (picture.time_base or Fraction(1))), 1)
@@ -309,8 +319,8 @@ def _picture_packets(
         if packet.dts is not None and (last - packet.dts - restart) * packet.time_base > 1:
             restart = last + period - packet.dts  # joined recordings restart their clock
         last = last + period if packet.dts is None else max(packet.dts + restart, last + 1)
-        packet.pts = last if packet.pts is None else max(packet.pts + restart, last)
-        packet.dts, packet.duration, packet.stream = last, packet.duration or period, copy
+        packet.pts = last if packet.pts is None or is_untimed else max(packet.pts + restart, last)
+        packet.dts, packet.duration = last, packet.duration or period
         yield packet
 
 

@@ -16,15 +16,12 @@ from enface.core.arrays import Floats, Ints, Mask
 from enface.enhancement.mask.inference import slide
 from enface.enhancement.mask.lip_check import evidence_by_lag, listen
 from enface.enhancement.mask.network import FRAME_RATE, MaskNetwork
+from enface.enhancement.mask.rules import REMOVAL
 from enface.enhancement.spectrum import Spectrum, power_of
 from enface.face.lips.features import VisualFeatures
 from enface.face.voice.agreement import STEP_FRAMES
 
-# All set on the real clips for choosing. Lags are in frames: those at which the network proposes
-# voices, the reach of the search, and the spread of the offsets that recordings usually have.
-_PROPOSAL_LAGS, _REACH, _USUAL_LAG = (-5, 0, 5), 12, 4.5
-_CHOICE_SECONDS = 2.0
-_SEEN_LIPS_WEIGHT = 0.5
+_REACH_FRAMES = 12
 
 
 @dataclass(frozen=True)
@@ -49,9 +46,9 @@ def choose_voice(
 ) -> Choice:
     """For the network's bins of a spectrum. `is_in_step` spares the search for the lag."""
     power, everywhere = power_of(spectrum), np.ones(len(seen), bool)
-    lags = np.arange(-_REACH, _REACH + 1)
+    lags = np.arange(-_REACH_FRAMES, _REACH_FRAMES + 1)
     voices = []
-    for lag in (0,) if is_in_step else _PROPOSAL_LAGS:
+    for lag in (0,) if is_in_step else REMOVAL.proposal_lags:
         speech, proposal, _ = slide(network, power, *delayed(lips, seen, lag), quick=True)
         own_lips = listen(spectrum * speech * proposal).lips[: len(seen)]
         speech, share, _ = slide(network, power, own_lips, everywhere, quick=True)
@@ -64,13 +61,13 @@ def choose_voice(
     pooled = np.einsum("vt,vtb->tb", chances, [voice.share for voice in voices])
     predicted = np.einsum("vt,vtm->tm", chances, [voice.lips for voice in voices])
     lips, seen = delayed(lips, seen, lag)
-    _, share, _ = slide(network, power, predicted + _SEEN_LIPS_WEIGHT * lips, seen)
+    _, share, _ = slide(network, power, predicted + REMOVAL.seen_lips_weight * lips, seen)
     return Choice((pooled + share) / 2, lag)
 
 
 def weigh_voices(evidence: Floats, lags: Ints, frames: int) -> tuple[int, Floats]:
     """From (voices, steps, lags) evidence: the lag, and each voice's chance in each frame."""
-    width = _CHOICE_SECONDS * FRAME_RATE / STEP_FRAMES
+    width = REMOVAL.choice_seconds * FRAME_RATE / STEP_FRAMES
 
     def summed_around(values: Floats) -> Floats:
         return (
@@ -80,7 +77,7 @@ def weigh_voices(evidence: Floats, lags: Ints, frames: int) -> tuple[int, Floats
     nearby = summed_around(evidence)
     counted = summed_around(np.ones((1, evidence.shape[1], 1)))[0]
     totals = (logsumexp(nearby, axis=0) / counted).sum(axis=0)
-    best = int(np.argmax(totals - 0.5 * (lags / _USUAL_LAG) ** 2))
+    best = int(np.argmax(totals - 0.5 * (lags / REMOVAL.usual_lag_frames) ** 2))
     chances = softmax(nearby[..., best], axis=0).repeat(STEP_FRAMES, axis=1)[:, :frames]
     return int(lags[best]), chances.astype(np.float32)
 

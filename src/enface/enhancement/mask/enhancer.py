@@ -8,13 +8,11 @@ from enface.enhancement.mask.gating import own_turns, suspects_rival, visual_gat
 from enface.enhancement.mask.inference import slide
 from enface.enhancement.mask.lip_check import in_step, listen, removal_allowed, two_voices
 from enface.enhancement.mask.network import BINS, STFT, MaskNetwork
+from enface.enhancement.mask.rules import REMOVAL
 from enface.enhancement.spectrum import Spectrum, first_bins, power_of
 from enface.face.lips.features import VisualFeatures, follow_lips
 from enface.face.lips.measures import LIP_MEASURES
 from enface.face.tracking.motion import Motion
-
-# Against the answer to the seen lips alone; set on the real clips for choosing.
-_CHOSEN_WEIGHT = 2 / 3
 
 
 class MaskEnhancer:
@@ -48,7 +46,7 @@ class MaskEnhancer:
                 lips, seen = delayed(lips, seen, choice.lag)
                 voices, share, verdicts = slide(self._network, power, lips, seen)
             # A listener has no voice to choose.
-            weight = _CHOSEN_WEIGHT * own_turns(verdicts[:, 0])[:, None]
+            weight = REMOVAL.chosen_weight * own_turns(verdicts[:, 0])[:, None]
             share = weight * choice.share + (1 - weight) * share
             allowed = allowed * removal_allowed(heard, low * voices, share, lips, seen)
         talking, mismatch, _ = verdicts.T

@@ -12,6 +12,7 @@ from scipy.special import logsumexp
 from enface.core.arrays import Floats, Ints, Mask, ramp
 from enface.enhancement.mask.inference import slide
 from enface.enhancement.mask.network import FRAME_RATE, STFT, MaskNetwork
+from enface.enhancement.mask.rules import REMOVAL
 from enface.enhancement.spectrum import Spectrum, first_bins
 from enface.face.lips.features import VisualFeatures
 from enface.face.voice.agreement import (
@@ -27,17 +28,6 @@ from enface.face.voice.predictor import Prediction, load_predictor
 from enface.face.voice.rules import MATCH
 from enface.face.voice.timeline import Timeline
 
-# Set on the real clips for choosing: the width of the check's Gaussian window, and the lead in
-# evidence a step of the kept part over the removed one, from which removal starts and is complete.
-_WINDOW_SECONDS = 1.0
-_LEAD = (-0.1, 0.1)
-# The same for its lead over the whole, and for the chance of two voices at once through a second.
-_GAIN, _OVERLAP = (0.01, 0.06), (0.1, 0.25)
-# The same for the part of the speech that its own predicted lips leave unexplained.
-_UNEXPLAINED_DB = (-25.0, -19.0)
-# In nats. With less, the offset found in a mixture may be some frames off.
-_SURE_EVIDENCE = 8.0
-
 
 def in_step(heard: Prediction, lips: Floats, seen: Mask) -> tuple[Floats, Mask, bool]:
     """Each frame's lips, moved by the sound's offset if one is found, and whether that is sure."""
@@ -49,7 +39,9 @@ def in_step(heard: Prediction, lips: Floats, seen: Mask) -> tuple[Floats, Mask, 
     posterior = curve + lag_prior(lags, MATCH.in_sync_share)
     if (odds := logsumexp(posterior)) < MATCH.match_evidence:
         return lips, seen, False
-    return *visual.at(seconds - peak_seconds(posterior, lags)), bool(odds >= _SURE_EVIDENCE)
+    return *visual.at(seconds - peak_seconds(posterior, lags)), bool(
+        odds >= REMOVAL.sure_offset_evidence
+    )
 
 
 def two_voices(network: MaskNetwork, power: Floats, heard: Prediction) -> Floats:
@@ -62,10 +54,10 @@ def two_voices(network: MaskNetwork, power: Floats, heard: Prediction) -> Floats
     voices, share, _ = slide(network, power, heard.lips[:frames], np.ones(frames, bool), quick=True)
     speech = power * voices**2
     unexplained, whole = (
-        gaussian_filter1d(part.sum(axis=1), _WINDOW_SECONDS * FRAME_RATE) + 1e-20
+        gaussian_filter1d(part.sum(axis=1), REMOVAL.window_seconds * FRAME_RATE) + 1e-20
         for part in (speech * (1 - share) ** 2, speech)
     )
-    return ramp(10 * np.log10(unexplained / whole), *_UNEXPLAINED_DB)
+    return ramp(10 * np.log10(unexplained / whole), *REMOVAL.unexplained_db)
 
 
 def removal_allowed(
@@ -80,12 +72,14 @@ def removal_allowed(
     def agreeing(part: Spectrum) -> Floats:
         steps = evidence_by_lag(listen(part), lips, seen, np.array([0]))[:, 0]
         frames = steps.repeat(STEP_FRAMES)[: len(seen)]
-        return gaussian_filter1d(frames, _WINDOW_SECONDS * FRAME_RATE)
+        return gaussian_filter1d(frames, REMOVAL.window_seconds * FRAME_RATE)
 
     kept, rest, whole = (agreeing(speech * part) for part in (share, 1 - share, 1))
     overlap = uniform_filter1d(heard.overlap[: len(seen)], FRAME_RATE + 1)
-    at_once = ramp(maximum_filter1d(overlap, 2 * FRAME_RATE + 1), *_OVERLAP)
-    return ramp(kept - rest, *_LEAD) * np.maximum(at_once, ramp(kept - whole, *_GAIN))
+    at_once = ramp(maximum_filter1d(overlap, 2 * FRAME_RATE + 1), *REMOVAL.overlap_chance)
+    return ramp(kept - rest, *REMOVAL.lead_over_removed) * np.maximum(
+        at_once, ramp(kept - whole, *REMOVAL.lead_over_whole)
+    )
 
 
 def evidence_by_lag(heard: Prediction, lips: Floats, seen: Mask, lags: Ints) -> Floats:

@@ -36,7 +36,7 @@ _FRAMES = np.arange(WINDOW_FRAMES)
 _FILMED_SHARE = 0.22
 _CODED_SHARE, _BAND_LIMITED_SHARE, _LIKE_VOICE_SHARE, _BABBLE_SHARE = 0.2, 0.15, 0.25, 0.15
 # Predicted lips get this many times the residuals of real ones. Most then agree with the sound as
-# well as those of the real clips for choosing do, and the best as well as those of the last pass.
+# well as those of the validation clips do, and the best as well as those of the last pass.
 _RESIDUAL_SIZES = (0.3, 2.0)
 _HERTZ = 25.0 * np.arange(BINS)
 _STEPS_A_STOCK = 24

@@ -8,13 +8,11 @@ import cv2
 import numpy as np
 
 from enface.face.landmarks.mesh import FaceMesh
+from enface.face.landmarks.rules import COVERS
 
 _UPPER, _LOWER = np.array([39, 37, 0, 267, 269]), np.array([181, 84, 17, 314, 405])
 _BROW = np.array([9, 151, 108, 337, 168, 6, 8])
 _DOWN_THE_MOUTH = np.linspace(-0.4, 1.4, 19, dtype=np.float32)[:, None, None]
-# Set on the real clips for choosing, GRID, ORL and Pointing'04, under painted masks. A mask has
-# one redness all the way down, and either one brightness or less redness than the brow.
-_ONE_REDNESS, _ONE_BRIGHTNESS, _PALER = 0.06, 0.23, -0.06
 
 
 def looks_masked(face: FaceMesh) -> bool:
@@ -23,6 +21,6 @@ def looks_masked(face: FaceMesh) -> bool:
     brow = cv2.remap(face.view, face.view_points[None, _BROW], None, cv2.INTER_LINEAR)
     red, green, blue = np.vstack([brow.mean(axis=1), lines.mean(axis=1)]).T
     redness, brightness = (red - green) / (red + green + 20), (red + green + blue)[1:]
-    is_flat = np.ptp(brightness) < _ONE_BRIGHTNESS * (brightness.mean() + 30)
-    is_pale = redness[1:].max() - redness[0] < _PALER
-    return bool(np.ptp(redness[1:]) < _ONE_REDNESS and (is_flat or is_pale))
+    is_flat = np.ptp(brightness) < COVERS.mask_brightness_range * (brightness.mean() + 30)
+    is_pale = redness[0] - redness[1:].max() > COVERS.mask_paleness
+    return bool(np.ptp(redness[1:]) < COVERS.mask_redness_range and (is_flat or is_pale))

@@ -1,23 +1,14 @@
-"""Filling what the camera did not see of a turned face: from the near side, or from another frame.
-
-The constants were set on ICT renders of six GRID speakers, and on series 2 of Pointing'04.
-"""
+"""Filling the unseen side of a turned face: from the near side, or from another frame."""
 
 import cv2
 import numpy as np
 
 from enface.core.arrays import Floats, Image, ramp
 from enface.face.landmarks.indices import LEFT_EYE, LIPS, OUTLINE, RIGHT_EYE
+from enface.face.render.rules import VIEW
 from enface.face.render.visibility import CELL_MM, Visibility
 
-# Millimetres inside the mesh's far silhouette: surely face, and surely not to be trusted.
-_RIM = (6.0, 1.0)
-# The network often draws the far cheek too wide. This far in, colour decides what is background.
-_UNSURE_BAND = (20.0, 14.0)
-# How much nearer to the background's colour than to the mirrored skin's counts as background.
-_BACKGROUND_ODDS = (0.45, 0.65)
 _COLOUR_NOISE = 10.0
-_LIGHT_MM, _SHADING_MM = 14.0, 7.0
 _LIGHT_PRIOR = 0.01
 # A donor's patch counts from this difference to the mirror's colour, and fully from that one.
 _ALIKE, _PATCH_MM = (0.3, 0.2), 5.0
@@ -37,8 +28,10 @@ def fill_from_mirror(
     """
     own = cv2.resize(cv2.blur(pixels, (2, 2)), seen.hidden.shape).astype(np.float32)
     brightness = cv2.transform(own, _SUM) + _DARKEST
-    unseen = np.maximum(seen.hidden, ramp(seen.clearance - 2 * pixel_mm, *_RIM) * seen.far_side)
-    unsure = ramp(seen.clearance, *_UNSURE_BAND) * seen.far_side
+    unseen = np.maximum(
+        seen.hidden, ramp(seen.clearance - 2 * pixel_mm, *VIEW.rim_mm) * seen.far_side
+    )
+    unsure = ramp(seen.clearance, *VIEW.unsure_band_mm) * seen.far_side
 
     mirrored = own[:, ::-1] * _gain(brightness, np.maximum(unseen, unsure))[..., None]
     from_skin, from_background = (
@@ -46,7 +39,7 @@ def fill_from_mirror(
         for other in (mirrored, background.astype(np.float32))
     )
     odds = from_skin / (from_skin + from_background + _COLOUR_NOISE)
-    outside = cv2.blur(ramp(odds, *_BACKGROUND_ODDS) * unsure, (1, 3))
+    outside = cv2.blur(ramp(odds, *VIEW.background_odds) * unsure, (1, 3))
     # Once a row has left the face it stays out, and the mixed cells at the edge go with it.
     outwards = slice(None, None, 1 if seen.far_side[-1] else -1)
     outside = np.maximum.accumulate(outside[:, outwards], axis=1)[:, outwards]
@@ -74,7 +67,9 @@ def fill_from_donor(
     )
     skin = _still_skin((landmarks + 0.5) * cells / len(pixels) - 0.5, cells)
     own_light, other_light = (
-        cv2.GaussianBlur((cv2.transform(view, _SUM) + _DARKEST) * skin, (0, 0), _LIGHT_MM / CELL_MM)
+        cv2.GaussianBlur(
+            (cv2.transform(view, _SUM) + _DARKEST) * skin, (0, 0), VIEW.light_mm / CELL_MM
+        )
         for view in (own, other)
     )
     gain = np.clip((own_light + 1) / (other_light + 1), 0.5, 2)
@@ -104,7 +99,7 @@ def even_light(pixels: Image, zoom: float, share: float) -> Image:
     """
     cells = round(len(pixels) / zoom / CELL_MM)
     small = cv2.resize(cv2.blur(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (2, 2)), (cells, cells))
-    light = cv2.GaussianBlur(small + np.float32(8), (0, 0), _SHADING_MM / CELL_MM)
+    light = cv2.GaussianBlur(small + np.float32(8), (0, 0), VIEW.shading_mm / CELL_MM)
     return _scaled(pixels, (light[:, ::-1] / light) ** (share / 2))
 
 
@@ -116,6 +111,6 @@ def _scaled(pixels: Image, coarse_gain: Floats) -> Image:
 def _gain(brightness: Floats, unseen: Floats) -> Floats:
     """How much brighter each cell's surroundings are than their mirror image, as far as seen."""
     both_seen = ((1 - unseen) * (1 - unseen[:, ::-1])) ** 2
-    light = cv2.GaussianBlur(brightness * both_seen, (0, 0), _LIGHT_MM / CELL_MM)
+    light = cv2.GaussianBlur(brightness * both_seen, (0, 0), VIEW.light_mm / CELL_MM)
     light += _LIGHT_PRIOR * cv2.mean(brightness)[0]
     return np.clip(light / light[:, ::-1], 0.5, 2)

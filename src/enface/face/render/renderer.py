@@ -39,10 +39,7 @@ class Views:
 
 
 class Renderer:
-    """Renders the named views. They are fixed on `usual_shape`, the person's mean landmarks.
-
-    `depth` has millimetres to add to each landmark's depth.
-    """
+    """Renders the named views. They are fixed on `usual_shape`, the person's mean landmarks."""
 
     def __init__(
         self,
@@ -51,9 +48,8 @@ class Renderer:
         usual_shape: Floats,
         settings: ViewSettings,
         names: Sequence[str],
-        depth: Floats,
     ) -> None:
-        self.surface = Surface(model, identity, depth)
+        self.surface = Surface(model, identity)
         self._flat_fit = _FLAT_FITS.get(settings.warp)
         self._reference = usual_shape[CROP_POINTS]
         self._views = {name: View.on(usual_shape, name) for name in names}
@@ -69,7 +65,8 @@ class Renderer:
     ) -> Views:
         """Render one frame. `mouth_centre`, in the head's millimetres, moves the mouth view.
 
-        `donor` is another frame, which saw the side that is turned away in this one.
+        `donor` is another frame, which saw the side that is turned away in this one. Only the
+        face view uses it: around the mouth, the mirror is nearer to the truth.
         """
         if face is None:
             return Views.blank(list(self._views))
@@ -82,7 +79,7 @@ class Renderer:
         vertices = self.surface.vertices(face.landmarks, face.expression)
         for name, view in views.items():
             result.pixels[name], filled = warp_3d(
-                picture, view, self.surface, vertices, face.pose, donor
+                picture, view, self.surface, vertices, face.pose, donor if name == "face" else None
             )
             if name == "face":
                 outline = view.project(face.landmarks[OUTLINE])[:, :2]

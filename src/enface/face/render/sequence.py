@@ -10,7 +10,6 @@ import numpy as np
 from enface.core.arrays import Floats, Ints
 from enface.core.threads import map_ahead
 from enface.face.landmarks.indices import IBUG68
-from enface.face.render.depth import refined_depth, usual_depth
 from enface.face.render.donors import Donors
 from enface.face.render.renderer import Renderer, Views
 from enface.face.render.settings import ViewSettings
@@ -29,9 +28,8 @@ def render_views(
 ) -> Iterator[tuple[Frame, Views]]:
     """Each of a clip's `frames`, whose numbers are `shown`, with the named views of one person."""
     is_3d = settings.warp == "3d"
-    depth = refined_depth(motion) if is_3d else usual_depth(motion.model)
-    renderer = Renderer(motion.model, motion.identity, motion.usual_shape, settings, names, depth)
-    donors = Donors(motion, renderer.surface) if is_3d else None
+    renderer = Renderer(motion.model, motion.identity, motion.usual_shape, settings, names)
+    donors = Donors(motion, renderer.surface) if is_3d and "face" in names else None
     centres: Iterable[Floats | None] = repeat(None)
     if settings.centring and "mouth" in names and motion.poses.found[shown].any():
         centres = smoothed_centres(motion.mouth_centres[shown], settings.centring)

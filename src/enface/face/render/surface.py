@@ -4,6 +4,7 @@ import numpy as np
 
 from enface.core.arrays import Floats
 from enface.face.landmarks.indices import CHIN, MESH_POINTS, MOUTH, OUTLINE
+from enface.face.render.rules import VIEW
 from enface.face.shape.model import FaceModel
 from enface.face.shape.surface import subdivide
 
@@ -12,15 +13,17 @@ from enface.face.shape.surface import subdivide
 _RINGS = np.array([[8.0, 0.55], [25.0, 1.0], [300.0, 1.0]])
 _LEAST_DROP_MM = 9.0
 _NECK_MM = 40.0  # behind the chin
+# The ridge of `ViewRules`: its widths across and down, and its height over the lips.
+_RIDGE_WIDTHS_MM, _RIDGE_HEIGHT_MM, _CHEEKS_MM = (11.0, 25.0), 8.0, -1.0
+_INNER_LIPS = [13, 14]
 
 
 class Surface:
     """Makes the mesh of each frame. `face_triangles` leaves out the rings that `triangles` has."""
 
-    def __init__(self, model: FaceModel, identity: Floats, depth: Floats | float = 0.0) -> None:
-        """`depth` has millimetres to add to each landmark's."""
+    def __init__(self, model: FaceModel, identity: Floats) -> None:
         self._shift = np.zeros((MESH_POINTS, 3))
-        self._shift[:, 2] = depth
+        self._shift[:, 2] = _depth_correction(model)
         self._fine = subdivide(model.triangles) if model.relief.size else None
         self.face_triangles = model.triangles if self._fine is None else self._fine.triangles
         if self._fine is not None:
@@ -54,3 +57,12 @@ class Surface:
             landmarks = self._fine.apply(landmarks)
             landmarks[:, 2] += self._relief + expression @ self._moving_relief
         return np.concatenate([landmarks, rings])
+
+
+def _depth_correction(model: FaceModel) -> Floats:
+    """Millimetres to add to each landmark's depth. A dense model knows its own."""
+    if model.relief.size:
+        return np.zeros(len(model.mean))
+    top = np.array([0, model.mean[_INNER_LIPS, 1].mean() - _RIDGE_HEIGHT_MM])
+    distances = np.square((model.mean[:, :2] - top) / _RIDGE_WIDTHS_MM).sum(axis=1)
+    return _CHEEKS_MM + VIEW.ridge_mm * np.exp(-distances / 2)

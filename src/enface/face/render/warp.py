@@ -10,17 +10,12 @@ from enface.face.geometry.sampling import sample_affine, sample_map
 from enface.face.landmarks.indices import MESH_POINTS
 from enface.face.render.donors import Donor
 from enface.face.render.fill import even_light, fill_from_donor, fill_from_mirror
+from enface.face.render.rules import VIEW
 from enface.face.render.surface import Surface
 from enface.face.render.views import View
 from enface.face.render.visibility import visibility
 
-# Sines of the yaw. A nearly frontal face is left as the camera saw it.
-_FILL_FADES_IN = (0.09, 0.15)
-# At smaller turns only a rim is hidden, which is not worth a second warp.
-_DONOR_FADES_IN = (0.2, 0.3)
-# At small turns, most of the difference between the sides is the room's own light.
-_LIGHT_FADES_IN = (0.14, 0.75)
-# How far past the silhouette the background's colour is read. All set with the constants of `fill`.
+# How far past the silhouette the background's colour is read.
 _OVERSHOOT, _PAST_OUTLINE_MM = 1.2, 4
 _BLANK, _SUBPIXEL_BITS = 128, 4
 
@@ -43,7 +38,7 @@ def warp_3d(
     _, positions = rasterize(in_view, surface.triangles, shape, pose.apply(vertices)[:, :2])
     pixels = sample_map(picture, positions, step=pose.scale / view.zoom)
     sideways = float(pose.rotation[2, 0])
-    strength = float(ramp(abs(sideways), *_FILL_FADES_IN))
+    strength = float(ramp(abs(sideways), *VIEW.mirror_yaws))
     if strength == 0:
         return pixels, None
     seen = visibility(view, surface, vertices, pose.rotation)
@@ -51,12 +46,12 @@ def warp_3d(
     beyond = seen.seen_at + (_OVERSHOOT * seen.clearance + _PAST_OUTLINE_MM)[..., None] * outwards
     background = sample_map(picture, pose.scale * beyond + pose.translation[:2], step=pose.scale)
     pixels, filled = fill_from_mirror(pixels, seen, background, strength, 1 / pose.scale)
-    if donor is not None and (lending := float(ramp(abs(sideways), *_DONOR_FADES_IN))):
+    if donor is not None and (lending := float(ramp(abs(sideways), *VIEW.donor_yaws))):
         _, positions = rasterize(in_view, surface.triangles, shape, donor.positions)
         lent = sample_map(donor.pixels, positions, step=donor.scale / view.zoom)
         landmarks = in_view[:MESH_POINTS, :2]
         pixels = fill_from_donor(pixels, lending * filled, lent, landmarks, view.zoom)
-    return even_light(pixels, view.zoom, float(ramp(abs(sideways), *_LIGHT_FADES_IN))), filled
+    return even_light(pixels, view.zoom, float(ramp(abs(sideways), *VIEW.even_light_yaws))), filled
 
 
 def blank_surroundings(pixels: Image, outline: Floats) -> Image:

@@ -4,6 +4,7 @@ import numpy as np
 
 from enface.core.arrays import Floats, ramp
 from enface.face.landmarks import indices
+from enface.face.landmarks.rules import COVERS
 from enface.face.shape.model import EYE_DISTANCE_MM
 from enface.face.shape.pose_state import PoseState
 
@@ -12,7 +13,6 @@ _TURN_DEGREES = (60.0, 40.0)
 _EYE_DISTANCE_PIXELS = (8.0, 28.0)
 _MISFIT_MM = (4.5, 2.5)
 _PRESENCE = (0.5, 0.95)
-_MOUTH_LIKENESS = (0.45, 0.65)  # set on GRID and ORL, under painted covers
 
 
 def confidence(
@@ -35,6 +35,6 @@ def confidence(
         * ramp(poses.scale * EYE_DISTANCE_MM, *_EYE_DISTANCE_PIXELS)
         * ramp(misfit, *_MISFIT_MM)
         * ramp(presence, *_PRESENCE)
-        * ramp(mouth_likeness, *_MOUTH_LIKENESS)
+        * ramp(mouth_likeness, *COVERS.trusted_likeness)
         * in_picture**2
     )

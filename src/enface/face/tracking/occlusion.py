@@ -9,13 +9,8 @@ import numpy as np
 from enface.core.arrays import Floats, Mask
 from enface.face.landmarks import indices
 from enface.face.landmarks.appearance import unit
+from enface.face.landmarks.rules import COVERS
 from enface.face.shape.model import EYE_DISTANCE_MM
-
-_ALIKE = 0.65  # set on GRID and ORL, under painted covers
-# Invented lips move by about this much, and those that move by the second are real.
-_STILL_MM, _MOVING_MM = 0.5, 1.5
-# Pressed or rounded lips look unusual too, but for less time than any cover stays.
-_SPEECH_SOUND_SECONDS = 0.28
 
 
 def usual_mouth(mouths: Floats, masked: Mask, points: Floats) -> Floats:
@@ -26,18 +21,17 @@ def usual_mouth(mouths: Floats, masked: Mask, points: Floats) -> Floats:
     """
     gaps = np.linalg.norm(points[:, 14] - points[:, 13], axis=1)
     opening = gaps / indices.eye_distance(points) * EYE_DISTANCE_MM
-    groups = (mouths @ mouths.T > _ALIKE) | np.eye(len(mouths), dtype=bool)
+    groups = (mouths @ mouths.T > COVERS.alike_mouths) | np.eye(len(mouths), dtype=bool)
     sizes = groups.sum(axis=1)
     movement = np.std(np.broadcast_to(opening, groups.shape), axis=1, where=groups)
-    is_bare = ((groups & masked).sum(axis=1) < sizes / 2) | (movement > _MOVING_MM)
-    # A few odd frames of a mask can pass for a mouth.
-    if is_bare.mean() < 0.15:
+    is_bare = (groups & masked).sum(axis=1) < sizes / 2
+    if is_bare.mean() <= COVERS.least_bare_share:
         return np.zeros_like(mouths[0])
-    return unit(groups[(is_bare * sizes * (movement + _STILL_MM)).argmax()] @ mouths)
+    return unit(groups[(is_bare * sizes * (movement + COVERS.still_lips_mm)).argmax()] @ mouths)
 
 
 def without_speech_sounds(likeness: Floats, times: Floats) -> Floats:
     """Frames' likeness to the usual mouth, with the dips filled that are as brief as a sound."""
     period = float(np.median(np.diff(times))) if len(times) > 1 else np.inf
-    window = np.ones((1, round(_SPEECH_SOUND_SECONDS / period) | 1), np.uint8)
+    window = np.ones((1, round(COVERS.speech_sound_seconds / period) | 1), np.uint8)
     return cv2.morphologyEx(likeness[None], cv2.MORPH_CLOSE, window)[0]

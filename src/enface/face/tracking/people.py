@@ -8,29 +8,12 @@ import numpy as np
 
 from enface.core.arrays import Floats, Image
 from enface.face.landmarks.appearance import UPPER_FACE, unit
+from enface.face.tracking.rules import PEOPLE
 from enface.face.tracking.shots import Shots
 from enface.face.tracking.tracklet import COLOUR_MEMORY, Snapshot, Tracklet
 
-# Likeness that makes two tracklets one person: on the whole, or across a short break in one place.
-# Set on GRID, on Pointing'04 and on the real clips for choosing, as are those below.
-_SAME_PERSON, _RESUMED = 0.62, 0.6
-_SHORT_BREAK_SECONDS, _NEAR_SIDES = 1.0, 0.5
-# The upper face alone says less, so it must be more alike: just above the most alike two people of
-# GRID, ORL and Pointing'04.
-_SAME_UPPER_FACE = 0.75
-# Colours that are more alike than usual add to the likeness, and others take from it.
-_USUAL_COLOURS, _COLOUR_WEIGHT = 0.6, 0.1
-# Within a scene, a face has stayed in place if it is back within so many seconds, sides and times
-# its size, with colours so alike at the break and in the seconds around it.
-_LONGEST_LOSS_SECONDS, _IN_PLACE_SIDES, _IN_PLACE_ZOOM = 10.0, 0.3, 1.35
-_COLOURS_AT_BREAK, _COLOURS_AROUND = 0.88, 0.78
-# After a longer loss someone else may have come. So many frontal frames of each would show that.
-_BRIEF_LOSS_SECONDS, _TELLING_FRAMES, _ANOTHER_FACE = 0.5, 8, 0.45
 # People who first appear this close in time are numbered from the left.
 _TOGETHER_SECONDS = 0.5
-# Someone seen for less than this, beside others who stay, is a false alarm or a blur.
-_GLIMPSE_SECONDS = 0.3
-_MOSTLY = 0.7
 
 
 class Person:
@@ -40,14 +23,13 @@ class Person:
         self.tracklets = [first]
         # Sums over all tracklets but the last, which may still grow in a stream.
         self._looks, self._colours = first.look_sum * 0, first.colour_sum * 0
-        self._late_colours, self._frontal_frames = first.colour_sum * 0, 0.0
+        self._late_colours = first.colour_sum * 0
 
     def add(self, tracklet: Tracklet) -> None:
         """Take a later tracklet as this person's."""
         last = self.tracklets[-1]
         self._looks += last.look_sum
         self._colours += last.colour_sum
-        self._frontal_frames += last.frontal_frames
         self._late_colours = self._recent_colours()
         self.tracklets.append(tracklet)
 
@@ -56,29 +38,20 @@ class Person:
         last, first = self.tracklets[-1].last, later.tracklets[0].first
         if last.index >= first.index:
             return -1.0
-        margin = float(_margins(self.look[None], self.colours[None], later)[0])
-        is_near = _sides_apart(last, first) < _NEAR_SIDES
-        is_soon = first.time - last.time < _SHORT_BREAK_SECONDS
-        if is_near and is_soon and not later.tracklets[0].took_over:
-            margin = max(margin, last.look.likeness(first.look) - _RESUMED)
-        return margin
+        return float(_margins(self.look[None], self.colours[None], later)[0])
 
     def stays_as(self, tracklet: Tracklet, shots: Shots) -> bool:
         """Whether a tracklet carries on in this person's place, however the face has changed."""
-        before = self.tracklets[-1]
-        last, first = before.last, tracklet.first
-        is_in_place = (
-            0 < first.time - last.time < _LONGEST_LOSS_SECONDS
-            and _sides_apart(last, first) < _IN_PLACE_SIDES
-            and 1 / _IN_PLACE_ZOOM < first.size / last.size < _IN_PLACE_ZOOM
+        last, first = self.tracklets[-1].last, tracklet.first
+        at_break, around = PEOPLE.in_place_colours
+        return bool(
+            0 < first.time - last.time < PEOPLE.in_place_seconds
+            and _sides_apart(last, first) < PEOPLE.in_place_sides
+            and 1 / PEOPLE.in_place_zoom < first.size / last.size < PEOPLE.in_place_zoom
             and shots.is_one_scene(last.time, first.time)
-            and last.look.colours @ first.look.colours > _COLOURS_AT_BREAK
-            and unit(self._recent_colours()) @ unit(tracklet.early_colours) > _COLOURS_AROUND
+            and last.look.colours @ first.look.colours > at_break
+            and unit(self._recent_colours()) @ unit(tracklet.early_colours) > around
         )
-        if not is_in_place or first.time - last.time < _BRIEF_LOSS_SECONDS:
-            return bool(is_in_place)
-        seen = min(self._frontal_frames + before.frontal_frames, tracklet.frontal_frames)
-        return seen < _TELLING_FRAMES or bool(self.look @ unit(tracklet.look_sum) > _ANOTHER_FACE)
 
     @property
     def look(self) -> Floats:
@@ -119,7 +92,7 @@ class Person:
         return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB))
 
     def spans(
-        self, frame_seconds: float, *, bridged: float = _GLIMPSE_SECONDS
+        self, frame_seconds: float, *, bridged: float = PEOPLE.glimpse_seconds
     ) -> list[tuple[float, float]]:
         """The start and end of each time in view. Losses shorter than `bridged` do not count."""
         spans: list[tuple[float, float]] = []
@@ -138,7 +111,7 @@ def join_tracklets(tracklets: Iterable[Tracklet], shots: Shots | None = None) ->
         [run for run in _by_place(in_order, shots or Shots()) if not _is_made_up(run)]
     )
     longest = max((person.seconds for person in people), default=0)
-    people = [p for p in people if p.seconds >= min(_GLIMPSE_SECONDS, longest / 4)]
+    people = [p for p in people if p.seconds >= min(PEOPLE.glimpse_seconds, longest / 4)]
 
     order, entry = {}, -math.inf
     for person in people:
@@ -153,7 +126,7 @@ def _by_place(tracklets: list[Tracklet], shots: Shots) -> list[Person]:
     recent: list[Person] = []
     for tracklet in tracklets:
         first = tracklet.first
-        recent = [run for run in recent if first.time - run.span[1] < _LONGEST_LOSS_SECONDS]
+        recent = [run for run in recent if first.time - run.span[1] < PEOPLE.in_place_seconds]
         if stayed := [run for run in recent if run.stays_as(tracklet, shots)]:
             max(stayed, key=lambda run: run.span[1]).add(tracklet)
         else:
@@ -165,7 +138,9 @@ def _by_place(tracklets: list[Tracklet], shots: Shots) -> list[Person]:
 def _is_made_up(run: Person) -> bool:
     """The network reads a whole face into a close-up of a mouth, with the nostrils for eyes."""
     frames = sum(tracklet.frames for tracklet in run.tracklets)
-    return sum(tracklet.doubtful_frames for tracklet in run.tracklets) > _MOSTLY * frames
+    return (
+        sum(tracklet.doubtful_frames for tracklet in run.tracklets) > PEOPLE.made_up_share * frames
+    )
 
 
 def _by_look(runs: list[Person]) -> list[Person]:
@@ -206,9 +181,9 @@ def _interleaved(one: Person, other: Person) -> Person | None:
 def _margins(looks: Floats, colours: Floats, person: Person) -> Floats:
     """By how much a person is more like each of some others than it takes to be them."""
     look, upper = person.look, looks[:, UPPER_FACE]
-    whole = looks @ look + _COLOUR_WEIGHT * (colours @ person.colours - _USUAL_COLOURS)
+    whole = looks @ look + PEOPLE.colour_weight * (colours @ person.colours - PEOPLE.usual_colours)
     above_mouth = upper @ unit(look[UPPER_FACE]) / (np.linalg.norm(upper, axis=1) + 1e-9)
-    return np.maximum(whole - _SAME_PERSON, above_mouth - _SAME_UPPER_FACE)
+    return np.maximum(whole - PEOPLE.same_person, above_mouth - PEOPLE.same_upper_face)
 
 
 def _sides_apart(last: Snapshot, first: Snapshot) -> float:

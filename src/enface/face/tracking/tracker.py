@@ -108,10 +108,9 @@ class FaceTracker:
                 continue
             work.taken.append(face.next_crop)
             if snapshot.look is not tracklet.last.look:
-                if not is_smooth and tracklet.last.look.likeness(snapshot.look) < CONTINUOUS:
+                is_cut = not is_smooth and tracklet.last.look.likeness(snapshot.look) < CONTINUOUS
+                if is_cut or tracklet.is_taken_over(snapshot):
                     tracklet, flow = Tracklet(snapshot), NO_FLOW
-                elif tracklet.is_taken_over(snapshot):
-                    tracklet, flow = Tracklet(snapshot, took_over=True), NO_FLOW
             observations.append(tracklet.extend(snapshot, face, flow, frame.picture))
         before, self._active = self._active, [observation.tracklet for observation in observations]
         ended = [tracklet for tracklet in before if tracklet not in self._active]

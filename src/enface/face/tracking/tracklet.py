@@ -74,16 +74,13 @@ class Snapshot:
 class Tracklet:
     """A summary of the run, small enough to keep for every tracklet of a long film."""
 
-    def __init__(self, first: Snapshot, *, took_over: bool = False) -> None:
+    def __init__(self, first: Snapshot) -> None:
         self.first = self.last = first
-        self.took_over = took_over
-        """Whether it began where another tracklet's face had slowly changed, as in a dissolve."""
         self.frames, self.x_sum, self.area = 0, 0.0, 0.0
         self.look_sum = np.zeros_like(first.look.texture)
         self.colour_sum = np.zeros_like(first.look.colours)
         self.early_colours, self.late_colours = self.colour_sum.copy(), self.colour_sum.copy()
         """Sums over the first and the last two seconds or so."""
-        self.frontal_frames = 0.0
         self.doubtful_frames = 0
         """Those in which it fills the picture, yet shows no eyes, as a mouth alone does."""
         self.portrait = b""
@@ -105,7 +102,6 @@ class Tracklet:
         is_usable = abs(snapshot.facing[2]) > _USABLE_TURN
         self.area += snapshot.size**2 * (1 if is_usable else _UNUSABLE_WEIGHT)
         weight = float(snapshot.facing[2] ** _FRONTAL_POWER)
-        self.frontal_frames += weight
         self.doubtful_frames += _may_be_a_mouth_alone(snapshot, face, picture)
         self.look_sum += weight * snapshot.look.texture
         self.late_colours = COLOUR_MEMORY * self.late_colours + snapshot.look.colours

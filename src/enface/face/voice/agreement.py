@@ -25,7 +25,7 @@ _LOCAL_FRAMES, _USUAL_FRAMES = 10, 150
 OFF_SCREEN_CHANCE = 0.1
 """That no one in view speaks, before the lips are looked at."""
 _TURN_END_CHANCE = 0.01  # in a step
-_SILENCE_POWER = 0.002
+_LEAST_POWER = 0.002  # silence and still lips are not scaled up to unit power
 _LONGEST_GAP_SECONDS = 1.0
 
 
@@ -49,7 +49,7 @@ def heard_signal(prediction: Prediction, directions: Floats) -> Floats:
     speech = gaussian_filter1d(maximum_filter1d(prediction.speech, around), 2)
     quick = _quick(prediction.lips @ _telling(directions), np.ones(len(speech)))
     scales = speech[:, None] * np.array(MATCH.correlations, np.float32)
-    return _at_unit_power(quick, speech, _SILENCE_POWER) * scales
+    return _at_unit_power(quick, speech) * scales
 
 
 def lip_signals(face: int, visual: VisualFeatures, directions: Floats) -> Iterator[LipSignal]:
@@ -61,7 +61,7 @@ def lip_signals(face: int, visual: VisualFeatures, directions: Floats) -> Iterat
         measures, seen = visual.at(frames / FRAME_RATE)
         weights = seen.astype(np.float32)
         quick = _quick(measures @ _telling(directions), weights)
-        values = _at_unit_power(quick, weights, MATCH.still_lips_power)
+        values = _at_unit_power(quick, weights)
         yield LipSignal(face, int(frames[0]), values * weights[:, None], seen)
 
 
@@ -111,9 +111,9 @@ def _quick(values: Floats, weights: Floats) -> Floats:
     return values - _local_mean(values, weights, MATCH.slow_seconds * FRAME_RATE)
 
 
-def _at_unit_power(values: Floats, weights: Floats, least: float) -> Floats:
+def _at_unit_power(values: Floats, weights: Floats) -> Floats:
     """Even out the directions, and then lively and sparing moments, so that a laugh cannot rule."""
-    values = values / np.sqrt(_local_mean(values**2, weights, _USUAL_FRAMES) + least)
+    values = values / np.sqrt(_local_mean(values**2, weights, _USUAL_FRAMES) + _LEAST_POWER)
     local = _local_mean(np.mean(values**2, axis=1, keepdims=True), weights, _LOCAL_FRAMES)
     return (values / np.sqrt(1 + MATCH.local_share * (local - 1))).astype(np.float32)
 

@@ -18,8 +18,6 @@ class MatchRules:
     """How many neighbouring frames and directions say what one independent number would."""
     local_share: float = switchable(0.75, off=0.0)
     """How far lively and sparing moments are evened out, so that a laugh cannot rule."""
-    still_lips_power: float = switchable(0.02, off=1e-6)
-    """The jitter of still lips, which is not scaled up to unit power."""
     around_speech_seconds: float = switchable(0.18, off=0.0)
     """The window in which speech counts as heard: lips start to move before the voice."""
     weak_share: float = switchable(0.15, off=0.0)
@@ -32,11 +30,11 @@ class MatchRules:
     """Between these amounts of speech that help fades out, so that any offset is as likely."""
     match_evidence: float = 1.1
     """The least evidence for `match`."""
-    mismatch_evidence: float = -0.8
+    mismatch_evidence: float = -0.4
     """The most evidence for `mismatch`."""
     least_speech_seconds: float = 0.6
     """Speech with lips in view that any verdict needs."""
-    least_speech_to_deny_seconds: float = 1.5
+    least_speech_to_deny_seconds: float = 1.2
     """Speech with lips in view that `mismatch` needs."""
 
 
@@ -44,18 +42,14 @@ class MatchRules:
 class CourseRules:
     """Far, drifting and jumping offsets. `scripts/tune.py course` scores these."""
 
-    far_cost: float = switchable(3.0, off=math.inf)
+    far_cost: float = switchable(3.0, off=0.0)
     """Of any offset past the near ones. Twice the log of its distance comes on top."""
-    drift_cost: float = switchable(6.0, off=math.inf)
+    drift_cost: float = switchable(6.0, off=0.0)
     """Of any drift."""
     creep_cost: float = 1.0
     """Of one frame's change between blocks, while the drift is known only roughly."""
-    jump_cost: float = switchable(11.0, off=math.inf)
-    """Of a jump within a shot."""
-    jump_at_cut_cost: float = switchable(7.0, off=11.0)
-    """Of a jump where the picture is cut."""
-    change_margin: float = 3.0
-    """The lead in evidence over a steady offset that a changing one needs."""
+    jump_cost: float = switchable(11.0, off=0.0)
+    """Of a jump."""
     least_change_seconds: float = 0.08
     """An offset that varies by less is steady."""
     cut_in_speech_cost: float = switchable(5.0, off=0.0)
@@ -74,8 +68,6 @@ class TurnRules:
     """Of a change of speaker in a pause."""
     in_view_bonus: float = switchable(0.1, off=0.0)
     """For each step of speech: a face in view is likelier to speak than someone off screen."""
-    unseen_cost: float = switchable(0.15, off=0.0)
-    """For each step of speech that is given to a face whose lips are not seen."""
     own_lag_cost: float = switchable(0.3, off=1e3)
     """Of a face being off the common offset, as the tiles of a call are."""
     own_lag_cost_a_frame: float = 0.1

@@ -93,8 +93,7 @@ def _steps(timeline: Timeline, section: Section, delays: dict[int, int]) -> _Ste
         by_step(timeline.on_picture(chances, section.frames)) / STEP_FRAMES
         for chances in (timeline.prediction.speech, timeline.prediction.overlap)
     )
-    seen = timeline.seen(section)
-    prior = speech[:, None] * (TURNS.in_view_bonus * seen - TURNS.unseen_cost * (1 - seen))
+    prior = TURNS.in_view_bonus * speech[:, None] * timeline.seen(section)
     evidence = timeline.evidence(section, _DELAYS)
     columns = np.array([_OWN_REACH + delays[face] for face in section.faces], int)
     scores = evidence[:, np.arange(len(columns)), columns] + prior

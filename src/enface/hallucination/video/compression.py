@@ -13,6 +13,7 @@ import av
 import numpy as np
 
 from enface.core.arrays import Floats, Image
+from enface.hallucination.video.rules import VIDEO
 from enface.media.container import open_input, picture_stream
 from enface.media.video import Video
 
@@ -21,8 +22,6 @@ _QUANTIZERS = range(10, 47, 3)
 _ENCODER_NOTE_BYTES = 700  # x264 writes its settings into the first packet
 # Off the grid of blocks, a second compression does fresh harm.
 _OFFSET = 3
-# The first compression left less detail to harm. Set on the real clips for choosing.
-_FIRST_OVER_SECOND = 1.1
 
 
 def matching_quantizer(video: Video) -> int | None:
@@ -61,7 +60,7 @@ def compression_error(frame: Image, quantizer: int) -> Floats:
         again.to_ndarray(format="rgb24")[_OFFSET:, _OFFSET:][:height, :width].astype(np.float32)
         - frame
     )
-    return _FIRST_OVER_SECOND**2 * np.mean(change**2, axis=2)
+    return VIDEO.compression_factor**2 * np.mean(change**2, axis=2)
 
 
 def _encoded(frames: Sequence[Image], quantizer: int) -> "list[av.Packet[av.VideoStream]]":

@@ -2,8 +2,7 @@
 
 Each neighbour agrees with its own tiny picture, which samples the face at other positions. Laid
 over this frame, it brings those samples along, and the errors of the gallery average out. Where it
-does not explain this frame's input, as on moving lips, it has no say. The constants were set on the
-real clips for choosing.
+does not explain this frame's input, as on moving lips, it has no say.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,10 +17,8 @@ from enface.hallucination.gallery import heads
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import Pixels, enlarge, luma
 from enface.hallucination.priors.solvers import Prior
+from enface.hallucination.video.rules import VIDEO
 
-REACH_FRAMES = 3
-# A neighbour that misses the input by this variance, in grey levels, counts half as much.
-_TOLERATED_MISS = 15.0
 _MISS_BLUR = 0.8  # tiny pixels
 _LEAST_SIDE = 32  # optical flow needs so many sharp pixels
 
@@ -37,7 +34,7 @@ class Draft:
 def fuse(own: Draft, neighbours: Sequence[Draft], tiny: Floats, camera: Camera) -> Prior:
     """A better prior for the face of `own`, whose frame is `tiny`."""
     placement, scale = own.prior.placement, camera.scale
-    part, tolerated = tiny[placement.window.slices()], _TOLERATED_MISS + 2 * own.prior.noise**2
+    part, tolerated = tiny[placement.window.slices()], VIDEO.tolerated_miss + 2 * own.prior.noise**2
     total, weights = own.picture.astype(np.float32), np.ones((1, 1, 1), np.float32)
     for picture in _laid_over(own, neighbours, scale):
         miss = cv2.GaussianBlur(luma(camera.shrink(picture) - part) ** 2, (0, 0), _MISS_BLUR)

@@ -22,7 +22,8 @@ from enface.hallucination.priors.solvers import Prior, Settings, make_prior, reg
 from enface.hallucination.restore import RestoredFace, describe, paste, rms_on_face
 from enface.hallucination.video.compression import compression_error, matching_quantizer
 from enface.hallucination.video.following import FollowedFace, follow
-from enface.hallucination.video.fusion import REACH_FRAMES, Draft, fuse
+from enface.hallucination.video.fusion import Draft, fuse
+from enface.hallucination.video.rules import VIDEO
 from enface.media.frame import Frame
 from enface.media.rewrite import rewrite
 from enface.media.video import MAX_FRAME_PIXELS, Video
@@ -159,8 +160,9 @@ def _enlarged(tiny: Floats, camera: Camera, noise: float) -> Image:
 
 
 def _with_neighbours(frames: Iterable[_Drafted]) -> Iterator[tuple[_Drafted, list[_Drafted]]]:
-    window: deque[_Drafted | None] = deque([None] * REACH_FRAMES, 2 * REACH_FRAMES + 1)
-    for frame in itertools.chain(frames, [None] * REACH_FRAMES):
+    reach = VIDEO.reach_frames
+    window: deque[_Drafted | None] = deque([None] * reach, 2 * reach + 1)
+    for frame in itertools.chain(frames, [None] * reach):
         window.append(frame)
-        if len(window) == window.maxlen and (middle := window[REACH_FRAMES]):
+        if len(window) == window.maxlen and (middle := window[reach]):
             yield middle, [other for other in window if other and other is not middle]

@@ -32,7 +32,7 @@ _FIRST_FRAME_SECONDS = 0.0125
 _FRAMES_AHEAD = 4
 # What changes more slowly than this many frames is the face's or the voice's own.
 _SLOW_FRAMES = 12
-# Shares of the mean variance. Set on the real clips for choosing, where they matter little.
+# Shares of the mean variance. On the validation set, the results hardly depend on them.
 _RIDGE, _LIP_RIDGE = 0.7, 0.05
 _PIECE = 30 * RATE
 

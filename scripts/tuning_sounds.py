@@ -1,0 +1,260 @@
+"""The trials of `tune.py` for the stages that hold lips against sound."""
+
+import itertools
+import tempfile
+import time
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import enhancement_real
+import numpy as np
+import segmenting
+from scipy.signal import resample_poly
+
+import enface
+from enface.datasets.example import Example
+from enface.datasets.sounds import read_clip_sound, read_sounds
+from enface.evaluation.enhancement.metrics import si_sdr
+from enface.evaluation.synchrony import trials
+from enface.evaluation.synchrony.protocol import read_talks, score_talks
+from enface.face.lips.features import VisualFeatures
+from enface.face.voice.offset import find_offset
+from enface.face.voice.predictor import load_predictor
+from enface.face.voice.spectrum import FRAME_RATE, HOP, RATE
+from enface.face.voice.timeline import Timeline
+from enface.face.voice.utterances import find_utterances
+
+PREDICTOR = load_predictor()
+_predicted = cache(lambda raw: PREDICTOR.predict([np.frombuffer(raw, np.float32)]))
+MATCHER = trials.Matcher(
+    lambda samples: _predicted(samples.astype(np.float32).tobytes()), PREDICTOR.directions
+)
+
+
+def talks_of(clips):
+    examples = [Example(clip.parents[1], f"{clip.parent.name}/{clip.name}") for clip in clips]
+    return read_talks(examples, ["dynamic"])["dynamic"]
+
+
+def match(clips, data):
+    talks = talks_of(clips)
+    names = ["real_match", "real_mismatch", "dubbed_match", "dubbed_mismatch", "offset_found"]
+    rivals = talks[len(talks) // 2 :] + talks[: len(talks) // 2]
+
+    def matches_if_still(talk):
+        jitter = np.random.default_rng(0).normal(0, 0.05, talk.lips.features.shape)
+        still = replace(talk.lips, features=jitter * talk.lips.features.std(axis=0))
+        return MATCHER.sync(talk.samples, still, talk.seconds).verdict == "match"
+
+    def with_rival(talk, rival):
+        other = np.resize(rival.samples, len(talk.samples))
+        return talk.samples + other * talk.samples.std() / other.std()
+
+    def score():
+        row = next(row for row in score_talks(MATCHER, talks, 0) if row["group"] == "all")
+        mixed = map(with_rival, talks, rivals)
+        verdicts = [
+            MATCHER.sync(m, t.lips, t.seconds).verdict for m, t in zip(mixed, talks, strict=True)
+        ]
+        return {
+            **{f"{name}, %": row[name] for name in names},
+            "still lips that match, %": 100 * float(np.mean(list(map(matches_if_still, talks)))),
+            "mismatch under a second voice, %": 100 * verdicts.count("mismatch") / len(talks),
+        }
+
+    return score
+
+
+def joined(talks):
+    """The talks one after another: their sound, lips and cuts. Each is put in step first."""
+    sounds, parts, cuts = [], [], [0.0]
+    for talk in talks:
+        own = MATCHER.sync(talk.samples, talk.lips, talk.seconds).offset or 0
+        length = int(talk.seconds * FRAME_RATE) * HOP
+        sounds.append(np.roll(talk.samples[:length], -round(own * RATE)))
+        shown = talk.lips.time < length / RATE
+        lips = talk.lips
+        parts.append((lips.time[shown] + cuts[-1], lips.features[shown], lips.seen[shown]))
+        cuts.append(cuts[-1] + length / RATE)
+    lips = VisualFeatures(*map(np.concatenate, zip(*parts, strict=True)))
+    return np.concatenate(sounds), lips, cuts[1:]
+
+
+def spoilt(sound, cuts):
+    """Each spoilt sound, and for each moment of the picture when it is heard; NaN if never."""
+    yield sound, lambda t: t
+    for late in (2, 9):
+        yield np.r_[np.zeros(late * RATE), sound], lambda t, late=late: t + late
+    for percent in (96, 101):
+        yield resample_poly(sound, percent, 100), lambda t, rate=percent / 100: t * rate
+    speech = MATCHER.predict(sound).audible_speech()
+    quiet = np.convolve(speech, np.ones(15), "valid")[len(speech) // 3 : 2 * len(speech) // 3]
+    pause = (len(speech) // 3 + quiet.argmin()) / FRAME_RATE
+    for at in (pause, cuts[len(cuts) // 2 - 1]):
+        before, after = np.split(sound, [round(at * RATE)])
+        yield np.r_[before, np.zeros(RATE // 2), after], lambda t, at=at: t + 0.5 * (t > at)
+        yield (
+            np.r_[before, after[RATE // 4 :]],
+            lambda t, at=at: np.where(t < at, t, np.where(t > at + 0.25, t - 0.25, np.nan)),
+        )
+
+
+def course(clips, data):
+    talks = talks_of(clips)
+    shows = [joined(talks[start::5]) for start in range(5)]
+    shorter = [joined(talks[start::12]) for start in range(12)]
+
+    def found(sound, lips, cuts, *, sees_cuts=True):
+        heard, seen = MATCHER.predict(sound), cuts[:-1] if sees_cuts else ()
+        return find_offset(
+            Timeline(heard, {1: lips}, PREDICTOR.directions, seconds=cuts[-1], cuts=seen)
+        )
+
+    def score():
+        wrong = []
+        for (sound, lips, cuts), sees_cuts in itertools.product(shows, (True, False)):
+            speech = np.flatnonzero(MATCHER.predict(sound).audible_speech() > 0.5) / FRAME_RATE
+            for heard, truth in spoilt(sound, cuts):
+                _, retiming = found(heard, lips, cuts, sees_cuts=sees_cuts)
+                errors = np.abs(retiming.sound_time(speech) - truth(speech))
+                is_wrong = (errors > 0.04) | ~retiming.has_sound(speech)
+                wrong.append(is_wrong[np.isfinite(errors)].mean())
+        dubs = [found(dub[0], *show[1:])[0] for dub, show in itertools.permutations(shorter, 2)]
+        return {
+            "speech left out of step, %": 100 * float(np.mean(wrong)),
+            f"dubs that match, of {len(dubs)}": sum(dub.verdict == "match" for dub in dubs),
+        }
+
+    return score
+
+
+def turns(clips, data):
+    talks = talks_of(clips)
+    dialogues = list(trials.dialogues(talks, MATCHER.predict, np.random.default_rng(0)))
+
+    def shares(dialogue, other):
+        first, second = (talk.lips for talk in dialogue.talks)
+        late = replace(second, time=second.time + 0.16)  # as in the tiles of a call
+        hidden = replace(second, seen=second.seen & (second.time < 1))
+        voices = [talk.samples[: len(dialogue.samples)] for talk in dialogue.talks]
+
+        def found(faces, samples=dialogue.samples):
+            return MATCHER.turns(samples, faces, dialogue.seconds)
+
+        def seconds(turns):
+            return sum(turn.end - turn.start for turn in turns if turn.face) / dialogue.seconds
+
+        together = found([first, second], sum(voice / voice.std() for voice in voices) / 20)
+        return {
+            "right face, %": dialogue.share_right(found([first, second])),
+            "with one face late, %": dialogue.share_right(found([first, late])),
+            "with one mouth hidden, %": dialogue.share_right(found([first, hidden])),
+            "both found when both speak, %": {1, 2} <= {turn.face for turn in together},
+            "a dub given to a face, %": seconds(found([first, second], other)),
+        }
+
+    def seconds_given(talk):
+        """To the face, and to anyone."""
+        found = MATCHER.turns(talk.samples, [talk.lips], talk.seconds)
+        lengths = np.array([turn.end - turn.start for turn in found])
+        return lengths @ [turn.face == 1 for turn in found], lengths.sum()
+
+    def dub_of(dialogue):
+        shown = {talk.person for talk in dialogue.talks}
+        return next(d.talks[0].samples for d in dialogues if d.talks[0].person not in shown)
+
+    def score():
+        rows = [shares(dialogue, dub_of(dialogue)) for dialogue in dialogues]
+        alone = [seconds_given(talk) for talk in talks]
+        means = {name: np.mean([row[name] for row in rows]) for name in rows[0]}
+        means["a lone speaker's speech given to them, %"] = np.divide(*np.sum(alone, axis=0))
+        return {name: 100 * float(mean) for name, mean in means.items()}
+
+    return score
+
+
+def utterances(clips, data):
+    with tempfile.TemporaryDirectory() as folder:
+        show, kinds = segmenting.cut_show(clips, Path(folder))
+        with enface.Clip(show) as clip:
+            matching = clip.matching()
+        speech = PREDICTOR.predict([read_clip_sound(show)]).speech[::2][: len(kinds)] > 0.5
+    usable, retiming = speech & np.isin(kinds, ["own", "late"]), matching.offset()[1]
+
+    talks = talks_of(clips)
+    long_shots = [joined(talks[start::5]) for start in range(5)]
+
+    def sure(timeline, retiming):
+        found = find_utterances(timeline, retiming, longest=20)
+        return [u for u in found if u.face and u.sync >= 0.75 and not u.is_overlapped]
+
+    def seconds_kept(heard, seen):
+        timeline = MATCHER.timeline(heard[0], [seen[1]], seen[2][-1])
+        return sum(u.end - u.start for u in sure(timeline, find_offset(timeline)[1]))
+
+    def score():
+        kept, said = np.zeros(len(kinds), bool), sure(matching.timeline, retiming)
+        for utterance in said:
+            kept[round(25 * utterance.start) : round(25 * utterance.end)] = True
+        return {
+            "usable speech kept, %": 100 * float(kept[usable].mean()),
+            "dubbed seconds kept": float(kept[kinds == "dubbed"].sum() / 25),
+            "clips under 1 s": sum(u.end - u.start < 1 for u in said),
+            "seconds kept of long shots": sum(map(seconds_kept, long_shots, long_shots)),
+            "of their dubs": sum(
+                itertools.starmap(seconds_kept, itertools.permutations(long_shots, 2))
+            ),
+        }
+
+    return score
+
+
+def still(track, name):
+    """A track's array, held at the frame in which the lips are nearest together."""
+    values = getattr(track, name)
+    return np.broadcast_to(values[np.nanargmin(track.lip_opening)], values.shape)
+
+
+def removal(clips, data):
+    (cafe,) = read_sounds([data / "noise/test/blanket_coffee-shop.opus"])
+    cases = enhancement_real.conditions(clips, cafe)
+    shapes = ("landmarks", "image_landmarks", "expression")
+    tracks = {clip: enface.track(clip) for clip in clips}
+    tracks |= {
+        (clip, "listening"): replace(track, **{name: still(track, name) for name in shapes})
+        for clip, track in tracks.items()
+    }
+    clean, quieter, as_loud = (
+        cases[name]
+        for name in ("clean (SI-SDR itself)", "a rival 10 dB quieter", "a rival as loud")
+    )
+    # With another person's picture, both voices must stay.
+    strangers = clips[len(clips) // 2 :] + clips[: len(clips) // 2]
+    misled = [(other, *case[1:]) for other, case in zip(strangers, as_loud, strict=True)]
+
+    def decibels(clip, mixture, speech, only_seen=False):
+        result = enface.enhance_samples(mixture, rate=RATE, track=tracks[clip], only_seen=only_seen)
+        return si_sdr(result, speech) - (0 if mixture is speech else si_sdr(mixture, speech))
+
+    def score():
+        started = time.process_time()
+        alone, rivals, wrong = (
+            np.array(list(itertools.starmap(decibels, own)))
+            for own in (clean, quieter + as_loud, misled)
+        )
+        dubs = [
+            decibels(other, *case[1:], True) for other, case in zip(strangers, clean, strict=True)
+        ]
+        unheard = [decibels((clip, "listening"), sound, sound, True) for clip, sound, _ in clean]
+        return {
+            "lone voices under 20 dB": int((alone < 20).sum()),
+            "gain against a rival, dB": float(rivals.mean()),
+            f"mixtures harmed, of {len(rivals)}": int((rivals < -1).sum()),
+            "harmed under a stranger's picture": int((wrong < -1).sum()),
+            "with only_seen: dubs under 20 dB": int(np.less(dubs, 20).sum()),
+            "voices left beside a listener": int(np.greater(unheard, 20).sum()),
+            "CPU seconds": time.process_time() - started,
+        }
+
+    return score
