@@ -67,7 +67,7 @@ def test_a_stored_speech_model_opens_with_its_views(version, method):
     assert model.views.method == method
 
 
-@pytest.fixture(params=[1, 2])
+@pytest.fixture(params=[1, 2, 3])
 def state(request, tmp_path):
     ledger_path(tmp_path).parent.mkdir()
     return shutil.copy(SAMPLES / f"corpus-v{request.param}.sqlite", ledger_path(tmp_path))

@@ -1,4 +1,8 @@
-"""Versioned safetensors files: models that rebuild themselves, and checkpoints. Never pickled."""
+"""Versioned safetensors files: models that rebuild themselves, and checkpoints. Never pickled.
+
+A model's matrices are stored in 16 bits, and a face model of its own as `face_model/...`. Version 1
+has a `method` in place of `views`, and counts as fixed to the head.
+"""
 
 import json
 from collections.abc import Mapping

@@ -136,20 +136,24 @@ def _best_path(
     distance = np.maximum(np.abs(lags) / NEAR_FRAMES, 1)
     start_costs = math.log(2 * NEAR_FRAMES) + np.where(distance > 1, COURSE.far_cost, 0)
     totals = [(table[0] - start_costs - 2 * np.log(distance)).astype(np.float32)]
-    # By up to how many frames the lag may change between blocks, and at what cost.
-    allowed = [(1, COURSE.creep_cost)] if creeps else []
-    allowed += [(NEAR_FRAMES, COURSE.jump_cost)]
-    allowed += [(min(len(lags), 2 * _BAND_FRAMES), COURSE.jump_cost + _FAR_JUMP_COST)]
-    for row in table[1:]:
+    moves = [_moves(block, len(lags), creeps=creeps) for block in blocks[1:]]
+    for row, allowed in zip(table[1:], moves, strict=True):
         options = (maximum_filter1d(totals[-1], 2 * most + 1) - cost for most, cost in allowed)
         totals.append(reduce(np.maximum, options, totals[-1]) + row)
     columns = [int(totals[-1].argmax())]
-    for before in totals[-2::-1]:
+    for before, allowed in zip(totals[-2::-1], moves[::-1], strict=True):
         steps = np.abs(np.arange(len(lags)) - columns[-1])
         reachable = (np.where(steps <= most, cost, np.inf) for most, cost in [(0, 0), *allowed])
         columns.append(int(np.argmax(before - reduce(np.minimum, reachable))))
     total = float(totals[-1].max()) - (COURSE.drift_cost if drift else 0)
     return _Path(blocks, drift, lags, table, np.array(columns[::-1]), total)
+
+
+def _moves(block: Section, lags: int, *, creeps: bool) -> list[tuple[int, float]]:
+    """By up to how many frames the lag may change before a block, and at what cost."""
+    jump = COURSE.jump_at_cut_cost if block.follows_cut else COURSE.jump_cost
+    creep = [(1, COURSE.creep_cost)] if creeps else []
+    return [*creep, (NEAR_FRAMES, jump), (min(lags, 2 * _BAND_FRAMES), jump + _FAR_JUMP_COST)]
 
 
 def _block_evidence(heard: Floats, block: Section, lags: Ints) -> Floats:

@@ -49,7 +49,9 @@ class CourseRules:
     creep_cost: float = 1.0
     """Of one frame's change between blocks, while the drift is known only roughly."""
     jump_cost: float = switchable(11.0, off=0.0)
-    """Of a jump."""
+    """Of a jump within a shot."""
+    jump_at_cut_cost: float = switchable(7.0, off=11.0)
+    """Of a jump where the picture is cut. Without it, a short edit with a late shot is a drift."""
     least_change_seconds: float = 0.08
     """An offset that varies by less is steady."""
     cut_in_speech_cost: float = switchable(5.0, off=0.0)

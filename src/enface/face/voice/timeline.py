@@ -35,6 +35,7 @@ class Section:
 
     frames: range
     lips: Sequence[LipSignal]
+    follows_cut: bool
 
     @property
     def faces(self) -> list[int]:
@@ -86,7 +87,7 @@ class Timeline:
         """Any whole steps as a section."""
         inner = frames[2:-2]  # a face of the next shot may reach in by a frame or two
         in_view = [s for s in self.lips if s.first < inner.stop and inner.start < s.stop]
-        return Section(frames, in_view)
+        return Section(frames, in_view, follows_cut=False)
 
     def divided(self, longest_steps: int) -> list[Section]:
         """The picture in sections that end at cuts."""
@@ -149,7 +150,8 @@ def _sections(
         first, stop = np.searchsorted(bounds, [lips.first + 1, lips.stop]).tolist()
         for number in range(first - 1, stop):
             in_view[number].append(lips)
+    after_cuts = {STEP_FRAMES * edge for edge in edges}
     return [
-        Section(range(start, stop), in_view[number])
+        Section(range(start, stop), in_view[number], start in after_cuts)
         for number, (start, stop) in enumerate(pairwise(bounds.tolist()))
     ]

@@ -1,4 +1,9 @@
-"""A gallery of good photos, ready to be drawn on, and its file."""
+"""A gallery of good photos, ready to be drawn on, and its file.
+
+The file has `photos` and `people`, and then either ready `crops` or each photo's head: the
+`vertices` of its grid in millimetres, its square JPEG in `textures` (end to end, up to
+`texture_ends`), a grey thumbnail of that, and a histogram of its brightness.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
