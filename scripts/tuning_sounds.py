@@ -121,7 +121,9 @@ def course(clips, data):
                 is_wrong = (errors > 0.04) | ~retiming.has_sound(speech)
                 wrong.append(is_wrong[np.isfinite(errors)].mean())
         dubs = [found(dub[0], *show[1:])[0] for dub, show in itertools.permutations(shorter, 2)]
+        row = next(row for row in score_talks(MATCHER, talks, 0) if row["group"] == "all")
         return {
+            "speech given to the right face, %": row["right_face"],
             "speech left out of step, %": 100 * float(np.mean(wrong)),
             f"dubs that match, of {len(dubs)}": sum(dub.verdict == "match" for dub in dubs),
         }

@@ -104,7 +104,7 @@ def trace_course(timeline: Timeline, reach: float) -> Traced | None:
         is_near = abs(offset) * FRAME_RATE < NEAR_FRAMES
         return None if is_near else Traced(Retiming.steady(offset), best.evidence)
     retiming = Retiming(tuple(_cut_in_pauses(timeline, best, lags)), best.drift)
-    return Traced(retiming, best.evidence)
+    return Traced(retiming, best.evidence - COURSE.change_margin)
 
 
 def _seed(timeline: Timeline, blocks: Sequence[Section], reach: float) -> _Path:

@@ -52,6 +52,8 @@ class CourseRules:
     """Of a jump within a shot."""
     jump_at_cut_cost: float = switchable(7.0, off=11.0)
     """Of a jump where the picture is cut. Without it, a short edit with a late shot is a drift."""
+    change_margin: float = switchable(3.0, off=0.0)
+    """The lead in evidence over a steady offset that a changing one needs."""
     least_change_seconds: float = 0.08
     """An offset that varies by less is steady."""
     cut_in_speech_cost: float = switchable(5.0, off=0.0)
