@@ -4,7 +4,7 @@ import copy
 import logging
 import weakref
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
@@ -147,6 +147,10 @@ class Clip:
         """The files that it is read from."""
         return [Path(path) for path in (self._footage.path, self._audio) if path]
 
+    def expect_views(self, names: Container[str]) -> None:
+        """Say before tracking which views are to come, so that it keeps the pixels for them."""
+        self._footage.keeps_whole_faces |= "face" in names and not self._work.is_scanned
+
     def require_file(self) -> Video:
         """`video`, for a task that writes it back."""
         if self.video is None:
@@ -254,6 +258,7 @@ class Clip:
         """Each frame, or those of `frames_at(fps)`, with its views: `mouth`, `face` or both."""
         wanted = parse_names(names, VIEWS, parameter="names")
         shown = self.frames_at(fps) if fps else np.arange(len(self.times))
+        faces_only &= self._footage.keeps_whole_faces or "face" not in wanted
         frames = self._scan.frames(shown.tolist(), faces_only=faces_only)
         workers = max(self._footage.workers - 1, 0)  # the caller needs a core too, to encode
         rendered = render_views(frames, shown, motion, self.settings, wanted, workers=workers)
@@ -379,6 +384,10 @@ class _Work:
         # A fit takes memory for every frame of the video, so only the last few are kept alive.
         self._fits = weakref.WeakValueDictionary[Hashable, Motion]()
         self._recent_fits: deque[Motion] = deque(maxlen=_KEPT_FITS)
+
+    @property
+    def is_scanned(self) -> bool:
+        return self._scan is not None
 
     def scan(self, footage: Footage, progress: Progress) -> Scan:
         self._scan = self._scan or Scan(footage, self._face_model, progress)

@@ -35,11 +35,20 @@ def evenly_spread(count: int, most: int) -> Ints:
 
 def kernel(function: Function) -> Function:
     """Compile with Numba: cached on disk, and free of the GIL so that threads overlap."""
+    return _compiled(function, nogil=True)
+
+
+def brief_kernel(function: Function) -> Function:
+    """Compile a function that takes microseconds. Getting the GIL back would take longer."""
+    return _compiled(function, nogil=False)
+
+
+def _compiled(function: Function, *, nogil: bool) -> Function:
     import numba
 
     # Reordering lets sums use SIMD. Full fastmath would also assume that NaN never occurs.
     reorder: Any = {"reassoc", "contract", "arcp", "nsz"}
-    compile_ = numba.njit(cache=True, nogil=True, fastmath=reorder, error_model="numpy")
+    compile_ = numba.njit(cache=True, nogil=nogil, fastmath=reorder, error_model="numpy")
     try:
         return cast(Function, compile_(function))
     except RuntimeError:  # neither the installation nor a home can hold Numba's cache

@@ -44,14 +44,14 @@ def map_ahead(
         wait([future for future in futures if not future.cancel()])
 
 
-def read_ahead(items: Iterable[Item], *, ahead: int) -> Generator[Item, None, None]:
-    """Draw items on a thread of their own, up to `ahead` early. Errors are raised in the caller."""
+def read_ahead(items: Iterable[Item], *, batch: int) -> Generator[Item, None, None]:
+    """Draw items on a thread of their own, up to two batches early. Errors reach the caller."""
     iterator = iter(items)
     with ThreadPoolExecutor(1) as reader:
-        pending = deque(reader.submit(list, islice(iterator, 1)) for _ in range(ahead))
+        pending = deque(reader.submit(list, islice(iterator, batch)) for _ in range(2))
         while drawn := pending.popleft().result():
-            pending.append(reader.submit(list, islice(iterator, 1)))
-            yield drawn[0]
+            yield from drawn
+            pending.append(reader.submit(list, islice(iterator, batch)))
 
 
 @cache

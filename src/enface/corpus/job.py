@@ -63,6 +63,7 @@ class Job:
                     threads=self.threads,
                 )
             )
+            clip.expect_views(self.layout.outputs)
             wholes = [
                 Segment(face=number, part=f"face-{number}" * (self.face == "all"))
                 for number in clip.faces(self.face)

@@ -101,6 +101,7 @@ def frontalize(
         reserved_folder(output),
     ):
         names = file_names(wanted, photo=clip.is_photo)
+        clip.expect_views(wanted)
 
         def checked_folder(number: int) -> str:
             folder = f"face-{number}" if face == "all" else ""

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange
 
-from enface.core.arrays import Floats, Image, kernel
+from enface.core.arrays import Floats, Image, brief_kernel, kernel
 
 # The shares of red and blue in luma, by FFmpeg's colour space number. All else is BT.601.
 _LUMA_SHARES = {1: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
@@ -83,7 +83,7 @@ def _eight_bits(plane: av.video.plane.VideoPlane, bits: int) -> Image:
     return rows if bits == 8 else cv2.convertScaleAbs(rows.view("<u2"), alpha=2 ** (8 - bits))
 
 
-@kernel
+@brief_kernel
 def _glance(luma: Image, u: Image, v: Image, height: int, width: int, samples: int) -> Image:
     points = np.empty((samples, samples, 3), np.uint8)
     for i in range(samples):

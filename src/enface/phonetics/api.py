@@ -114,6 +114,7 @@ def measure(
                 with open_clip(
                     video, method=method, fps=fps, audio_track=audio_track, progress=shown
                 ) as clip:
+                    clip.expect_views(["face"])
                     frames = measure_frames(clip, clip.follow(face), distances[number])
                     sound = clip.speech if plot else None
                 table = _rows(path, frames, intervals, percents) if labelled else frames.columns()

@@ -31,21 +31,22 @@ def rasterize(
         Zero where no triangle covers the pixel.
     """
     values = np.empty((len(vertices), 0)) if values is None else values
-    depth = np.full(shape, np.inf, np.float32)
-    drawn = np.zeros((*shape, values.shape[1]), np.float32)
-    _draw(
+    return draw_mesh(
         np.ascontiguousarray(vertices, np.float64),
         np.ascontiguousarray(triangles, np.int32),
         np.ascontiguousarray(values, np.float64),
-        depth,
-        drawn,
+        int(shape[0]),
+        int(shape[1]),
     )
-    return depth, drawn
 
 
 @kernel
-def _draw(vertices: Floats, triangles: Ints, values: Floats, depth: Floats, drawn: Floats) -> None:
-    height, width = depth.shape
+def draw_mesh(
+    vertices: Floats, triangles: Ints, values: Floats, height: int, width: int
+) -> tuple[Floats, Floats]:
+    """`rasterize`, for other kernels."""
+    depth = np.full((height, width), np.inf, np.float32)
+    drawn = np.zeros((height, width, values.shape[1]), np.float32)
     for triangle in range(len(triangles)):
         a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
         ax, ay, az = vertices[a, 0], vertices[a, 1], vertices[a, 2]
@@ -80,6 +81,18 @@ def _draw(vertices: Floats, triangles: Ints, values: Floats, depth: Floats, draw
                         drawn[row, column, k] = (
                             to_a * values[a, k] + to_b * values[b, k] + to_c * values[c, k]
                         )
+    return depth, drawn
+
+
+@kernel
+def moved(points: Floats, linear: Floats, shift: Floats) -> Floats:
+    """(n, 3) points under a (k, 3) linear map and a shift."""
+    result = np.empty((len(points), len(linear)))
+    for j in range(len(points)):
+        x, y, z = points[j, 0], points[j, 1], points[j, 2]
+        for a in range(len(linear)):
+            result[j, a] = linear[a, 0] * x + linear[a, 1] * y + linear[a, 2] * z + shift[a]
+    return result
 
 
 @kernel

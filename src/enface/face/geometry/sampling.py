@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from enface.core.arrays import Floats, Image, Picture
+from enface.core.arrays import Floats, Image, Picture, brief_kernel
 
 # Up to this many source pixels per output pixel, interpolation alone does not alias visibly.
 _LARGEST_PLAIN_STEP = 1.25
@@ -16,12 +16,34 @@ def sample_map(picture: Picture, positions: Floats, *, step: float, cubic: bool 
 
     `step` is the typical distance between neighbouring positions; it sets the low-pass filter.
     """
-    x, y = cv2.split(np.asarray(positions, np.float32))
-    low, high = (float(x.min()), float(y.min())), (float(x.max()), float(y.max()))
-    region, origin, shrink = _filtered_region(picture, low, high, step)
-    x, y = (x - origin[0]) / shrink, (y - origin[1]) / shrink
+    positions = np.ascontiguousarray(positions, np.float32)
+    region, origin, shrink = _filtered_region(picture, *_bounds(positions), step)
     kind = cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR
-    return cv2.remap(region, x, y, kind, borderMode=cv2.BORDER_REPLICATE)
+    in_region = _in_region(positions, origin, shrink)
+    return cv2.remap(region, in_region, None, kind, borderMode=cv2.BORDER_REPLICATE)
+
+
+@brief_kernel
+def _bounds(positions: Floats) -> tuple[tuple[float, float], tuple[float, float]]:
+    flat = positions.ravel()
+    left, top, right, bottom = flat[0], flat[1], flat[0], flat[1]
+    for k in range(0, len(flat), 2):
+        left, right = min(left, flat[k]), max(right, flat[k])
+        top, bottom = min(top, flat[k + 1]), max(bottom, flat[k + 1])
+    return (left, top), (right, bottom)
+
+
+@brief_kernel
+def _in_region(positions: Floats, origin: tuple[float, float], shrink: int) -> Floats:
+    result = np.empty_like(positions)
+    flat, moved, scale = positions.ravel(), result.ravel(), np.float32(1 / shrink)
+    left, top = np.float32(origin[0]), np.float32(origin[1])
+    for k in range(len(flat) // 2):
+        moved[2 * k], moved[2 * k + 1] = (
+            (flat[2 * k] - left) * scale,
+            (flat[2 * k + 1] - top) * scale,
+        )
+    return result
 
 
 def sample_affine(picture: Picture, to_picture: Floats, shape: tuple[int, int]) -> Image:

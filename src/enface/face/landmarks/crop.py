@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from enface.core.arrays import Floats, kernel
+from enface.core.arrays import Floats, brief_kernel
 
 # The mesh network was trained on faces that fill two thirds of its input.
 MARGIN = 1.5
@@ -59,7 +59,7 @@ class Crop:
         return self.offset(other) + (zoom + turn) / 3
 
 
-@kernel
+@brief_kernel
 def _level_box(points: Floats, cos: float, sin: float) -> tuple[float, float, float, float]:
     left, top, right, bottom = np.inf, np.inf, -np.inf, -np.inf
     for j in range(len(points)):

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from enface.core.arrays import Floats, Ints, kernel
+from enface.core.arrays import Floats, Ints, brief_kernel
 from enface.face.landmarks.mesh import INPUT_SIZE, FaceMesh
 
 ANCHORS = np.array(
@@ -37,7 +37,7 @@ def measure_flow(before: FaceMesh, after: FaceMesh) -> tuple[Floats, bool]:
     return flow, agreeing > _AGREEING_SHARE * len(ANCHORS)
 
 
-@kernel
+@brief_kernel
 def _in_picture(
     ends: Floats,
     expected: Floats,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from enface.core.arrays import Floats, Image, Ints, Picture, kernel
+from enface.core.arrays import Floats, Image, Ints, Picture, brief_kernel, kernel
 from enface.face.geometry.sampling import sample_affine
 from enface.face.landmarks.crop import Crop
 from enface.face.landmarks.runtime import Network
@@ -43,6 +43,11 @@ class FaceMesh:
         return 0.5 + 0.5 * math.tanh(self.log_odds / 2)
 
 
+def view_of(picture: Picture, crop: Crop) -> Image:
+    """A crop as the network takes it."""
+    return sample_affine(picture, crop.to_picture(INPUT_SIZE), (INPUT_SIZE, INPUT_SIZE))
+
+
 class MeshNetwork:
     """The landmark network. Threads must not share it."""
 
@@ -51,22 +56,24 @@ class MeshNetwork:
         self._trunk, self._heads = Network(cut.trunk), Network(cut.heads)
         self._regions, self._levellers = cut.regions, cut.levellers
 
-    def look(self, picture: Picture, crop: Crop) -> FaceMesh:
-        """Run the network once."""
+    def look(self, picture: Picture, crop: Crop, view: Image | None = None) -> FaceMesh:
+        """Run the network once. `view` is the crop's, if that is at hand."""
         to_picture = crop.to_picture(INPUT_SIZE)
-        view = sample_affine(picture, to_picture, (INPUT_SIZE, INPUT_SIZE))
+        view = view_of(picture, crop) if view is None else view
         in_view, log_odds = self.run(view)
         points, view_points = _place(in_view, to_picture)
         grey = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
         return FaceMesh(points, log_odds, crop, view, grey, view_points, Crop.around(points))
 
-    def settle(self, picture: Picture, crop: Crop, *, passes: int = 3) -> FaceMesh | None:
+    def settle(
+        self, picture: Picture, crop: Crop, view: Image | None = None, *, passes: int = 3
+    ) -> FaceMesh | None:
         """Look, and look again while the face sits badly in its crop. None if there is none."""
         for _ in range(passes):
-            mesh = self.look(picture, crop)
+            mesh = self.look(picture, crop, view)
             if mesh.log_odds < 0:
                 return None
-            crop = mesh.next_crop
+            crop, view = mesh.next_crop, None
             if crop.mismatch(mesh.crop) < _LARGEST_MISMATCH:
                 break
         return mesh
@@ -82,13 +89,13 @@ class MeshNetwork:
         return points, logit.item()
 
 
-@kernel
+@brief_kernel
 def _to_unit_range(pixels: Image, out: Floats) -> None:
     for k in range(len(pixels)):
         out[k] = np.float32(pixels[k]) * np.float32(1 / 255)
 
 
-@kernel
+@brief_kernel
 def _cut_patches(
     features: Floats,
     points: Floats,
@@ -104,7 +111,7 @@ def _cut_patches(
     return maps
 
 
-@kernel
+@brief_kernel
 def _refine(
     points: Floats, regions: tuple[Ints, ...], maps: Floats, refined: tuple[Floats, ...]
 ) -> None:
@@ -116,7 +123,7 @@ def _refine(
                 points[point, axis] = u * maps[k, 0, axis] + v * maps[k, 1, axis] + maps[k, 2, axis]
 
 
-@kernel
+@brief_kernel
 def _place(in_view: Floats, to_picture: Floats) -> tuple[Floats, Floats]:
     """The points in the picture, and in the view's array indices."""
     points, view_points = np.empty(in_view.shape), np.empty((len(in_view), 2), np.float32)

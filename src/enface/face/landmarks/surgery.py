@@ -2,22 +2,25 @@
 
 import copy
 import threading
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import flatbuffers
 import numpy as np
-from ai_edge_litert import schema_py_generated as schema
-from flatbuffers import flexbuffers
 
 from enface.core.arrays import Ints
+from enface.core.errors import InputError
+from enface.core.storage import read_npz, save_arrays
 from enface.face.landmarks import weights
 
 # Tensor and operator numbers hold for the one file that the hash admits.
 _TRUNK = ([0], [186, 35, 710])  # image -> mesh, features, presence
 _HEADS = ([199, 200, 201], [684, 687, 693])  # patches -> lips, left eye, right eye
 _REGION_OPERATORS = (192, 193, 194)
+_REGIONS = ("lips", "left_eye", "right_eye")
+_KEPT_CUT = "attention-mesh-cut-1.npz"  # another way of cutting needs another name
 _cutting = threading.Lock()
 
 
@@ -39,16 +42,43 @@ def cut_mesh() -> CutMesh:
 
 @cache
 def _cut_once() -> CutMesh:
+    """Cutting takes a tenth of a second, so the result is kept beside the weights if it can be."""
+    path = weights.weights_folder() / _KEPT_CUT
+    with suppress(InputError):
+        return _from_arrays(read_npz(path, expected="the cut graphs"))
+    arrays = _cut()
+    with suppress(OSError, InputError):
+        save_arrays(path, arrays, kind="cut graphs", version=1)
+    return _from_arrays(arrays)
+
+
+def _from_arrays(arrays: Mapping[str, Ints]) -> CutMesh:
+    regions = tuple(arrays[name] for name in _REGIONS)
+    return CutMesh(
+        arrays["trunk"].tobytes(), arrays["heads"].tobytes(), regions, arrays["levellers"]
+    )
+
+
+def _cut() -> dict[str, Ints]:
+    from ai_edge_litert import schema_py_generated as schema
+    from flatbuffers import flexbuffers
+
     model = schema.ModelT.InitFromPackedBuf(weights.load_weights(weights.MESH), 0)
     operators = model.subgraphs[0].operators
     options = [flexbuffers.Loads(operators[k].customOptions.tobytes()) for k in _REGION_OPERATORS]
-    regions = tuple(np.array(o["subset_idxs"]) for o in options)
-    levellers = np.array([[o["left_rotation_idx"], o["right_rotation_idx"]] for o in options])
-    return CutMesh(_stage(model, *_TRUNK), _stage(model, *_HEADS), regions, levellers)
+    return {
+        "trunk": np.frombuffer(_stage(model, *_TRUNK), np.uint8),
+        "heads": np.frombuffer(_stage(model, *_HEADS), np.uint8),
+        "levellers": np.array([[o["left_rotation_idx"], o["right_rotation_idx"]] for o in options]),
+        **{name: np.array(o["subset_idxs"]) for name, o in zip(_REGIONS, options, strict=True)},
+    }
 
 
 def _stage(model: Any, inputs: list[int], outputs: list[int]) -> bytes:
     """Pack the part of the graph between some tensors, and nothing else."""
+    import flatbuffers
+    from ai_edge_litert import schema_py_generated as schema
+
     whole = model.subgraphs[0]
     needed = set(outputs)
     operators: list[Any] = []

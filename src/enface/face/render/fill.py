@@ -1,20 +1,19 @@
-"""Filling the unseen side of a turned face: from the near side, or from another frame."""
+"""Filling the unseen side of a turned face from the near side, and evening out the light."""
 
-import cv2
 import numpy as np
 
-from enface.core.arrays import Floats, Image, ramp
-from enface.face.landmarks.indices import LEFT_EYE, LIPS, OUTLINE, RIGHT_EYE
+from enface.core.arrays import Floats, Image, kernel
+from enface.face.geometry.grids import between, blurred, cell_means, enlarged
 from enface.face.render.rules import VIEW
 from enface.face.render.visibility import CELL_MM, Visibility
 
-_COLOUR_NOISE = 10.0
-_LIGHT_PRIOR = 0.01
-# A donor's patch counts from this difference to the mirror's colour, and fully from that one.
-_ALIKE, _PATCH_MM = (0.3, 0.2), 5.0
-_AROUND_LIPS_MM = (3.0, 9.0)
-_DARKEST = 12  # added to the sum of the channels, so that ratios in the dark stay tame
-_SUM = np.ones((1, 3), np.float32)
+DARKEST = 12
+"""Added to the sum of the channels, so that ratios in the dark stay tame."""
+_COLOUR_NOISE, _LIGHT_PRIOR = 10.0, 0.01
+_SEAM_CELLS = 0.7
+_EDGE_CELLS = 3  # in a row, on each side of the background, that mix it with skin
+
+Bounds = tuple[float, float]
 
 
 def fill_from_mirror(
@@ -26,69 +25,11 @@ def fill_from_mirror(
     picture blurs that edge by its pixels' size, `pixel_mm`. Light is not symmetric, so the mirrored
     side takes on the brightness of what is seen nearby.
     """
-    own = cv2.resize(cv2.blur(pixels, (2, 2)), seen.hidden.shape).astype(np.float32)
-    brightness = cv2.transform(own, _SUM) + _DARKEST
-    unseen = np.maximum(
-        seen.hidden, ramp(seen.clearance - 2 * pixel_mm, *VIEW.rim_mm) * seen.far_side
-    )
-    unsure = ramp(seen.clearance, *VIEW.unsure_band_mm) * seen.far_side
-
-    mirrored = own[:, ::-1] * _gain(brightness, np.maximum(unseen, unsure))[..., None]
-    from_skin, from_background = (
-        cv2.transform(cv2.absdiff(own, other), _SUM)
-        for other in (mirrored, background.astype(np.float32))
-    )
-    odds = from_skin / (from_skin + from_background + _COLOUR_NOISE)
-    outside = cv2.blur(ramp(odds, *VIEW.background_odds) * unsure, (1, 3))
-    # Once a row has left the face it stays out, and the mixed cells at the edge go with it.
-    outwards = slice(None, None, 1 if seen.far_side[-1] else -1)
-    outside = np.maximum.accumulate(outside[:, outwards], axis=1)[:, outwards]
-    unseen = np.maximum(unseen, cv2.dilate(outside, np.ones((3, 7), np.uint8)))
-    unseen = cv2.GaussianBlur(unseen, (3, 3), 0)
-
-    size = pixels.shape[1::-1]
-    share = cv2.resize(strength * np.maximum(unseen - unseen[:, ::-1], 0), size)
-    filling = _scaled(cv2.flip(pixels, 1), _gain(brightness, unseen))
-    return cv2.blendLinear(filling, pixels, share, 1 - share), share
-
-
-def fill_from_donor(
-    pixels: Image, filled: Floats, lent: Image, landmarks: Floats, zoom: float
-) -> Image:
-    """Put another frame's view, `lent`, in place of the mirrored skin that is marked in `filled`.
-
-    The lips and eyes stay mirrored, since only this frame shows how they are now. So does whatever
-    is far from the mirror's colour, such as a hand in the donor. `landmarks` are in view pixels.
-    """
-    cells = round(len(pixels) / zoom / CELL_MM)
-    own, other = (
-        cv2.resize(view, (cells, cells), interpolation=cv2.INTER_AREA).astype(np.float32)
-        for view in (pixels, lent)
-    )
-    skin = _still_skin((landmarks + 0.5) * cells / len(pixels) - 0.5, cells)
-    own_light, other_light = (
-        cv2.GaussianBlur(
-            (cv2.transform(view, _SUM) + _DARKEST) * skin, (0, 0), VIEW.light_mm / CELL_MM
-        )
-        for view in (own, other)
-    )
-    gain = np.clip((own_light + 1) / (other_light + 1), 0.5, 2)
-    difference = cv2.transform(cv2.absdiff(own, other * gain[..., None]), _SUM)
-    difference /= cv2.transform(own, _SUM) + 3 * _DARKEST
-    alike = ramp(cv2.GaussianBlur(difference, (0, 0), _PATCH_MM / CELL_MM), *_ALIKE)
-    share = filled * cv2.resize(skin * alike, pixels.shape[1::-1])
-    return cv2.blendLinear(_scaled(lent, gain), pixels, share, 1 - share)
-
-
-def _still_skin(landmarks: Floats, cells: int) -> Floats:
-    """1 inside the face, and 0 outside it and around the lips and the eyes."""
-    corners = landmarks.round().astype(np.int32)
-    face, moving = np.zeros((2, cells, cells), np.uint8)
-    cv2.fillPoly(face, [corners[OUTLINE]], 1)
-    for part in (LIPS, LEFT_EYE, RIGHT_EYE):
-        cv2.fillConvexPoly(moving, cv2.convexHull(corners[part]), 1)
-    from_moving = cv2.distanceTransform(1 - moving, cv2.DIST_L2, 3) * CELL_MM
-    return cv2.blur(face.astype(np.float32), (3, 3)) * ramp(from_moving, *_AROUND_LIPS_MM)
+    rim = VIEW.rim_mm[0] + 2 * pixel_mm, VIEW.rim_mm[1] + 2 * pixel_mm
+    return _mirrored(
+        pixels, seen.hidden, seen.clearance, seen.far_side, background, strength,
+        rim, VIEW.unsure_band_mm, VIEW.background_odds, VIEW.light_mm / CELL_MM,
+    )  # fmt: skip
 
 
 def even_light(pixels: Image, zoom: float, share: float) -> Image:
@@ -98,19 +39,111 @@ def even_light(pixels: Image, zoom: float, share: float) -> Image:
     in the view all the same. `zoom` is pixels a millimetre. Nothing moves, and detail is kept.
     """
     cells = round(len(pixels) / zoom / CELL_MM)
-    small = cv2.resize(cv2.blur(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (2, 2)), (cells, cells))
-    light = cv2.GaussianBlur(small + np.float32(8), (0, 0), VIEW.shading_mm / CELL_MM)
-    return _scaled(pixels, (light[:, ::-1] / light) ** (share / 2))
+    return _evened(pixels, cells, VIEW.shading_mm / CELL_MM, share) if share else pixels
 
 
-def _scaled(pixels: Image, coarse_gain: Floats) -> Image:
-    gain = cv2.cvtColor(cv2.resize(coarse_gain, pixels.shape[1::-1]), cv2.COLOR_GRAY2RGB)
-    return cv2.multiply(pixels, gain, dtype=cv2.CV_8U)
+@kernel
+def _mirrored(
+    pixels: Image, hidden: Floats, clearance: Floats, far_side: Floats, background: Image,
+    strength: float, rim: Bounds, band: Bounds, odds: Bounds, light_cells: float,
+) -> tuple[Image, Floats]:  # fmt: skip
+    cells, size = len(hidden), len(pixels)
+    colours, brightness = cell_means(pixels, cells), np.empty_like(hidden)
+    unseen, unsure, doubted = np.empty_like(hidden), np.empty_like(hidden), np.empty_like(hidden)
+    for i in range(cells):
+        for j in range(cells):
+            brightness[i, j] = colours[i, j, 0] + colours[i, j, 1] + colours[i, j, 2] + DARKEST
+            unseen[i, j] = max(hidden[i, j], between(clearance[i, j], rim) * far_side[j])
+            unsure[i, j] = between(clearance[i, j], band) * far_side[j]
+            doubted[i, j] = max(unseen[i, j], unsure[i, j])
+    gain = _gain(brightness, doubted, light_cells)
+    _add_outside(
+        unseen, _like_background(colours, gain, background, unsure, odds), far_side[-1] > 0
+    )
+    unseen = blurred(unseen, _SEAM_CELLS)
+
+    lacking = np.empty_like(unseen)
+    for i in range(cells):
+        for j in range(cells):
+            lacking[i, j] = strength * max(unseen[i, j] - unseen[i, cells - 1 - j], 0)
+    share, gain = enlarged(lacking, size), enlarged(_gain(brightness, unseen, light_cells), size)
+    result = pixels.copy()
+    for y in range(size):
+        for x in range(size):
+            for c in range(3 if share[y, x] else 0):
+                own, filling = pixels[y, x, c], min(pixels[y, size - 1 - x, c] * gain[y, x], 255)
+                result[y, x, c] = own + share[y, x] * (filling - own) + 0.5
+    return result, share
 
 
-def _gain(brightness: Floats, unseen: Floats) -> Floats:
+@kernel
+def _like_background(
+    colours: Floats, gain: Floats, background: Image, unsure: Floats, odds: Bounds
+) -> Floats:
+    """How surely each unsure cell has the background's colour, and not the mirrored skin's."""
+    cells, likeness = len(unsure), np.zeros_like(unsure)
+    for i in range(cells):
+        for j in range(cells):
+            if unsure[i, j]:
+                from_skin = from_background = 0.0
+                for c in range(3):
+                    from_skin += abs(colours[i, j, c] - colours[i, cells - 1 - j, c] * gain[i, j])
+                    from_background += abs(colours[i, j, c] - background[i, j, c])
+                share = from_skin / (from_skin + from_background + _COLOUR_NOISE)
+                likeness[i, j] = between(share, odds) * unsure[i, j]
+    return likeness
+
+
+@kernel
+def _add_outside(unseen: Floats, likeness: Floats, is_right_far: bool) -> None:
+    """Once a row has left the face it stays out, and the mixed cells at the edge go with it."""
+    last = len(unseen) - 1
+    for i in range(last + 1):
+        up, down, outside = max(i - 1, 0), min(i + 1, last), 0.0
+        for step in range(-_EDGE_CELLS, last + 1):
+            ahead = min(step + _EDGE_CELLS, last)
+            j = ahead if is_right_far else last - ahead
+            outside = max(outside, (likeness[up, j] + likeness[i, j] + likeness[down, j]) / 3)
+            if step >= 0 and outside:
+                j = step if is_right_far else last - step
+                for row in range(up, down + 1):
+                    unseen[row, j] = max(unseen[row, j], outside)
+
+
+@kernel
+def _gain(brightness: Floats, unseen: Floats, light_cells: float) -> Floats:
     """How much brighter each cell's surroundings are than their mirror image, as far as seen."""
-    both_seen = ((1 - unseen) * (1 - unseen[:, ::-1])) ** 2
-    light = cv2.GaussianBlur(brightness * both_seen, (0, 0), VIEW.light_mm / CELL_MM)
-    light += _LIGHT_PRIOR * cv2.mean(brightness)[0]
-    return np.clip(light / light[:, ::-1], 0.5, 2)
+    cells, seen_light, total = len(unseen), np.empty_like(unseen), 0.0
+    for i in range(cells):
+        for j in range(cells):
+            both_seen = (1 - unseen[i, j]) * (1 - unseen[i, cells - 1 - j])
+            seen_light[i, j] = brightness[i, j] * both_seen * both_seen
+            total += brightness[i, j]
+    light, gain = blurred(seen_light, light_cells), np.empty_like(unseen)
+    prior = _LIGHT_PRIOR * total / cells**2
+    for i in range(cells):
+        for j in range(cells):
+            ratio = (light[i, j] + prior) / (light[i, cells - 1 - j] + prior)
+            gain[i, j] = min(max(ratio, 0.5), 2)
+    return gain
+
+
+@kernel
+def _evened(pixels: Image, cells: int, shading_cells: float, share: float) -> Image:
+    colours, grey = cell_means(pixels, cells), np.empty((cells, cells), np.float32)
+    for i in range(cells):
+        for j in range(cells):
+            red, green, blue = colours[i, j, 0], colours[i, j, 1], colours[i, j, 2]
+            grey[i, j] = 0.299 * red + 0.587 * green + 0.114 * blue + 8
+    light, coarse = blurred(grey, shading_cells), np.ones((cells, cells), np.float32)
+    for i in range(cells):
+        for j in range(cells // 2):
+            coarse[i, j] = (light[i, cells - 1 - j] / light[i, j]) ** np.float32(share / 2)
+            coarse[i, cells - 1 - j] = 1 / coarse[i, j]
+    gain, result = enlarged(coarse, len(pixels)).ravel(), np.empty_like(pixels)
+    before, after = pixels.ravel(), result.ravel()
+    for k in range(len(gain)):
+        for c in range(3):
+            level = np.float32(before[3 * k + c]) * gain[k] + np.float32(0.5)
+            after[3 * k + c] = np.int32(min(level, np.float32(255)))
+    return result

@@ -47,7 +47,7 @@ def render_views(
         centres,
         strict=False,
     )
-    return map_ahead(render, items, workers=workers, ahead=2)
+    return map_ahead(render, items, workers=workers, ahead=4)
 
 
 def _with_steady_landmarks(

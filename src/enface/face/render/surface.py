@@ -25,7 +25,8 @@ class Surface:
         self._shift = np.zeros((MESH_POINTS, 3))
         self._shift[:, 2] = _depth_correction(model)
         self._fine = subdivide(model.triangles) if model.relief.size else None
-        self.face_triangles = model.triangles if self._fine is None else self._fine.triangles
+        triangles = model.triangles if self._fine is None else self._fine.triangles
+        self.face_triangles = np.ascontiguousarray(triangles, np.int32)
         if self._fine is not None:
             self._relief = np.append(1, identity) @ model.relief[: 1 + len(identity)]
             self._moving_relief = model.relief[1 + len(identity) :]

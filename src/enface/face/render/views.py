@@ -48,7 +48,8 @@ class View:
     def project(self, points: Floats) -> Floats:
         """Head points (..., 3) in the view's pixels."""
         middle = (self.size - 1) / 2
-        return self.zoom * points + np.append(middle - self.zoom * self.centre, 0)
+        x, y = self.centre.tolist()
+        return self.zoom * points + np.array([middle - self.zoom * x, middle - self.zoom * y, 0])
 
     def resized(self, size: int) -> "View":
         """The same window with another number of pixels."""

@@ -1,12 +1,12 @@
 """Which parts of a frontal view the camera saw, from the mesh's geometry."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from enface.core.arrays import Floats, ramp
-from enface.face.geometry.raster import rasterize
+from enface.core.arrays import Floats, Ints, kernel
+from enface.face.geometry.grids import between, distance_inside, value_at
+from enface.face.geometry.raster import draw_mesh, moved
 from enface.face.render.surface import Surface
 from enface.face.render.views import View
 
@@ -21,8 +21,7 @@ _BEHIND = (5.0, 12.0)
 _FAR_SIDE = (5.0, 30.0)
 
 
-@dataclass(frozen=True)
-class Visibility:
+class Visibility(NamedTuple):
     """Maps over a view, with a cell every `CELL_MM`.
 
     Attributes
@@ -33,7 +32,7 @@ class Visibility:
         How far inside the mesh's silhouette the cell is seen, in millimetres.
     far_side : ndarray, shape (n,)
         1 in the columns that are turned away from the camera, 0 in the others.
-    seen_at : ndarray, shape (n, n, 2)
+    seen_at : ndarray, shape (n, n, 3)
         Where the camera sees the cell, in millimetres from the head's origin.
     """
 
@@ -46,26 +45,56 @@ class Visibility:
 def visibility(view: View, surface: Surface, vertices: Floats, rotation: Floats) -> Visibility:
     """For the `vertices` of `surface`, under a head-to-camera rotation."""
     coarse = view.resized(round(view.size / view.zoom / CELL_MM))
-    turned = vertices @ rotation.T
-    _, drawn = rasterize(coarse.project(vertices), surface.triangles, (coarse.size,) * 2, turned)
-    x, y, z = cv2.split(drawn)
-    across, down = (
-        [cv2.Sobel(v, -1, *d, ksize=1, borderType=cv2.BORDER_REPLICATE) for v in (x, y)]
-        for d in ((1, 0), (0, 1))
-    )
-    area = (across[0] * down[1] - down[0] * across[1]) * (coarse.zoom / 2) ** 2
-    area[[0, -1]] *= 2  # the differences at the border span one cell, not two
-    area[:, [0, -1]] *= 2
+    triangles = surface.triangles, surface.face_triangles
+    in_view = coarse.project(vertices)
+    return Visibility(*_maps(in_view, vertices, *triangles, rotation, coarse.size, coarse.zoom))
 
+
+@kernel
+def _maps(
+    in_view: Floats, vertices: Floats, triangles: Ints, face_triangles: Ints, rotation: Floats,
+    cells: int, zoom: float,
+) -> tuple[Floats, Floats, Floats, Floats]:  # fmt: skip
+    turned = moved(vertices, rotation, np.zeros(3))
+    _, seen_at = draw_mesh(in_view, triangles, turned, cells, cells)
     # The z-buffer of equation 53: a point behind the nearest surface on its ray is hidden.
-    turned[:, :2] = turned[:, :2] / CELL_MM + _BUFFER_CELLS / 2
-    nearest, _ = rasterize(turned, surface.face_triangles, (_BUFFER_CELLS,) * 2)
-    in_buffer = drawn[..., :2] / CELL_MM + _BUFFER_CELLS / 2
-    behind = z - cv2.remap(nearest, in_buffer, None, cv2.INTER_NEAREST)
-    hidden = np.maximum(ramp(behind, *_BEHIND), ramp(area, *_GRAZING))
+    for j in range(len(turned)):
+        turned[j, 0], turned[j, 1] = _in_buffer(turned[j, 0]), _in_buffer(turned[j, 1])
+    nothing = np.empty((len(turned), 0))
+    nearest, _ = draw_mesh(turned, face_triangles, nothing, _BUFFER_CELLS, _BUFFER_CELLS)
+    inside = distance_inside(nearest)
 
-    inside = cv2.distanceTransform(np.isfinite(nearest).view(np.uint8), cv2.DIST_L2, 3)
-    clearance = (cv2.remap(inside, in_buffer, None, cv2.INTER_LINEAR) - 0.5) * CELL_MM
-    from_midline = (np.arange(coarse.size, dtype=np.float32) - (coarse.size - 1) / 2) / coarse.zoom
-    far_side = ramp(from_midline if rotation[2, 0] > 0 else -from_midline, *_FAR_SIDE)
-    return Visibility(hidden, clearance, far_side, drawn[..., :2])
+    hidden, clearance = np.empty((cells, cells), np.float32), np.empty((cells, cells), np.float32)
+    far_side, last = np.empty(cells, np.float32), _BUFFER_CELLS - 1
+    for i in range(cells):
+        for j in range(cells):
+            x, y = _in_buffer(seen_at[i, j, 0]), _in_buffer(seen_at[i, j, 1])
+            row, column = min(max(int(y + 0.5), 0), last), min(max(int(x + 0.5), 0), last)
+            behind = seen_at[i, j, 2] - nearest[row, column]
+            area = _area(seen_at, i, j) * zoom**2
+            hidden[i, j] = max(between(behind, _BEHIND), between(area, _GRAZING))
+            clearance[i, j] = (value_at(inside, x, y) - 0.5) * CELL_MM
+        from_midline = (i - (cells - 1) / 2) / zoom
+        far_side[i] = between(from_midline if rotation[2, 0] > 0 else -from_midline, _FAR_SIDE)
+    return hidden, clearance, far_side, seen_at
+
+
+@kernel
+def _in_buffer(millimetres: float) -> float:
+    return millimetres / CELL_MM + _BUFFER_CELLS / 2
+
+
+@kernel
+def _area(seen_at: Floats, i: int, j: int) -> float:
+    """How large the camera sees a cell, in mm². It is negative if the cell faces away."""
+    last = len(seen_at) - 1
+    up, down, left, right = max(i - 1, 0), min(i + 1, last), max(j - 1, 0), min(j + 1, last)
+    across_x, across_y = (
+        seen_at[i, right, 0] - seen_at[i, left, 0],
+        seen_at[i, right, 1] - seen_at[i, left, 1],
+    )
+    down_x, down_y = (
+        seen_at[down, j, 0] - seen_at[up, j, 0],
+        seen_at[down, j, 1] - seen_at[up, j, 1],
+    )
+    return (across_x * down_y - down_x * across_y) / ((down - up) * (right - left))

@@ -1,15 +1,18 @@
 """The warp: each pixel of a frontal view is lifted to 3D, posed, and read from the picture."""
 
+import math
+
 import cv2
 import numpy as np
 
-from enface.core.arrays import Floats, Image, Picture, ramp
-from enface.face.geometry.raster import rasterize
+from enface.core.arrays import Floats, Image, Ints, Picture, brief_kernel, kernel
+from enface.face.geometry.grids import between
+from enface.face.geometry.raster import draw_mesh, moved, rasterize
 from enface.face.geometry.rigid import Pose
 from enface.face.geometry.sampling import sample_affine, sample_map
 from enface.face.landmarks.indices import MESH_POINTS
-from enface.face.render.donors import Donor
-from enface.face.render.fill import even_light, fill_from_donor, fill_from_mirror
+from enface.face.render.donors import Donor, fill_from_donor
+from enface.face.render.fill import even_light, fill_from_mirror
 from enface.face.render.rules import VIEW
 from enface.face.render.surface import Surface
 from enface.face.render.views import View
@@ -33,25 +36,60 @@ def warp_3d(
     `vertices` come from `surface`. Posing is linear, so interpolating the posed vertices over each
     triangle is the same as posing the barycentric depth map (equations 49 to 52).
     """
-    shape = (view.size, view.size)
     in_view = view.project(vertices)
-    _, positions = rasterize(in_view, surface.triangles, shape, pose.apply(vertices)[:, :2])
+    linear, shift = pose.scale * pose.rotation[:2], pose.translation[:2]
+    positions = _positions(in_view, surface.triangles, vertices, linear, shift, view.size)
     pixels = sample_map(picture, positions, step=pose.scale / view.zoom)
     sideways = float(pose.rotation[2, 0])
-    strength = float(ramp(abs(sideways), *VIEW.mirror_yaws))
+    strength = between(abs(sideways), VIEW.mirror_yaws)
     if strength == 0:
         return pixels, None
     seen = visibility(view, surface, vertices, pose.rotation)
-    outwards = np.sign(sideways) * pose.rotation[:2, 0] / np.linalg.norm(pose.rotation[:2, 0])
-    beyond = seen.seen_at + (_OVERSHOOT * seen.clearance + _PAST_OUTLINE_MM)[..., None] * outwards
-    background = sample_map(picture, pose.scale * beyond + pose.translation[:2], step=pose.scale)
+    beyond = _beyond_outline(
+        seen.seen_at,
+        seen.clearance,
+        seen.far_side,
+        linear,
+        shift,
+        pose.scale,
+        VIEW.unsure_band_mm[0],
+    )
+    background = sample_map(picture, beyond, step=pose.scale)
     pixels, filled = fill_from_mirror(pixels, seen, background, strength, 1 / pose.scale)
-    if donor is not None and (lending := float(ramp(abs(sideways), *VIEW.donor_yaws))):
-        _, positions = rasterize(in_view, surface.triangles, shape, donor.positions)
+    if donor is not None and (lending := between(abs(sideways), VIEW.donor_yaws)):
+        _, positions = rasterize(in_view, surface.triangles, pixels.shape[:2], donor.positions)
         lent = sample_map(donor.pixels, positions, step=donor.scale / view.zoom)
         landmarks = in_view[:MESH_POINTS, :2]
         pixels = fill_from_donor(pixels, lending * filled, lent, landmarks, view.zoom)
-    return even_light(pixels, view.zoom, float(ramp(abs(sideways), *VIEW.even_light_yaws))), filled
+    return even_light(pixels, view.zoom, between(abs(sideways), VIEW.even_light_yaws)), filled
+
+
+@kernel
+def _positions(
+    in_view: Floats, triangles: Ints, vertices: Floats, linear: Floats, shift: Floats, size: int
+) -> Floats:
+    return draw_mesh(in_view, triangles, moved(vertices, linear, shift), size, size)[1]
+
+
+@brief_kernel
+def _beyond_outline(
+    seen_at: Floats, clearance: Floats, far_side: Floats, linear: Floats, shift: Floats,
+    scale: float, band_mm: float,
+) -> Floats:  # fmt: skip
+    """For each cell within `band_mm` of the far silhouette, where the picture shows background."""
+    cells = len(clearance)
+    outwards = (1 if far_side[-1] else -1) / math.hypot(linear[0, 0], linear[1, 0])
+    places = np.empty((cells, cells, 2), np.float32)
+    for i in range(cells):
+        for j in range(cells):
+            # The other cells all get one place, which keeps the region that is read small.
+            is_wanted = far_side[j] and clearance[i, j] < band_mm
+            row, column = (i, j) if is_wanted else (cells // 2, cells - 1 if far_side[-1] else 0)
+            way = outwards * (_OVERSHOOT * clearance[i, j] + _PAST_OUTLINE_MM) if is_wanted else 0.0
+            for axis in range(2):
+                millimetres = seen_at[row, column, axis] + way * linear[axis, 0]
+                places[i, j, axis] = scale * millimetres + shift[axis]
+    return places
 
 
 def blank_surroundings(pixels: Image, outline: Floats) -> Image:

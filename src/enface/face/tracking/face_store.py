@@ -7,13 +7,16 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from enface.core.arrays import Floats, Image, Picture
-from enface.face.landmarks.crop import Crop
+from enface.face.landmarks.mesh import FaceMesh
+from enface.face.shape.turn import signed_yaw
 from enface.media.planar import PlanarPicture
 
-# On disk. It holds two minutes of a face that is a third as high as a 720p frame.
+# On disk. It holds several minutes of a face that is a third as high as a 720p frame.
 _MOST_BYTES = 2**30
-# The face view lies within this many sides of the network's crop, unless the head is tilted far.
-_SIDES = 1.1
+# Each view lies within this many sides of the network's crop, unless the head is tilted far.
+_FACE_SIDES, _MOUTH_SIDES = 1.1, 0.72
+_LIP_MIDDLE = 13
+_MOUTH_ALONE_DEGREES = 12  # at larger turns, the mouth view reaches as far as the neck
 
 
 class _Cutting(NamedTuple):
@@ -28,6 +31,14 @@ class _Cutting(NamedTuple):
         return all(own.start <= asked.start and asked.stop <= own.stop for own, asked in pairs)
 
 
+def region_of(face: FaceMesh, *, whole: bool) -> tuple[float, float, float]:
+    """The x, y and half the side of the square that the face view needs, or the mouth view."""
+    crop, (x, y, _) = face.next_crop, face.points[_LIP_MIDDLE].tolist()
+    if whole or abs(signed_yaw(face.points)) > _MOUTH_ALONE_DEGREES:
+        return crop.x, crop.y, _FACE_SIDES * crop.side / 2
+    return x, y, _MOUTH_SIDES * crop.side / 2
+
+
 class FaceStore:
     """`is_complete` until a face could not be kept."""
 
@@ -37,16 +48,15 @@ class FaceStore:
         self._cuttings: dict[int, list[_Cutting]] = {}
         self._bytes, self._lock = 0, threading.Lock()
 
-    def add(self, index: int, picture: Picture, crop: Crop) -> None:
+    def add(self, index: int, picture: Picture, x: float, y: float, reach: float) -> None:
         if not (
             self.is_complete and isinstance(picture, PlanarPicture) and self._bytes < _MOST_BYTES
         ):
             self.close()
             return
-        reach = _SIDES * crop.side / 2
         rows, columns = (
             slice(*(int(min(max(middle + way, 0), size)) // 2 * 2 for way in (-reach, reach)))
-            for middle, size in zip((crop.y, crop.x), picture.shape, strict=False)
+            for middle, size in zip((y, x), picture.shape, strict=False)
         )
         samples = picture.packed(rows, columns)
         try:

@@ -12,8 +12,8 @@ from enface.core.arrays import Image, Picture
 from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.core.threads import read_ahead, usable_cores
-from enface.face.landmarks.crop import Crop
-from enface.face.tracking.face_store import FaceStore
+from enface.face.landmarks.mesh import FaceMesh
+from enface.face.tracking.face_store import FaceStore, region_of
 from enface.face.tracking.rereader import Rereader
 from enface.media.frame import Frame
 from enface.media.image import as_rgb, is_photo, read_image
@@ -26,6 +26,8 @@ _MOST_THREADS = 4
 _KEPT_PIXELS = 16_000_000
 # Larger frames are not decoded ahead or on threads, each of which takes 100 MB at 4K.
 _LARGE_FRAME_PIXELS = 3_000_000
+# Smaller frames are decoded in less time than it takes to hand them over from a thread.
+_SMALL_FRAME_PIXELS = 300_000
 
 
 class Footage:
@@ -40,6 +42,8 @@ class Footage:
         threads = threads or min(usable_cores(), _MOST_THREADS)
         self.name, self.workers = "frames", threads if threads > 1 else 0
         self.video: Video | None = None
+        self.keeps_whole_faces = False
+        """Whether the first pass keeps more than the mouths. It only affects the speed."""
         self._kept: list[Frame] = []
         self._faces: FaceStore | None = None
         if not isinstance(source, str | os.PathLike):
@@ -53,13 +57,13 @@ class Footage:
         self.rate = self.video.rate if self.video else exact_rate(fps or DEFAULT_FPS)
         self._rereader = Rereader(self._decode_again, self.name)
 
-    def keep(self, index: int, picture: Picture, face: Crop) -> None:
+    def keep(self, index: int, picture: Picture, face: FaceMesh) -> None:
         """During the first pass: keep the pixels around a face, for `picture`."""
         if self.video and not (self.video.expected_frames or math.inf) <= self._most_kept(
             self.video
         ):
             self._faces = self._faces or FaceStore()
-            self._faces.add(index, picture, face)
+            self._faces.add(index, picture, *region_of(face, whole=self.keeps_whole_faces))
 
     def close(self) -> None:
         self._rereader.close()
@@ -100,9 +104,10 @@ class Footage:
 
     def _decoded(self, video: Video, *, threads: int) -> Iterable[Frame]:
         """The frames, decoded beside the other work as far as memory allows."""
-        if not self.workers or video.shape[0] * video.shape[1] > _LARGE_FRAME_PIXELS:
+        pixels = video.shape[0] * video.shape[1]
+        if not (self.workers and _SMALL_FRAME_PIXELS < pixels <= _LARGE_FRAME_PIXELS):
             return video
-        return read_ahead(video.frames(threads=threads), ahead=6)
+        return read_ahead(video.frames(threads=threads), batch=2 * _LARGE_FRAME_PIXELS // pixels)
 
 
 def as_frames(items: Iterable[Frame] | Iterable[Image], *, fps: float | Fraction) -> list[Frame]:

@@ -120,7 +120,7 @@ class Scan:
             mesh, look = seen.mesh, seen.look
             record = (seen.index, mesh.points, seen.flow, mesh.presence, look.mouth, look.is_masked)
             self._observations.append(np.array(record, OBSERVATION))
-            self.footage.keep(seen.index, seen.picture, mesh.next_crop)
+            self.footage.keep(seen.index, seen.picture, mesh)
         self.was_crowded = tracker.was_crowded
         if len(shapes) != 1:
             raise InputError(f"{name}: expected one or more frames, all of one size")

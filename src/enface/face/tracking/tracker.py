@@ -5,14 +5,14 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from enface.core.arrays import Picture
+from enface.core.arrays import Image, Picture
 from enface.core.threads import map_ahead
 from enface.face.landmarks.appearance import Appearance
 from enface.face.landmarks.crop import Crop
 from enface.face.landmarks.detector import tile_windows, whole_window
 from enface.face.landmarks.finder import MAX_FACES, SAME_PLACE, confirm, networks, turned_crops
 from enface.face.landmarks.flow import NO_FLOW, measure_flow
-from enface.face.landmarks.mesh import FaceMesh
+from enface.face.landmarks.mesh import FaceMesh, view_of
 from enface.face.tracking.tracklet import CONTINUOUS, Observation, Snapshot, Tracklet
 from enface.media.frame import Frame
 
@@ -29,10 +29,11 @@ _LOOK_EVERY = 5
 
 @dataclass
 class _Work:
-    """One frame on its way: the crops to try, what was seen in them, and the places taken."""
+    """One frame on its way: the crops to try, their views, what was seen, and the places taken."""
 
     frame: Frame
     crops: dict[Tracklet, Crop]
+    views: dict[Tracklet, Image] = field(default_factory=dict)
     seen: dict[Tracklet, FaceMesh | None] = field(default_factory=dict)
     taken: list[Crop] = field(default_factory=list)
 
@@ -55,13 +56,13 @@ class FaceTracker:
 
     def push(self, frame: Frame) -> list[Observation]:
         """The faces in the next frame of a live stream. An empty view is searched every frame."""
-        return self._advance(self._look(self._plan(frame)), patience=0)
+        return self._advance(self._plan(frame), patience=0)
 
     def follow(self, frames: Iterable[Frame], *, workers: int) -> Iterator[Observation]:
         """All faces in a clip, each tracklet's in order. `workers` does not change the result."""
-        work = None
-        plans = map(self._plan, frames)
-        for work in map_ahead(self._look, plans, workers=workers, ahead=_FRAMES_AHEAD):
+        work, helpers = None, max(workers - 1, 0)  # this thread is as busy as any
+        plans = (self._plan(frame, helpers=helpers) for frame in frames)
+        for work in map_ahead(self._look, plans, workers=helpers, ahead=_FRAMES_AHEAD):
             height, width = work.frame.picture.shape[:2]
             yield from self._advance(work)
             self._history.append(work)
@@ -74,16 +75,22 @@ class FaceTracker:
             self._history = deque(past for past in self._history if past is not work)
             yield from self._search(work, thorough=False)
 
-    def _plan(self, frame: Frame) -> _Work:
-        return _Work(
-            frame, {tracklet: tracklet.expected_crop(frame.index) for tracklet in self._active}
-        )
+    def _plan(self, frame: Frame, *, helpers: int = 0) -> _Work:
+        """Cut out each face. Of several, the network sees this thread's share here and now."""
+        crops = {tracklet: tracklet.expected_crop(frame.index) for tracklet in self._active}
+        work = _Work(frame, crops)
+        for number, (tracklet, crop) in enumerate(crops.items(), 1):
+            if number % (helpers + 1):
+                work.views[tracklet] = view_of(frame.picture, crop)
+            else:
+                work.seen[tracklet] = networks.mesh.settle(frame.picture, crop)
+        return work
 
     def _look(self, work: _Work) -> _Work:
-        picture = work.frame.picture
-        work.seen = {
-            tracklet: networks.mesh.settle(picture, crop) for tracklet, crop in work.crops.items()
-        }
+        while work.views:
+            tracklet, view = work.views.popitem()
+            crop = work.crops[tracklet]
+            work.seen[tracklet] = networks.mesh.settle(work.frame.picture, crop, view)
         return work
 
     def _advance(self, work: _Work, *, patience: float = _SEARCH_EMPTY) -> list[Observation]:

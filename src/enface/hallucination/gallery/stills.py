@@ -26,6 +26,7 @@ _NEXT_TO_NOTHING = 0.05
 def pick_stills(video: Path | Clip, smallest_face: float) -> Iterator[tuple[float, Image, Floats]]:
     """The time, the picture and the landmarks of some frames of the video's largest face."""
     with open_clip(video, settings=ViewSettings()) as clip:
+        clip.expect_views(["face"])
         motion = clip.follow()
         poses = motion.poses
         heights = np.where(poses.confidence > _LEAST_CONFIDENCE, FACE_MM * poses.scale, 0)
