@@ -260,7 +260,8 @@ class Clip:
         shown = self.frames_at(fps) if fps else np.arange(len(self.times))
         faces_only &= self._footage.keeps_whole_faces or "face" not in wanted
         frames = self._scan.frames(shown.tolist(), faces_only=faces_only)
-        workers = max(self._footage.workers - 1, 0)  # the caller needs a core too, to encode
+        # The caller needs a core too, to encode, but far less time than a face view takes.
+        workers = max(self._footage.workers - ("face" not in wanted), 0)
         rendered = render_views(frames, shown, motion, self.settings, wanted, workers=workers)
         return counted(rendered, self._progress, "rendering", len(shown))
 

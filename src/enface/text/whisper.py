@@ -90,7 +90,8 @@ class Whisper:
         """The code of the language in the first half minute of 16 kHz sound."""
         if not self._is_multilingual:
             return "en"
-        (token,) = self._model.detect_language(self._inputs(samples)["input_features"])
+        encoded = self._encoded(self._inputs(samples)["input_features"])
+        (token,) = self._model.detect_language(encoder_outputs=encoded)
         return str(self._processor.tokenizer.convert_ids_to_tokens(int(token))).strip("<|>")
 
     def words(self, samples: Floats, language: str) -> tuple[TimedWord, ...]:
@@ -100,7 +101,7 @@ class Whisper:
             return ()
         task = {"language": language, "task": "transcribe"} if self._is_multilingual else {}
         inputs = self._inputs(samples)
-        encoded = self._model.get_encoder()(inputs["input_features"])
+        encoded = self._encoded(inputs["input_features"])
         found = self._model.generate(
             **inputs,
             encoder_outputs=encoded,
@@ -118,6 +119,18 @@ class Whisper:
             return ()
         spelled = [part for word in words for part in _spelled(word, language, seconds)]
         return tuple(filter(None, (_as_heard(word, speech) for word in spelled)))
+
+    def _encoded(self, features: Any) -> Any:
+        """Most of the work, since Whisper hears half a minute however short the speech is."""
+        import torch
+
+        # Word times need the decoder's attention, so `generate` switches to the slow kind.
+        self._model.set_attn_implementation("sdpa")
+        is_faster = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()  # no public test
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_faster):
+            encoded = self._model.get_encoder()(features)
+        encoded.last_hidden_state = encoded.last_hidden_state.float()
+        return encoded
 
     def _is_invented(self, tokens: Any, encoded: Any) -> bool:
         """Whether the model itself doubts that anyone speaks, or doubts its words."""

@@ -68,26 +68,22 @@ def enlarged(values: Floats, size: int) -> Floats:
 @kernel
 def cell_means(pixels: Image, cells: int) -> Floats:
     """The (cells, cells, 3) mean colours of a square picture."""
-    size, means = len(pixels), np.empty((cells, cells, 3), np.float32)
-    edges = np.empty(cells + 1, np.uint32)
-    for k in range(cells + 1):
-        edges[k] = int(k * size / cells + 0.5)
+    size, means = len(pixels), np.zeros((cells, cells, 3), np.float32)
+    sums = np.empty(3 * size, np.float32)
     for i in range(cells):
+        top, bottom = int(i * size / cells + 0.5), int((i + 1) * size / cells + 0.5)
+        for k in range(len(sums)):
+            sums[k] = 0
+        for y in range(top, bottom):
+            row = pixels[y].ravel()
+            for k in range(len(sums)):
+                sums[k] += np.float32(row[k])
         for j in range(cells):
-            red = green = blue = 0
-            for y in range(edges[i], edges[i + 1]):
-                for x in range(edges[j], edges[j + 1]):
-                    red, green, blue = (
-                        red + pixels[y, x, 0],
-                        green + pixels[y, x, 1],
-                        blue + pixels[y, x, 2],
-                    )
-            share = 1 / ((edges[i + 1] - edges[i]) * (edges[j + 1] - edges[j]))
-            means[i, j, 0], means[i, j, 1], means[i, j, 2] = (
-                red * share,
-                green * share,
-                blue * share,
-            )
+            left, right = int(j * size / cells + 0.5), int((j + 1) * size / cells + 0.5)
+            share = np.float32(1 / ((bottom - top) * (right - left)))
+            for x in range(left, right):
+                for c in range(3):
+                    means[i, j, c] += share * sums[3 * x + c]
     return means
 
 

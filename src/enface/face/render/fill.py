@@ -11,6 +11,7 @@ DARKEST = 12
 """Added to the sum of the channels, so that ratios in the dark stay tame."""
 _COLOUR_NOISE, _LIGHT_PRIOR = 10.0, 0.01
 _SEAM_CELLS = 0.7
+_HALF, _WHITE = np.float32(0.5), np.float32(255)
 _EDGE_CELLS = 3  # in a row, on each side of the background, that mix it with skin
 
 Bounds = tuple[float, float]
@@ -70,9 +71,11 @@ def _mirrored(
     result = pixels.copy()
     for y in range(size):
         for x in range(size):
-            for c in range(3 if share[y, x] else 0):
-                own, filling = pixels[y, x, c], min(pixels[y, size - 1 - x, c] * gain[y, x], 255)
-                result[y, x, c] = own + share[y, x] * (filling - own) + 0.5
+            if share[y, x]:
+                for c in range(3):
+                    own = np.float32(pixels[y, x, c])
+                    filling = min(np.float32(pixels[y, size - 1 - x, c]) * gain[y, x], _WHITE)
+                    result[y, x, c] = np.int32(own + share[y, x] * (filling - own) + _HALF)
     return result, share
 
 
@@ -144,6 +147,6 @@ def _evened(pixels: Image, cells: int, shading_cells: float, share: float) -> Im
     before, after = pixels.ravel(), result.ravel()
     for k in range(len(gain)):
         for c in range(3):
-            level = np.float32(before[3 * k + c]) * gain[k] + np.float32(0.5)
-            after[3 * k + c] = np.int32(min(level, np.float32(255)))
+            level = np.float32(before[3 * k + c]) * gain[k] + _HALF
+            after[3 * k + c] = np.int32(min(level, _WHITE))
     return result
