@@ -14,7 +14,6 @@ from enface.datasets.example import Example
 from enface.datasets.splits import validation_clips, with_shares, with_training_split
 from enface.datasets.timings import Timings
 from enface.media.audio import Sound
-from enface.text.cues import Cue, cue_files, read_cues
 from enface.text.whisper import load_whisper
 
 SUBTITLES = """1
@@ -177,17 +176,6 @@ def test_splits_keep_recordings_whole(tmp_path):
     assert [example.split for example in with_training_split(vox)] == ["train", "test"]
 
 
-def test_web_subtitles_are_read_and_two_languages_are_ambiguous(tmp_path):
-    video = tmp_path / "a [1].mp4"
-    (tmp_path / "a [1].de.vtt").write_text(
-        "WEBVTT\n\n00:01.000 --> 00:02.500 line:0\n<v Anna>Hallo\n"
-    )
-    assert read_cues(video, cue_files(video)) == [Cue("Hallo", 1, 2.5)]
-    (tmp_path / "a [1].en.srt").write_text(SUBTITLES)
-    with pytest.raises(enface.InputError, match="several languages"):
-        read_cues(video, cue_files(video))
-
-
 @pytest.mark.parametrize("lit", ["eq(n,30)+eq(n,40)+eq(n,48)", "between(n,35,37)"])
 def test_a_flash_does_not_break_a_sentence(lit, data, ffmpeg, tmp_path):
     plain = data / "grid/s1/bbaf2n.mp4"
@@ -208,3 +196,30 @@ def test_segmenting_and_transcribing_work_without_a_corpus(show):
         "now",
         pytest.approx(1.89, abs=0.15),
     )
+
+
+def test_corrections_last_and_cost_no_tracking(show, inline, tmp_path, caplog):
+    raw = shutil.copytree(show, tmp_path / "raw")
+    (raw / "show.srt").write_text(SUBTITLES)
+    options = {"segment": True, "layout": "auto-avsr"}
+    enface.prepare(raw, root := tmp_path / "out", **options)
+    own, _, late = (row["clip"] for row in manifest(root))
+    rows = [f"{own};bin blue soon;YES;anna;test", f"{late};;no", "x;;no"]
+    table = "\n".join(["Clip;Transcript;Keep;Speaker;Split", *rows])
+    (root / "corrections.csv").write_text(table)
+    for _ in range(2):
+        again = enface.prepare(raw, root, min_confidence=1, overwrite=True, **options)
+        assert (again.new, again.done) == (0, 1)
+    first, _, last = manifest(root)
+    wanted = ["bin blue soon", "anna", "test", "corrections"]
+    assert [first[name] for name in ("transcript", "speaker", "split", "labelled_by")] == wanted
+    assert [path.read_text().strip() for path in root.glob("raw/**/*.txt")] == ["BIN BLUE SOON"]
+    assert (last["code"], len(list(root.glob("raw/**/*.mp4")))) == ("dropped", 1)
+    assert "name no clip that was written: x" in caplog.text
+    assert (root / "corrections.csv").read_text() == table
+
+    (root / "corrections.csv").write_text(f"clip,keep\n{late},maybe\n")
+    with pytest.raises(enface.InputError, match="line 2: keep must be yes, no or empty"):
+        enface.prepare(raw, root, **options)
+    (root / "corrections.csv").unlink()
+    assert enface.prepare(raw, root, **options).done == 2

@@ -14,7 +14,9 @@ from enface.core.errors import InputError
 from enface.core.files import PathLike, existing_file
 
 # What Excel and Notepad write. Among all code pages, a short text is often taken for the wrong one.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")
+# No Western word has so many accented letters in a row; other scripts, misread, have.
+_MISREAD = re.compile("[\xa1-\xff]{4}")
 _SEPARATORS = "\t,;|"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", " ")
 
@@ -52,14 +54,19 @@ class Row:
 
 
 def read_text(path: Path) -> str:
-    """A text file in UTF-8, UTF-16 or Windows-1252, with `\\n` for its line ends."""
+    """A text file in Unicode or Windows-1252, with `\\n` for its line ends."""
     content = path.read_bytes()
     encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)[
         "encoding"
     ]
     if encoding is None:
         raise InputError(f"{path}: is not a text file")
-    return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
+    text = io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
+    if encoding.endswith("1252") and _MISREAD.search(text):
+        raise InputError(
+            f"{path}: is in a code page that cannot be told for sure; save it as UTF-8"
+        )
+    return text
 
 
 def read_table(

@@ -15,6 +15,7 @@ from enface.core.progress import Progress, silent
 from enface.core.staging import clear_leftovers, reserved_folder
 from enface.core.threads import usable_cores
 from enface.corpus.clips import Thresholds
+from enface.corpus.corrections import CORRECTIONS, read_corrections
 from enface.corpus.finding import find_recordings, stamp_of, unique_names
 from enface.corpus.job import Job
 from enface.corpus.listing import Listed, Rows, settle
@@ -152,6 +153,7 @@ def prepare(
         face_model_digest=face_model_digest(face_model),
     )
 
+    corrections = read_corrections(Path(output), is_by_word=plan.is_by_word)
     progress("listing", 0, None)
     found, unreadable = find_recordings(folder, transcripts, job, target, val=val, test=test)
     with reserved_folder(output):
@@ -188,7 +190,8 @@ def prepare(
                 Listed(Example(source, name, name), failure=Failure("unreadable", cause))
                 for name, cause in unreadable.items()
             ]
-            rows = Rows(found, failed, ledger, job.thresholds)
+            rows = Rows(found, failed, ledger, job.thresholds, corrections)
+            rows.warn_of_idle_corrections(Path(output, CORRECTIONS))
             if isinstance(plan, Recipe) and not plan.is_by_word:
                 rows.ensure_validation()
             summary = summarize(settle(rows, ledger.files, overwrite=overwrite))

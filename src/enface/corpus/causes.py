@@ -19,6 +19,7 @@ class Cause(StrEnum):
     UNUSABLE_LIPS = "unusable-lips"
     DUBBED = "dubbed"
     UNSURE_SPEAKER = "unsure-speaker"
+    DROPPED = "dropped"
 
     @property
     def words(self) -> str:
@@ -37,4 +38,5 @@ _WORDS = {
     Cause.UNUSABLE_LIPS: "unusable lips: confidence is below the threshold",
     Cause.DUBBED: "dubbed or off screen: sync is below the threshold",
     Cause.UNSURE_SPEAKER: "unsure who speaks: sync is below the threshold",
+    Cause.DROPPED: "dropped: corrections.csv says so",
 }

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from enface.core.files import PathLike, Paths
+from enface.corpus.corrections import CORRECTIONS
 from enface.corpus.job import Job
 from enface.corpus.report import REPORT
 from enface.corpus.runner.ledger import Ledger
@@ -39,7 +40,7 @@ def find_recordings(
 def unique_names(wanted: Iterable[Example], ledger: Ledger) -> list[Example]:
     """Give each example a name of its own, even on a disk that ignores case. Old names stay."""
     recorded = dict(ledger.names())
-    taken = {name.casefold() for name in recorded.values()} | {MANIFEST, REPORT}
+    taken = {name.casefold() for name in recorded.values()} | {MANIFEST, REPORT, CORRECTIONS}
     examples = []
     for example in wanted:
         own, name, number = recorded.get(example.file), example.name, 0

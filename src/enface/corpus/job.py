@@ -29,8 +29,9 @@ from enface.face.tracking.choice import FacesChoice
 from enface.face.tracking.motion import Motion
 from enface.frontal.outputs.writing import write_outputs
 from enface.media.audio import Sound
-from enface.text.cues import Cue, cue_files, read_cues
+from enface.text.cues import TimedText, read_timed_text
 from enface.text.whisper import WhisperChoice
+from enface.text.words import Cue
 
 
 @dataclass(frozen=True)
@@ -70,14 +71,18 @@ class Job:
             ]
             # Looking into a folder of very many clips takes time, and short ones seldom have cues.
             may_cut = self.segment or self.whisper or clip.seconds > self.layout.longest_seconds
-            cues = read_cues(example.path, cue_files(example.path)) if may_cut else []
+            languages = self.whisper.language_names if self.whisper else ()
+            text = (
+                read_timed_text(example.path, clip.seconds, languages) if may_cut else TimedText([])
+            )
+            cues = text.cues
             sound = stack.enter_context(seekable(clip.speech)) if may_cut and clip.speech else None
             if self.segment:
                 labelled = self._utterances(clip, cues, sound)
             else:
                 labelled = self._wholes(clip, wholes, example, cues, sound)
 
-            clips, thumbnails, notice = [], {}, self._notice(clip)
+            clips, thumbnails, notice = [], {}, self._notice(clip, text)
             for piece, said in labelled:
                 made = self._named(example, piece, said, notice)
                 if not piece.cause:
@@ -128,10 +133,10 @@ class Job:
         said = None if example.transcript else labels.from_cues(all_of_it, cues, source)
         return [(whole, said or Transcript()) for whole in wholes]
 
-    def _notice(self, clip: Clip) -> str:
+    def _notice(self, clip: Clip, text: TimedText) -> str:
         is_silent = self.layout.fps and not clip.sounds
         about_sound = "has no sound; silence was written" if is_silent else clip.sound_notice
-        return "; ".join(filter(None, [*clip.notices(self.face), about_sound]))
+        return "; ".join(filter(None, [*clip.notices(self.face), about_sound, text.notice]))
 
     def _named(self, example: Example, piece: Segment, said: Transcript, notice: str) -> CorpusClip:
         word = said.text if self.layout.is_by_word and self.segment and not piece.cause else ""

@@ -11,9 +11,8 @@ from enface.corpus.segments import Segment
 from enface.corpus.transcription import Transcript, transcripts
 from enface.face.render.views import FPS
 from enface.media.audio import Sound
-from enface.text.cues import Cue
 from enface.text.whisper import WhisperChoice
-from enface.text.words import WORD_WINDOW, TimedWord, split_words
+from enface.text.words import WORD_WINDOW, Cue, TimedWord, split_words
 
 Labelled = tuple[Segment, Transcript]
 # A subtitle is a segment's if the first share of it lies inside, and not if less than the second.

@@ -1,18 +1,22 @@
 """The last step: a row for each clip and each failure, and each clip's files where they belong."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from enface.core.errors import InputError
 from enface.corpus.causes import Cause
 from enface.corpus.clips import CorpusClip, Thresholds, held
+from enface.corpus.corrections import Correction
 from enface.corpus.runner.ledger import Ledger
 from enface.corpus.runner.ownership import Ownership
 from enface.corpus.runner.work import Failure
 from enface.datasets.example import Example
 from enface.datasets.splits import validation_clips
+
+_MOST_NAMED = 20
 
 logger = logging.getLogger(__name__)
 
@@ -74,6 +78,7 @@ class Rows:
     unreadable: Sequence[Listed]
     ledger: Ledger
     thresholds: Thresholds
+    corrections: Mapping[str, Correction]
     _validation: frozenset[str] = frozenset()
 
     def __iter__(self) -> Iterator[Listed]:
@@ -84,8 +89,19 @@ class Rows:
             if record.failure:
                 yield Listed(recording, failure=record.failure)
             for clip in map(CorpusClip.from_json, record.facts or ()):
-                cause = clip.segment.cause or self.thresholds.failed_by(clip)
-                yield Listed(self._example(recording, clip), clip, cause)
+                example, cause = self._example(recording, clip), self.thresholds.failed_by(clip)
+                if correction := self.corrections.get(clip.name):
+                    example, cause = correction.applied(example), correction.cause(cause)
+                    if correction.transcript:
+                        clip = replace(clip, said=replace(clip.said, labelled_by="corrections"))
+                yield Listed(example, clip, clip.segment.cause or cause)
+
+    def warn_of_idle_corrections(self, path: Path) -> None:
+        """Name the corrected clips that have no files, or do not exist."""
+        written = (row.clip.name for row in self if row.clip and not row.clip.segment.cause)
+        if self.corrections and (idle := sorted(set(self.corrections).difference(written))):
+            shown = ", ".join(idle[:_MOST_NAMED]) + ", ..." * (len(idle) > _MOST_NAMED)
+            logger.warning("%s: these name no clip that was written: %s", path, shown)
 
     def done(self) -> list[Example]:
         """The clips to train on."""
@@ -93,7 +109,8 @@ class Rows:
 
     def ensure_validation(self) -> None:
         """No recipe trains without a validation split, so a corpus that lacks one is given one."""
-        done = self.done()
+        placed = {name for name, own in self.corrections.items() if own.split not in (None, "val")}
+        done = [clip for clip in self.done() if clip.name not in placed]
         self._validation = frozenset(validation_clips([c for c in done if c.words] or done))
         if self._validation:
             message = "there is no val split, so %d training clips make one"

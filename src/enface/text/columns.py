@@ -4,6 +4,16 @@ CLIP = ("clip", "file", "source", "path", "id", "name", "filename", "file_name",
 TRANSCRIPT = ("transcript", "text", "sentence", "label", "transcription", "utterance", "words")
 SPLIT = ("split", "subset", "partition")
 WORD = ("word",)
-START = ("start_s", "start", "start_time", "begin", "onset", "tmin", "xmin")
-END = ("end_s", "end", "end_time", "stop", "offset", "tmax", "xmax")
+START = (
+    "start_s",
+    "start_sec",
+    "start_seconds",
+    "start",
+    "start_time",
+    "begin",
+    "onset",
+    "tmin",
+    "xmin",
+)
+END = ("end_s", "end_sec", "end_seconds", "end", "end_time", "stop", "offset", "tmax", "xmax")
 PERSON = ("person", "speaker")

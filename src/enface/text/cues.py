@@ -3,71 +3,84 @@
 import glob
 import os
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
 from enface.core.errors import InputError
 from enface.core.tables import NoHeaderError, Row, read_table, read_text
 from enface.text import columns
-from enface.text.words import tidy
+from enface.text.subtitles import read_subtitles
+from enface.text.words import Cue, tidy
 
-_SUBTITLES, _TABLES = (".srt", ".vtt"), (".csv", ".tsv")
-# Subtitles describe sounds in brackets, and name speakers in capitals before a colon.
-_NOT_SPOKEN = re.compile(r"\[[^]]*\]|\([^)]*\)|♪[^♪]*♪?|<[^>]*>|^\W*[A-Z][A-Z .]+:", re.MULTILINE)
+_SUBTITLES = (".srt", ".vtt")
+# A table with a `label` is as likely to hold gestures as words.
+_SPOKEN_COLUMNS = tuple(name for name in (*columns.TRANSCRIPT, *columns.WORD) if name != "label")
+_MILLISECONDS_FROM = 10  # times the recording's length
 _LRS_WORDS = re.compile(r"^(\S+)[ \t]+(\d+\.?\d*)[ \t]+(\d+\.?\d*)[ \t]+\S+$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Cue:
-    """One word or several, said from `start` to `end` in seconds since the first frame."""
+class TimedText:
+    """A recording's `cues`, and a `notice` of the files that were passed over."""
 
-    text: str
-    start: float
-    end: float
+    cues: list[Cue]
+    notice: str = ""
 
 
 def cue_files(video: Path) -> list[Path]:
     """The subtitles and tables of a video's name. Subtitles may add a language: talk.en.srt."""
     beside = sorted(video.parent.glob(f"{glob.escape(video.stem)}.*"))
-    plain = [p for p in beside if p.stem == video.stem and p.suffix.lower() in _SUBTITLES + _TABLES]
-    in_a_language = rf"{re.escape(video.stem)}\.[a-z]{{2,3}}(-\w+)?\.(srt|vtt)"
-    return plain or [p for p in beside if re.fullmatch(in_a_language, p.name, re.IGNORECASE)]
+    own = rf"{re.escape(video.stem)}(\.[ct]sv|(\.[^\W\d_]{{2,}}(-\w+)?)?\.(srt|vtt))"
+    others = {path.stem for path in beside if path.suffix == video.suffix} - {video.stem}
+    return [p for p in beside if re.fullmatch(own, p.name, re.IGNORECASE) and p.stem not in others]
 
 
-def read_cues(video: Path, files: list[Path]) -> list[Cue]:
-    """The cues of a video's `cue_files`, or the word times in LRS3's .txt file; maybe none."""
-    if len({path.stem for path in files}) > 1:
-        raise InputError(
-            f"{video}: has subtitles in several languages, {files[0].name} and {files[1].name}; "
-            f"name the spoken one {video.stem}{files[0].suffix}"
-        )
-    for path in sorted(files, key=lambda path: path.suffix.lower() in _SUBTITLES):
-        cues = _subtitles(path) if path.suffix.lower() in _SUBTITLES else _table(path)
-        if cues:
-            return sorted(cues, key=lambda cue: cue.start)
-    return _lrs_words(video)
+def read_timed_text(video: Path, seconds: float, languages: Container[str] = ()) -> TimedText:
+    """From the first that has words: subtitles that name the spoken language, plain subtitles, a
+    table, or LRS3's .txt file.
 
-
-def _subtitles(path: Path) -> list[Cue]:
-    import pysubs2
-
-    text = read_text(path)
-    events = pysubs2.SSAFile.from_string(text, path.suffix.lower()[1:])
-    if text.strip() and not events:
-        raise InputError(f"{path}: holds no subtitles with times")
-    cues = (
-        Cue(tidy(_NOT_SPOKEN.sub(" ", event.plaintext)), event.start / 1000, event.end / 1000)
-        for event in events
+    `languages` are that language's lower-case names. Without any, a lone language will do.
+    """
+    files = cue_files(video)
+    subtitles = [path for path in files if path.suffix.lower() in _SUBTITLES]
+    subtitles.sort(key=lambda path: path.suffix.lower() != ".vtt")  # it may time its words
+    plain = [path for path in subtitles if path.stem == video.stem]
+    named = {
+        p: p.stem.rpartition(".")[2].partition("-")[0].lower() for p in subtitles if p not in plain
+    }
+    if languages:
+        ranked = [path for path in named if named[path] in languages] + plain
+    else:
+        ranked = plain or list(named)
+        if not plain and (other := next((p for p in named if named[p] != named[ranked[0]]), None)):
+            raise InputError(
+                f"{video}: has subtitles in several languages, {ranked[0].name} and {other.name}; "
+                f"name the spoken one {video.stem}{other.suffix}"
+            )
+    for path in ranked + [path for path in files if path not in subtitles]:
+        if cues := read_subtitles(path) if path in subtitles else _table(path, seconds):
+            rest = ", ".join(other.name for other in files if other != path)
+            notice = f"took the words from {path.name}, and passed over {rest}" if rest else ""
+            return TimedText(sorted(cues, key=lambda cue: cue.start), notice)
+    names = ", ".join(path.name for path in files)
+    return TimedText(
+        _lrs_words(video), names and f"passed over {names}, for its language or for want of words"
     )
-    return [cue for cue in cues if cue.text and cue.start < cue.end]
 
 
-def _table(path: Path) -> list[Cue]:
+def _table(path: Path, seconds: float) -> list[Cue]:
     try:
-        rows = read_table(path, [columns.START, columns.END, (*columns.TRANSCRIPT, *columns.WORD)])
+        rows = read_table(path, [columns.START, columns.END, _SPOKEN_COLUMNS])
     except NoHeaderError:  # some other table about the recording
         return []
-    return [_cue(row) for row in rows if row["transcript"]]
+    cues = [_cue(row) for row in rows if row["transcript"]]
+    are_whole = all(time.is_integer() for cue in cues for time in (cue.start, cue.end))
+    if are_whole and any(
+        cue.end > _MILLISECONDS_FROM * seconds for cue in cues
+    ):  # as Whisper's are
+        return [Cue(cue.text, cue.start / 1000, cue.end / 1000) for cue in cues]
+    return cues
 
 
 def _cue(row: Row) -> Cue:

@@ -54,6 +54,15 @@ class WhisperChoice:
         return cls(name, language and _language_code(language))
 
     @property
+    def language_names(self) -> set[str]:
+        """What a subtitle file's name may call the language, such as de, ger or german."""
+        from transformers.models.whisper.tokenization_whisper import LANGUAGES
+
+        if self.language is None:
+            return set()
+        return {self.language, LANGUAGES[self.language], LANGUAGES[self.language][:3]}
+
+    @property
     def label(self) -> str:
         """How a manifest names it: without the folders above it."""
         return f"model: {Path(self.name).name if Path(self.name).is_absolute() else self.name}"

@@ -29,6 +29,15 @@ def tidy(text: str) -> str:
 
 
 @dataclass(frozen=True)
+class Cue:
+    """One word or several, said from `start` to `end` in seconds since the first frame."""
+
+    text: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
 class TimedWord:
     """A word of a transcript, with its start and end in seconds."""
 
