@@ -11,6 +11,8 @@ from .corpus.segments import Segment as Segment
 from .corpus.segments import segment as segment
 from .corpus.transcription import Transcript as Transcript
 from .corpus.transcription import transcribe as transcribe
+from .datasets.corpus import Corpus as Corpus
+from .datasets.corpus import CorpusExample as CorpusExample
 from .enhancement import EnhanceReport as EnhanceReport
 from .enhancement import enhance as enhance
 from .enhancement import enhance_samples as enhance_samples

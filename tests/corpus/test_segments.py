@@ -223,3 +223,17 @@ def test_corrections_last_and_cost_no_tracking(show, inline, tmp_path, caplog):
         enface.prepare(raw, root, **options)
     (root / "corrections.csv").unlink()
     assert enface.prepare(raw, root, **options).done == 2
+
+
+def test_a_label_that_nobody_could_say_in_the_time_is_held(show, inline, tmp_path):
+    raw = shutil.copytree(show, tmp_path / "raw")
+    (raw / "show.srt").write_text(SUBTITLES.replace("Late words", "late words here " * 9))
+    enface.prepare(raw, root := tmp_path / "out", segment=True, outputs="mouth")
+    first, _, late = manifest(root)
+    assert (first["status"], late["code"]) == ("done", "too-many-words")
+    assert not (root / late["clip"] / "mouth.mp4").exists()
+
+
+def test_whisper_spells_numbers_as_they_were_said(data):
+    (said,) = enface.transcribe(data / "grid/others/s4_bwif7n.mp4", whisper="tiny", language="en")
+    assert ("seven" in said.text, any(map(str.isdigit, said.text))) == (True, False)

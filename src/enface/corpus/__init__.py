@@ -5,7 +5,7 @@
 | segment | `segments` | its `Segment`s |
 | label | `labels` | a `Transcript` for each |
 | write | `job`, `clips` | files, and a `CorpusClip` that describes them |
-| list | `lists`, `report` | a `Listed` row for each clip or failure |
+| list | `listing`, `lists`, `report` | a `Listed` row for each clip or failure |
 
 The three in the middle run on workers, under `runner`.
 """

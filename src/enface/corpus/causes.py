@@ -19,6 +19,7 @@ class Cause(StrEnum):
     UNUSABLE_LIPS = "unusable-lips"
     DUBBED = "dubbed"
     UNSURE_SPEAKER = "unsure-speaker"
+    TOO_MANY_WORDS = "too-many-words"
     DROPPED = "dropped"
 
     @property
@@ -38,5 +39,6 @@ _WORDS = {
     Cause.UNUSABLE_LIPS: "unusable lips: confidence is below the threshold",
     Cause.DUBBED: "dubbed or off screen: sync is below the threshold",
     Cause.UNSURE_SPEAKER: "unsure who speaks: sync is below the threshold",
+    Cause.TOO_MANY_WORDS: "wrong label: nobody could say it in the time",
     Cause.DROPPED: "dropped: corrections.csv says so",
 }

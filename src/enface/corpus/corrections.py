@@ -34,10 +34,10 @@ class Correction:
             split=self.split or example.split,
         )
 
-    def cause(self, below_threshold: Cause | None) -> Cause | None:
+    def cause(self, measured: Cause | None) -> Cause | None:
         """Why a clip that has files is left out, if it still is."""
         if self.keep is None:
-            return below_threshold
+            return measured
         return None if self.keep else Cause.DROPPED
 
 

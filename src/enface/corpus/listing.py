@@ -13,10 +13,12 @@ from enface.corpus.corrections import Correction
 from enface.corpus.runner.ledger import Ledger
 from enface.corpus.runner.ownership import Ownership
 from enface.corpus.runner.work import Failure
+from enface.corpus.segments import Segment
 from enface.datasets.example import Example
 from enface.datasets.splits import validation_clips
 
 _MOST_NAMED = 20
+_MOST_LETTERS_A_SECOND = 30  # about twice the usual pace of English
 
 logger = logging.getLogger(__name__)
 
@@ -89,12 +91,7 @@ class Rows:
             if record.failure:
                 yield Listed(recording, failure=record.failure)
             for clip in map(CorpusClip.from_json, record.facts or ()):
-                example, cause = self._example(recording, clip), self.thresholds.failed_by(clip)
-                if correction := self.corrections.get(clip.name):
-                    example, cause = correction.applied(example), correction.cause(cause)
-                    if correction.transcript:
-                        clip = replace(clip, said=replace(clip.said, labelled_by="corrections"))
-                yield Listed(example, clip, clip.segment.cause or cause)
+                yield self._listed(recording, clip)
 
     def warn_of_idle_corrections(self, path: Path) -> None:
         """Name the corrected clips that have no files, or do not exist."""
@@ -116,6 +113,16 @@ class Rows:
             message = "there is no val split, so %d training clips make one"
             logger.warning(message, len(self._validation))
 
+    def _listed(self, recording: Example, clip: CorpusClip) -> Listed:
+        example, correction = self._example(recording, clip), self.corrections.get(clip.name)
+        if correction:
+            example = correction.applied(example)
+            if correction.transcript:
+                clip = replace(clip, said=replace(clip.said, labelled_by="corrections"))
+        cause = self.thresholds.failed_by(clip) or _impossible_label(example, clip.segment)
+        cause = correction.cause(cause) if correction else cause
+        return Listed(example, clip, clip.segment.cause or cause)
+
     def _example(self, recording: Example, clip: CorpusClip) -> Example:
         segment = clip.segment
         return replace(
@@ -127,6 +134,13 @@ class Rows:
             person=f"{recording.name}/face-{segment.face}" if segment.face and segment.part else "",
             frames=clip.tracking.frames if clip.tracking else 0,
         )
+
+
+def _impossible_label(example: Example, segment: Segment) -> Cause | None:
+    if segment.is_whole:
+        return None
+    most = _MOST_LETTERS_A_SECOND * (segment.end - segment.start)
+    return Cause.TOO_MANY_WORDS if sum(map(len, example.words)) > most else None
 
 
 def settle(rows: Iterable[Listed], files: Ownership, *, overwrite: bool) -> Iterator[Listed]:

@@ -26,12 +26,8 @@ _LEAST_SPEECH_SECONDS, _WORD_REACH_SECONDS = 0.3, 0.3
 # Text that compresses better, or has more tokens a second, is one phrase over and over.
 _LOOP_RATIO, _TOKENS_A_SECOND = 2.4, 12
 _NO_SPEECH, _LEAST_LOG_PROBABILITY = 0.6, -1.5
-_ENGLISH_SIGNS = [
-    (r"(?<=\d),(?=\d{3})", ""),
-    (r"(?<=\d)\.(?=\d)", " point "),
-    ("%", " percent"),
-    ("&", " and "),
-]
+# Without tokens that hold these, Whisper spells numbers and amounts as they were said.
+_UNSPOKEN_SIGNS = re.compile(r"[\d%$£€&]")
 
 
 @dataclass(frozen=True)
@@ -94,6 +90,10 @@ class Whisper:
             raise SetupError(f"{name}: this Whisper model cannot be fetched or opened") from error
         self._model.requires_grad_(False)
         self._is_multilingual = getattr(self._model.generation_config, "is_multilingual", False)
+        tokenizer, settings = self._processor.tokenizer, self._model.generation_config
+        texts = tokenizer.batch_decode([[token] for token in range(tokenizer.eos_token_id)])
+        signs = [token for token, text in enumerate(texts) if _UNSPOKEN_SIGNS.search(text)]
+        settings.suppress_tokens = sorted({*(settings.suppress_tokens or ()), *signs})
 
     def language(self, samples: Floats) -> str:
         """The code of the language in the first half minute of 16 kHz sound."""
@@ -126,8 +126,8 @@ class Whisper:
         is_a_remark = re.fullmatch(r"\s*(\[.*\]|\(.*\)|\*.*\*|♪.*)\s*", text)
         if is_a_loop or is_a_remark or self._is_invented(found["sequences"], encoded):
             return ()
-        spelled = [part for word in words for part in _spelled(word, language, seconds)]
-        return tuple(filter(None, (_as_heard(word, speech) for word in spelled)))
+        plain = [part for word in words for part in _plain(word, seconds)]
+        return tuple(filter(None, (_as_heard(word, speech) for word in plain)))
 
     def _encoded(self, features: Any) -> Any:
         """Most of the work, since Whisper hears half a minute however short the speech is."""
@@ -180,14 +180,9 @@ def load_whisper(name: str) -> Whisper:
     return Whisper(name)
 
 
-def _spelled(word: TimedWord, language: str, seconds: float) -> list[TimedWord]:
+def _plain(word: TimedWord, seconds: float) -> list[TimedWord]:
     """As the plain words that a transcript has. Those of one token share its time."""
-    text = word.text
-    for sign, spoken in (
-        [(r"\$(\S*\d)", r"\1 dollars"), *_ENGLISH_SIGNS] if language == "en" else ()
-    ):
-        text = re.sub(sign, spoken, text)
-    parts, start = split_words(text), max(min(word.start, seconds - 0.08), 0)
+    parts, start = split_words(word.text), max(min(word.start, seconds - 0.08), 0)
     edges = np.linspace(start, max(min(word.end, seconds), start + 0.04), len(parts) + 1).round(3)
     return [TimedWord(part, float(edges[k]), float(edges[k + 1])) for k, part in enumerate(parts)]
 

@@ -63,7 +63,7 @@ class Track(Poses):
     landmarks : (t, 468, 3) pose-free, in millimetres for a face of average size
     weights : (t, 468) the fit's trust in each landmark; their mean is 1
     expression : (t, n_expression) coefficients in standard deviations
-    identity : (n_identity,) likewise, for the whole clip
+    identity : (n_identity,) coefficients in standard deviations, for the whole clip
     """
 
     image_landmarks: Floats
