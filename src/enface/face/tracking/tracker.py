@@ -56,7 +56,7 @@ class FaceTracker:
 
     def push(self, frame: Frame) -> list[Observation]:
         """The faces in the next frame of a live stream. An empty view is searched every frame."""
-        return self._advance(self._plan(frame), patience=0)
+        return self._advance(self._look(self._plan(frame)), patience=0)
 
     def follow(self, frames: Iterable[Frame], *, workers: int) -> Iterator[Observation]:
         """All faces in a clip, each tracklet's in order. `workers` does not change the result."""
@@ -76,11 +76,11 @@ class FaceTracker:
             yield from self._search(work, thorough=False)
 
     def _plan(self, frame: Frame, *, helpers: int = 0) -> _Work:
-        """Cut out each face. Of several, the network sees this thread's share here and now."""
+        """Cut out each face. In a crowd, this thread runs the network on a share of them too."""
         crops = {tracklet: tracklet.expected_crop(frame.index) for tracklet in self._active}
         work = _Work(frame, crops)
         for number, (tracklet, crop) in enumerate(crops.items(), 1):
-            if number % (helpers + 1):
+            if number % (helpers + 2):
                 work.views[tracklet] = view_of(frame.picture, crop)
             else:
                 work.seen[tracklet] = networks.mesh.settle(frame.picture, crop)
