@@ -38,9 +38,9 @@ from enface.face.tracking.footage import Footage, Source
 from enface.face.tracking.motion import Motion
 from enface.face.tracking.people import Person
 from enface.face.tracking.scan import Scan
-from enface.media.audio import NoSoundError, Sound, sound_tracks
+from enface.media.audio import NoSoundError, Sound, required_tracks
 from enface.media.frame import Frame
-from enface.media.video import Video, exact_rate
+from enface.media.video import Video, exact_rate, nearest_frames
 
 if TYPE_CHECKING:  # these are slow to import, and views need none of them
     from enface.face.voice.hearing import Heard
@@ -124,10 +124,8 @@ class Clip:
     ) -> Self:
         """The same landmarks, to be fitted, rendered or heard in another way."""
         other = copy.copy(self)
-        other.settings, other._progress = (
-            settings,
-            self._progress if progress is silent else progress,
-        )
+        other.settings = settings
+        other._progress = self._progress if progress is silent else progress
         if audio is not None or audio_track is not None:
             other._audio, other._audio_track = _path(audio) or self._audio, audio_track
         return other
@@ -190,8 +188,7 @@ class Clip:
 
     def frames_at(self, fps: float) -> Ints:
         """The number of the frame that is nearest to each tick of a frame rate."""
-        ticks = np.arange(max(int(self.seconds * fps + 0.501), 1)) / fps
-        return np.searchsorted((self.times[1:] + self.times[:-1]) / 2, ticks - 1e-6)
+        return nearest_frames(self.times, max(int(self.seconds * fps + 0.501), 1), fps)
 
     def notices(self, face: FacesChoice = "all") -> list[str]:
         """What a user should know: damage to the file, and whom the default `face` picks."""
@@ -291,7 +288,7 @@ class Clip:
         def tracks() -> list[Sound]:
             if self._audio is None:
                 return self.video.sounds(self._audio_track) if self.video else []
-            return sound_tracks(self._audio, self._audio_track) or [Sound(self._audio)]
+            return required_tracks(self._audio, self._audio_track)
 
         return self._work.once(("tracks", self._audio, self._audio_track), tracks)
 
@@ -359,13 +356,8 @@ class Clip:
         from enface.face.voice.hearing import listen
         from enface.face.voice.predictor import load_predictor
 
-        key = (
-            "listened",
-            sound.path,
-            sound.track,
-            sound.zero,
-            predictor := load_predictor(predictor),
-        )
+        predictor = load_predictor(predictor)
+        key = ("listened", sound.path, sound.track, sound.zero, predictor)
         seconds = self.seconds if self._is_excerpt else None
         return self._work.once(
             key, lambda: listen(sound, predictor, seconds=seconds, progress=self._progress)

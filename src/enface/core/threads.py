@@ -11,6 +11,9 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+MOST_THREADS = 4
+"""One clip is worked on by no more threads than this, unless its caller asks."""
+
 
 def usable_cores() -> int:
     """The cores that this process may use: in a container or a job, fewer than the machine has."""

@@ -13,7 +13,7 @@ from enface.core.errors import InputError, UsageError
 from enface.core.files import DISK_FULL, PathLike, Paths, check_targets, existing_folder
 from enface.core.progress import Progress, silent
 from enface.core.staging import clear_leftovers, reserved_folder
-from enface.core.threads import usable_cores
+from enface.core.threads import MOST_THREADS, usable_cores
 from enface.corpus.clips import Thresholds
 from enface.corpus.corrections import CORRECTIONS, read_corrections
 from enface.corpus.finding import find_recordings, stamp_of, unique_names
@@ -49,7 +49,6 @@ from enface.media.video import exact_rate
 from enface.text.whisper import DEFAULT_WHISPER, WhisperChoice
 
 _SEGMENT_THRESHOLDS = Thresholds(confidence=0.5, sync=0.75)
-_MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -181,7 +180,7 @@ def prepare(
             runner.retire(found)
             found = unique_names(found, ledger)
             todo = runner.unfinished(found, progress)
-            threads = 1 if scheduler else min(max(cores // max(len(todo), 1), 1), _MOST_THREADS)
+            threads = 1 if scheduler else min(max(cores // max(len(todo), 1), 1), MOST_THREADS)
             job = replace(job, views=replace(views, face_model=None), threads=threads)
             runner.run(todo, Work(job, scratch), pool, progress)
 

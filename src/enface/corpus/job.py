@@ -76,7 +76,8 @@ class Job:
                 read_timed_text(example.path, clip.seconds, languages) if may_cut else TimedText([])
             )
             cues = text.cues
-            sound = stack.enter_context(seekable(clip.speech)) if may_cut and clip.speech else None
+            speech = clip.speech if self.segment or self.whisper or cues else None
+            sound = stack.enter_context(seekable(speech)) if speech else None
             if self.segment:
                 labelled = self._utterances(clip, cues, sound)
             else:

@@ -42,16 +42,16 @@ class Listed:
     def cells(self) -> dict[str, object]:
         """By the manifest's columns."""
         example, clip = self.example, self.clip
+        if self.failure:
+            code, words = str(self.failure.code), self.failure.detail
+        else:
+            code, words = (self.cause, self.cause.words) if self.cause else ("", "")
         cells: dict[str, object] = {
             "clip": example.name,
             "source": example.file,
             "status": self.status,
-            "cause": self.failure.detail
-            if self.failure
-            else self.cause.words
-            if self.cause
-            else "",
-            "code": self.failure.code if self.failure else self.cause,
+            "cause": words,
+            "code": code,
             "split": example.split,
             "transcript": example.transcript,
             "speaker": example.person,

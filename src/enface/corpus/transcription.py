@@ -16,7 +16,7 @@ from enface.core.progress import Progress, counted, silent
 from enface.corpus.segments import Segment
 from enface.face.voice.hearing import listen, speaking_track
 from enface.face.voice.spectrum import RATE
-from enface.media.audio import Sound, silence, sound_tracks
+from enface.media.audio import Sound, required_tracks, silence
 from enface.media.container import has_picture
 from enface.media.encoding import write_sound
 from enface.text.whisper import DEFAULT_WHISPER, WINDOW_SECONDS, WhisperChoice, load_whisper
@@ -57,7 +57,7 @@ def transcribe(
         with open_clip(source, audio_track=audio_track, progress=progress) as clip:
             sound = clip.speech or clip.require_sound()[0]
     else:
-        sound = listen(speaking_track(sound_tracks(source, audio_track) or [Sound(source)])).sound
+        sound = listen(speaking_track(required_tracks(source, audio_track))).sound
     with seekable(sound) as copy:
         heard = transcripts(copy, segments, choice)
         return list(counted(heard, progress, "transcribing", len(segments)))

@@ -17,6 +17,7 @@ from enface.datasets.prepared import open_corpus
 from enface.datasets.splits import split_name
 from enface.face.render.views import FPS
 from enface.media.audio import NoSoundError
+from enface.media.video import nearest_frames
 
 _POSE_COLUMNS = ("confidence", "yaw", "pitch", "roll")
 
@@ -97,6 +98,5 @@ class Corpus(Sequence[CorpusExample]):
         if not path.exists():
             return np.full((frames, len(_POSE_COLUMNS)), np.nan, np.float32)
         table = np.genfromtxt(path, delimiter=",", names=True, ndmin=1)
-        between = (table["time"][1:] + table["time"][:-1]) / 2
-        rows = table[np.searchsorted(between, np.arange(frames) / FPS - 1e-6)]
+        rows = table[nearest_frames(table["time"], frames, FPS)]
         return np.column_stack([rows[name] for name in _POSE_COLUMNS]).astype(np.float32)

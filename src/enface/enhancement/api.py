@@ -25,7 +25,7 @@ from enface.face.render.settings import Method
 from enface.face.tracking.choice import FacesChoice, parse_faces
 from enface.face.tracking.tracks import Track
 from enface.face.voice.hearing import speaking_track
-from enface.media.audio import Sound, sound_tracks
+from enface.media.audio import Sound, required_tracks
 from enface.media.container import has_picture, open_input
 from enface.media.encoding import HeldSound, write_sound
 from enface.media.rewrite import VIDEO_FORMATS, NewSound, check_copy, rewrite, without_padding
@@ -88,11 +88,8 @@ def enhance(
     report
         Is called with an `EnhanceReport` for each result.
     """
-    output, face, removal = (
-        Path(output),
-        parse_faces(face),
-        _removal(strength, noise_only, only_seen),
-    )
+    output, face = Path(output), parse_faces(face)
+    removal = _removal(strength, noise_only, only_seen)
     extras, everyone = [] if removed is None else [Path(removed)], face == "all"
     _check_outputs(output, extras, everyone=everyone, noise_only=noise_only)
     enhancer = load_enhancer(model, only_seen=only_seen or everyone)
@@ -109,14 +106,11 @@ def enhance(
                     progress=progress,
                 )
             )
-            name, tracks, sources = (
-                clip.name,
-                clip.require_sound(),
-                [*clip.files, model_file(model)],
-            )
+            name, sources = clip.name, [*clip.files, model_file(model)]
+            tracks = clip.require_sound()
         else:
             name, sources = str(source), [Path(source), model_file(model)]
-            tracks = sound_tracks(source, audio_track) or [Sound(source)]
+            tracks = required_tracks(source, audio_track)
         paths = [] if everyone else [output, *extras]
         stack.enter_context(reserved_folder(output if everyone else None))
         for path in paths:

@@ -170,6 +170,13 @@ def sound_tracks(path: PathLike, only: int | None = None) -> list[Sound]:
     return tracks
 
 
+def required_tracks(path: PathLike, only: int | None = None) -> list[Sound]:
+    """`sound_tracks`, where there must be some."""
+    if tracks := sound_tracks(path, only):
+        return tracks
+    raise NoSoundError(f"{path}: has no sound")
+
+
 def delayed(blocks: Iterable[Floats], samples: int, channels: int) -> Iterator[Floats]:
     """The blocks after so many samples of silence; without their first ones, if it is negative."""
     yield from silence(channels, samples)

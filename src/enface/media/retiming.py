@@ -76,12 +76,8 @@ class Retiming:
         """So many seconds of the sound, from the first frame on and in step with the picture."""
         rate, first_lag = sound.rate, self.pieces[0].lag
         moved = sound.from_time(sound.zero + (1 + self.drift) * first_lag, drift=self.drift)
-        tape, written, read, length = (
-            Tape(moved.blocks(), sound.channels),
-            0,
-            0,
-            round(seconds * rate),
-        )
+        tape, length = Tape(moved.blocks(), sound.channels), round(seconds * rate)
+        written = read = 0
         for number, piece in enumerate(self.pieces):
             start, end = (round(np.clip(t * rate, 0, length)) for t in (piece.start, piece.end))
             yield from silence(sound.channels, start - written)

@@ -144,7 +144,7 @@ def rewrite(
             container.metadata.update(without_place(original.metadata))
             copy_tags(cast(Stream, picture_stream(original)), container.streams.video[0])
             tracks = _Tracks(video, target, container, zero)
-            streams += tracks.add(opened, sounds, keeps_others=keeps_other_sounds)
+            streams += tracks.add(original, opened, sounds, keeps_others=keeps_other_sounds)
             sides = SideStreams(original, _format(target))
             streams.append(_moved(sides.add(opened(), container, zero), -zero))
             left_out = tracks.left_out + sides.left_out
@@ -166,6 +166,7 @@ class _Tracks:
 
     def add(
         self,
+        original: InputContainer,
         opened: Callable[[], InputContainer],
         sounds: Sequence[NewSound],
         *,
@@ -174,7 +175,7 @@ class _Tracks:
         own = {sound.track: sound for sound in self._video.sounds()}
         main = next(iter(own), 1)
         new = {s.like.track if s.like.path == self._video.path else main: s for s in sounds}
-        stored = dict(enumerate(opened().streams.audio, 1))
+        stored = dict(enumerate(original.streams.audio, 1))
         streams = []
         for track in sorted({*stored, *new}):
             if track in new:

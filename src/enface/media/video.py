@@ -9,8 +9,10 @@ from pathlib import Path
 
 import av
 import av.filter
+import numpy as np
 from av.container import InputContainer
 
+from enface.core.arrays import Floats, Ints
 from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike
 from enface.media.audio import Sound, sound_tracks
@@ -167,6 +169,11 @@ def exact_rate(fps: float | Fraction) -> Fraction:
     if fps > 20 and abs(float(broadcast) - float(fps)) < 0.005:
         return broadcast
     return Fraction(fps).limit_denominator(1001)
+
+
+def nearest_frames(times: Floats, count: int, fps: float) -> Ints:
+    """For each of `count` ticks of a frame rate, the place of the nearest of some frames' times."""
+    return np.searchsorted((times[1:] + times[:-1]) / 2, np.arange(count) / fps - 1e-6)
 
 
 def resample(frames: Iterable[Frame], rate: Fraction, last_period: float) -> Iterator[Frame]:

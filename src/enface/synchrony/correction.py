@@ -38,12 +38,12 @@ def write_in_step(
     sounds = []
     for sound in [heard.sound] if is_recorder else video.sounds():
         matching, retiming = clip.matching(predictor, sound=sound), common
-        own_result, own = matching.offset(max_offset)
-        is_sure = not forced and own_result.evidence > _SURE_EVIDENCE
-        if is_sure and _are_apart(own, common, clip.seconds):
-            message = "%s: sound track %d has its own offset, %+.2f s"
-            logger.info(message, clip.name, sound.track, own_result.offset)
-            retiming = own
+        if not forced:
+            own_result, own = matching.offset(max_offset)
+            if own_result.evidence > _SURE_EVIDENCE and _are_apart(own, common, clip.seconds):
+                message = "%s: sound track %d has its own offset, %+.2f s"
+                logger.info(message, clip.name, sound.track, own_result.offset)
+                retiming = own
         _warn_of_lost_speech(clip.name, matching, retiming)
         end = float(retiming.picture_time(len(matching.timeline.heard) / FRAME_RATE))
         seconds = clip.seconds if is_recorder else max(clip.seconds, end)

@@ -76,9 +76,8 @@ def _table(path: Path, seconds: float) -> list[Cue]:
         return []
     cues = [_cue(row) for row in rows if row["transcript"]]
     are_whole = all(time.is_integer() for cue in cues for time in (cue.start, cue.end))
-    if are_whole and any(
-        cue.end > _MILLISECONDS_FROM * seconds for cue in cues
-    ):  # as Whisper's are
+    are_too_late = any(cue.end > _MILLISECONDS_FROM * seconds for cue in cues)
+    if are_whole and are_too_late:  # Whisper's tables are in milliseconds
         return [Cue(cue.text, cue.start / 1000, cue.end / 1000) for cue in cues]
     return cues
 

@@ -175,9 +175,8 @@ def _mixed(
     if not all(abs(snr) <= 60 for snr in snrs):
         raise UsageError("`snrs` must be between -60 and 60 dB")
     files = {kind: media_paths(folder, "sounds") for kind, folder in interferers.items() if folder}
-    return make_scenes(videos, files, snrs, seed=seed, audio_track=audio_track), len(videos) * len(
-        files
-    ) * len(snrs)
+    scenes = make_scenes(videos, files, snrs, seed=seed, audio_track=audio_track)
+    return scenes, len(videos) * len(files) * len(snrs)
 
 
 def _stored(root: Path, split: str, limit: int | None) -> tuple[Iterator[Scene], int]:

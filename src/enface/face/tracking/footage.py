@@ -11,7 +11,7 @@ import numpy as np
 from enface.core.arrays import Image, Picture
 from enface.core.errors import InputError
 from enface.core.files import PathLike
-from enface.core.threads import read_ahead, usable_cores
+from enface.core.threads import MOST_THREADS, read_ahead, usable_cores
 from enface.face.landmarks.mesh import FaceMesh
 from enface.face.tracking.face_store import FaceStore, region_of
 from enface.face.tracking.rereader import Rereader
@@ -21,7 +21,6 @@ from enface.media.sequence import DEFAULT_FPS, open_video
 from enface.media.video import Video, exact_rate
 
 Source = PathLike | Iterable[Frame] | Iterable[Image]
-_MOST_THREADS = 4
 # A clip with no more pixels than this stays in memory, and is not decoded twice.
 _KEPT_PIXELS = 16_000_000
 # Larger frames are not decoded ahead or on threads, each of which takes 100 MB at 4K.
@@ -39,7 +38,7 @@ class Footage:
     def __init__(
         self, source: Source, *, fps: float | Fraction | None, threads: int | None
     ) -> None:
-        threads = threads or min(usable_cores(), _MOST_THREADS)
+        threads = threads or min(usable_cores(), MOST_THREADS)
         self.name, self.workers = "frames", threads if threads > 1 else 0
         self.video: Video | None = None
         self.keeps_whole_faces = False

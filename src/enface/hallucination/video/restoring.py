@@ -11,7 +11,7 @@ import numpy as np
 from enface.core.arrays import Floats, Image
 from enface.core.errors import InputError, NoFaceError
 from enface.core.progress import Progress, counted
-from enface.core.threads import map_ahead, usable_cores
+from enface.core.threads import MOST_THREADS, map_ahead, usable_cores
 from enface.hallucination.alignment.dictionary import align_views
 from enface.hallucination.alignment.hints import Hint
 from enface.hallucination.gallery.store import Gallery
@@ -100,7 +100,7 @@ def restore_frames(
 
     `quantizer` says how strongly the frames were compressed.
     """
-    workers = min(usable_cores(), 4)
+    workers = min(usable_cores(), MOST_THREADS)
 
     def with_noise(
         seen: Iterable[tuple[Floats, list[FollowedFace]]],
