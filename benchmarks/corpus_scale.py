@@ -19,7 +19,7 @@ from enface.corpus import api
 from enface.corpus.clips import CorpusClip, Tracking
 from enface.corpus.runner.work import Delivery, Product
 from enface.corpus.segments import Segment
-from enface.corpus.transcription import Transcript
+from enface.text.transcripts import Transcript
 
 CLIP = asdict(CorpusClip("", Segment(), Transcript(), None, Tracking(75, 1, 0.9, (0, 0, 0), 0)))
 

@@ -23,7 +23,8 @@ from enface.datasets.sounds import read_sounds
 from enface.evaluation.enhancement.metrics import si_sdr
 from enface.evaluation.enhancement.scenes import mix
 from enface.lipreading.decoding import word_errors
-from enface.text.whisper import WhisperChoice, load_whisper
+from enface.text.transcripts import Transcriber, windows_of
+from enface.text.whisper import WhisperChoice
 
 TELEPHONE = butter(6, (300, 3400), "band", fs=RATE, output="sos")
 TRANSCRIBED = "a rival 10 dB quieter"
@@ -55,14 +56,18 @@ def main():
     parser.add_argument("--model", default="mask")
     arguments = parser.parse_args()
     (cafe,) = read_sounds([arguments.data / "noise/test/blanket_coffee-shop.opus"])
-    whisper = load_whisper(WhisperChoice.of(arguments.whisper, "en").name)
+    whisper = WhisperChoice.of(arguments.whisper, "en")
+
+    def heard(samples):
+        return Transcriber(whisper)(windows_of(samples.astype(np.float32)))
 
     def words(samples):
-        return [word.text for word in whisper.words(samples.astype(np.float32), "en")]
+        return heard(samples).text.split()
 
     @cache
     def said(clip):
-        return words(read(clip)) if whisper.language(read(clip)) == "en" else []
+        transcript = heard(read(clip))
+        return transcript.text.split() if transcript.language == "en" else []
 
     def ours(samples, its_track):
         return enface.enhance_samples(samples, rate=RATE, track=its_track, model=arguments.model)

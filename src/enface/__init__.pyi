@@ -9,7 +9,6 @@ from .corpus.api import prepare as prepare
 from .corpus.causes import Cause as Cause
 from .corpus.segments import Segment as Segment
 from .corpus.segments import segment as segment
-from .corpus.transcription import Transcript as Transcript
 from .corpus.transcription import transcribe as transcribe
 from .datasets.corpus import Corpus as Corpus
 from .datasets.corpus import CorpusExample as CorpusExample
@@ -62,6 +61,7 @@ from .synchrony.api import Speakers as Speakers
 from .synchrony.api import speakers as speakers
 from .synchrony.api import sync as sync
 from .synchrony.training.api import train_sync as train_sync
+from .text.transcripts import Transcript as Transcript
 from .text.words import TimedWord as TimedWord
 
 __version__: str

@@ -11,8 +11,9 @@ import pytest
 from enface import Segment, Transcript
 from enface.corpus.clips import CorpusClip, Tracking
 from enface.corpus.listing import Listed
-from enface.corpus.report import report_page, summarize
+from enface.corpus.report import report_page
 from enface.corpus.runner.work import Failure
+from enface.corpus.summary import Summary
 from enface.datasets.example import Example
 
 MARKUP = '"><img src=x onerror=alert(1)><script>alert(2)</script>{{ 7*7 }}.mp4'
@@ -39,7 +40,10 @@ def page(tmp_path_factory):
 
     jpeg = cv2.imencode(".jpg", np.full((64, 256, 3), 128, np.uint8))[1].tobytes()
     path = tmp_path_factory.mktemp("report") / "report.html"
-    path.write_text(report_page(MARKUP, summarize(clips()), lambda source, part: jpeg), "utf-8")
+    summary = Summary()
+    for row in clips():
+        summary.count(row)
+    path.write_text(report_page(MARKUP, summary, lambda source, part: jpeg), "utf-8")
     return path
 
 

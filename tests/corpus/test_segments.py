@@ -11,7 +11,7 @@ from scipy.io import wavfile
 
 import enface
 from enface.datasets.example import Example
-from enface.datasets.splits import validation_clips, with_shares, with_training_split
+from enface.datasets.splits import validation_clips, with_training_split
 from enface.datasets.timings import Timings
 from enface.media.audio import Sound
 from enface.text.whisper import load_whisper
@@ -105,7 +105,7 @@ def test_whisper_gives_timed_words_and_none_for_noise(show, inline, tmp_path):
         0.1 * np.sin(k * 1382 * 2 ** (time * 3 // 1 % 5 / 6) * time) / k for k in range(1, 6)
     )
     for sound in (0 * time, tune):
-        assert load_whisper("openai/whisper-tiny").words(sound, "en") == ()
+        assert load_whisper("openai/whisper-tiny").hear(sound, {"en": 1}).words == ()
 
 
 def test_word_times_give_a_clip_a_word(show, inline, tmp_path):
@@ -160,12 +160,7 @@ def test_everyone_gets_a_folder(inline, tmp_path):
     assert (tmp_path / "out/pair/face-2/pose.csv").exists()
 
 
-def test_splits_keep_recordings_whole(tmp_path):
-    recordings = [Example(tmp_path, f"{k}.mp4") for k in range(20)]
-    splits = [example.split for example in with_shares(recordings, val=0.1, test=0.2)]
-    assert [splits.count(name) for name in ("train", "val", "test")] == [14, 2, 4]
-    with pytest.raises(enface.InputError, match="too few"):
-        with_shares(recordings[:2], val=0.1, test=0.1)
+def test_a_recipe_s_own_validation_split_keeps_recordings_whole(tmp_path):
     clips = [Example(tmp_path, f"{k // 5}.mp4", name=str(k)) for k in range(20)]
     held_out = validation_clips(clips)
     assert (len(held_out), len({int(name) // 5 for name in held_out})) == (5, 1)

@@ -14,7 +14,7 @@ def test_any_layout_gives_the_same_example(layout, talk, tmp_path):
     (videos := tmp_path / "videos").mkdir()
     (videos / "a.mp4").write_bytes(talk.read_bytes())
     (videos / "a.txt").write_text("about")
-    root, options = tmp_path / "corpus", {"layout": layout, "outputs": "mouth,pose", "workers": 1}
+    root, options = tmp_path / "corpus", {"layout": layout, "outputs": "mouth", "workers": 1}
     enface.prepare(videos, root, **options)
     (root / "corrections.csv").write_text(f"clip,speaker\n{enface.Corpus(root)[0].name},anna\n")
     enface.prepare(videos, root, **options)

@@ -44,12 +44,18 @@ def reserved_folder(folder: PathLike | None) -> Iterator[None]:
 
 
 @contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Yield a new folder, which is deleted afterwards."""
+    with _held(scratch := parent / f".partial-{secrets.token_hex(4)}"):
+        scratch.mkdir(mode=0o700)
+        yield scratch
+
+
+@contextmanager
 def staged_folder(folder: Path) -> Iterator[Path]:
     """Yield a scratch folder whose files all move into `folder` if the block succeeds."""
-    scratch = folder / f".partial-{secrets.token_hex(4)}"
     try:
-        with _held(scratch):
-            scratch.mkdir(mode=0o700)
+        with scratch_folder(folder) as scratch:
             yield scratch
             move_files(scratch, folder)
     except OSError as error:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 from enface.core.errors import InputError, UsageError
@@ -14,22 +13,22 @@ from enface.core.files import DISK_FULL, PathLike, Paths, check_targets, existin
 from enface.core.progress import Progress, silent
 from enface.core.staging import clear_leftovers, reserved_folder
 from enface.core.threads import MOST_THREADS, usable_cores
+from enface.corpus.checking import LEAST_TEXT_SCORE
 from enface.corpus.clips import Thresholds
-from enface.corpus.corrections import CORRECTIONS, read_corrections
+from enface.corpus.corrections import read_corrections
 from enface.corpus.finding import find_recordings, stamp_of, unique_names
 from enface.corpus.job import Job
-from enface.corpus.listing import Listed, Rows, settle
-from enface.corpus.lists import ListKeeper, list_contents, list_names
+from enface.corpus.lists import ListKeeper, list_names
 from enface.corpus.migration import migrate
-from enface.corpus.report import REPORT, report_page, summarize
+from enface.corpus.publishing import ListOptions, publish
+from enface.corpus.report import REPORT
 from enface.corpus.runner.ledger import Ledger, open_ledger
 from enface.corpus.runner.pools import open_pool
 from enface.corpus.runner.run import Runner
-from enface.corpus.runner.work import Failure, Work
+from enface.corpus.runner.work import Work
 from enface.corpus.settings import check_settings, face_model_digest, settings_of
-from enface.datasets.example import Example
+from enface.corpus.summary import SplitSize
 from enface.datasets.layouts.catalog import LayoutName, make_layout
-from enface.datasets.layouts.recipe import Recipe
 from enface.datasets.manifest import MANIFEST
 from enface.datasets.outputs import Output
 from enface.datasets.record import (
@@ -46,6 +45,7 @@ from enface.face.render.settings import Method, ViewSettings
 from enface.face.shape.model import FaceModel
 from enface.face.tracking.choice import FacesChoice, parse_faces
 from enface.media.video import exact_rate
+from enface.text.languages import Language
 from enface.text.whisper import DEFAULT_WHISPER, WhisperChoice
 
 _SEGMENT_THRESHOLDS = Thresholds(confidence=0.5, sync=0.75)
@@ -56,7 +56,8 @@ class Prepared:
     """How a run ended. `done` includes the clips of earlier runs, and `new` counts the videos that
     this one worked on.
 
-    `failures` has the causes of the first 500 failed sources; the manifest has them all.
+    `failures` has the causes of the first 500 failed sources; the manifest has them all. `splits`
+    has the `clips`, `seconds` and `people` of each.
     """
 
     done: int
@@ -66,6 +67,7 @@ class Prepared:
     failures: dict[str, str]
     manifest: Path
     report: Path
+    splits: dict[str, SplitSize]
 
 
 def prepare(
@@ -82,6 +84,7 @@ def prepare(
     segment: bool = False,
     min_confidence: float | None = None,
     min_sync: float | None = None,
+    min_text_score: float = LEAST_TEXT_SCORE,
     transcribe: bool = False,
     whisper: PathLike = DEFAULT_WHISPER,
     language: str | None = None,
@@ -104,7 +107,7 @@ def prepare(
     layout : str
         `folders` (a folder a clip), `auto-avsr`, `av-hubert` or `lrw`.
     transcripts : paths
-        Tables with the column `clip`, and `transcript`, `word` or `split`.
+        Tables with the column `clip`, and `transcript`, `word`, `split` or `speaker`.
     tokenizer : path, optional
         A SentencePiece model, for auto-avsr's token ids or av-hubert's dictionary. Without
         one, it is trained on the transcripts.
@@ -114,11 +117,15 @@ def prepare(
         Write a clip for each utterance of each person who is seen saying it.
     min_confidence, min_sync : float, optional
         Leave out clips below these, from 0 to 1. With `segment` they are 0.5 and 0.75 by default.
+    min_text_score : float
+        With `transcribe`, leave out clips whose label is less like their sound.
     transcribe : bool
         Label what has no transcript or subtitles with `whisper`: a size, a name on the model hub,
-        or a folder. Without `language`, it is detected for each recording.
+        or a folder. Every label is then checked against its sound.
+    language : str, optional
+        That of the subtitles to use. With `transcribe`, speech in any other is left out.
     val, test : float
-        The shares of the recordings without a split that go in these.
+        The shares of the time that go in these. Each person stays in one split.
     workers : int, optional
         Processes on this machine; by default, one a core.
     scheduler : str, optional
@@ -130,8 +137,13 @@ def prepare(
         raise UsageError("`workers` must be 1 or more, and does not go with `scheduler`")
     if not (min(val, test) >= 0 and val + test < 1):
         raise UsageError("`val` and `test` must be shares that add up to under 1")
-    if language and not transcribe:
-        raise UsageError("`language` goes with `transcribe=True`")
+    for name, share in (
+        ("min_confidence", min_confidence),
+        ("min_sync", min_sync),
+        ("min_text_score", min_text_score),
+    ):
+        if share is not None and not 0 <= share <= 1:
+            raise UsageError(f"`{name}` must be from 0 to 1, not {share}")
     source, target = existing_folder(folder).resolve(), Path(output).resolve()
     if source.is_relative_to(target):
         raise InputError(f"{output}: holds the videos themselves; choose another `output`")
@@ -139,11 +151,13 @@ def prepare(
     if plan.fps and fps not in (None, plan.fps):
         raise UsageError(f"`layout={plan.name!r}` is always {plan.fps} fps; leave `fps` out")
     views = replace(ViewSettings.of(method, face_model), centring=plan.centring, zoom=plan.zoom)
+    spoken = Language.of(language) if language else None
     job = Job(
         layout=plan,
         face=_faces(face, segment=segment),
         segment=segment,
         whisper=WhisperChoice.of(whisper, language) if transcribe else None,
+        language_names=spoken.names if spoken else frozenset(),
         audio_track=audio_track,
         thresholds=_thresholds(min_confidence, min_sync, segment=segment),
         views=views,
@@ -152,7 +166,20 @@ def prepare(
         face_model_digest=face_model_digest(face_model),
     )
 
-    corrections = read_corrections(Path(output), is_by_word=plan.is_by_word)
+    listing = ListOptions(
+        source=str(source),
+        layout=layout,
+        dataset=dataset or source.name,
+        tokenizer=None if tokenizer is None else str(Path(tokenizer).resolve()),
+        min_confidence=job.thresholds.confidence,
+        min_sync=job.thresholds.sync,
+        min_text_score=min_text_score,
+        language=spoken.code if spoken else "",
+        val=val,
+        test=test,
+    )
+
+    read_corrections(Path(output), is_by_word=plan.is_by_word)  # to refuse a bad table at once
     progress("listing", 0, None)
     found, unreadable = find_recordings(folder, transcripts, job, target, val=val, test=test)
     with reserved_folder(output):
@@ -167,7 +194,7 @@ def prepare(
             _scratch_folder(scratch := target / STATE_FOLDER / "scratch", output),
         ):
             keeper = ListKeeper(ledger.files, scratch, overwrite=overwrite)
-            settings = settings_of(job, (val, test))
+            settings = settings_of(job, listing)
             if ledger.settings() == settings:
                 # All clips of a corpus must have one size, whichever release began it.
                 views = replace(views, zoom=recorded_zoom(target))
@@ -175,7 +202,7 @@ def prepare(
             number = _adopt(settings, ledger, keeper, names, overwrite=overwrite)
             write_record(target, CorpusRecord(plan.name, views, source))
 
-            stamp = partial(stamp_of, with_cues=segment or transcribe)
+            stamp = partial(stamp_of, with_cues=segment or transcribe, is_cut=segment)
             runner = Runner(ledger, number, stamp, overwrite, scratch.with_name("tracebacks.log"))
             runner.retire(found)
             found = unique_names(found, ledger)
@@ -185,20 +212,10 @@ def prepare(
             runner.run(todo, Work(job, scratch), pool, progress)
 
             progress("writing the manifest", 0, None)
-            failed = [
-                Listed(Example(source, name, name), failure=Failure("unreadable", cause))
-                for name, cause in unreadable.items()
-            ]
-            rows = Rows(found, failed, ledger, job.thresholds, corrections)
-            rows.warn_of_idle_corrections(Path(output, CORRECTIONS))
-            if isinstance(plan, Recipe) and not plan.is_by_word:
-                rows.ensure_validation()
-            summary = summarize(settle(rows, ledger.files, overwrite=overwrite))
-            page = report_page(source.name, summary, ledger.thumbnail)
-            keeper.replace_all(chain(list_contents(plan, rows, target), [(REPORT, page)]))
+            summary = publish(ledger, keeper, listing, found, unreadable)
     failures = {row.example.file: row.failure.detail for row in summary.failures if row.failure}
     counts = summary.done, summary.failed, summary.left_out, len(todo)
-    return Prepared(*counts, failures, Path(output, MANIFEST), Path(output, REPORT))
+    return Prepared(*counts, failures, Path(output, MANIFEST), Path(output, REPORT), summary.splits)
 
 
 def _adopt(
@@ -225,9 +242,6 @@ def _faces(face: FacesChoice, *, segment: bool) -> FacesChoice:
 
 def _thresholds(confidence: float | None, sync: float | None, *, segment: bool) -> Thresholds:
     usual = _SEGMENT_THRESHOLDS if segment else Thresholds()
-    for name, value in (("min_confidence", confidence), ("min_sync", sync)):
-        if value is not None and not 0 <= value <= 1:
-            raise UsageError(f"`{name}` must be from 0 to 1, not {value}")
     return Thresholds(
         usual.confidence if confidence is None else confidence, usual.sync if sync is None else sync
     )

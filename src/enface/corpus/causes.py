@@ -20,6 +20,9 @@ class Cause(StrEnum):
     DUBBED = "dubbed"
     UNSURE_SPEAKER = "unsure-speaker"
     TOO_MANY_WORDS = "too-many-words"
+    WRONG_LABEL = "wrong-label"
+    UNREAD_NUMBER = "unread-number"
+    OTHER_LANGUAGE = "other-language"
     DROPPED = "dropped"
 
     @property
@@ -40,5 +43,8 @@ _WORDS = {
     Cause.DUBBED: "dubbed or off screen: sync is below the threshold",
     Cause.UNSURE_SPEAKER: "unsure who speaks: sync is below the threshold",
     Cause.TOO_MANY_WORDS: "wrong label: nobody could say it in the time",
+    Cause.WRONG_LABEL: "wrong label: text_score is below the threshold",
+    Cause.UNREAD_NUMBER: "unsure label: it does not show how a number or a sign was said",
+    Cause.OTHER_LANGUAGE: "another language is spoken",
     Cause.DROPPED: "dropped: corrections.csv says so",
 }

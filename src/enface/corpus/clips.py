@@ -8,10 +8,11 @@ import numpy as np
 
 from enface.corpus.causes import Cause
 from enface.corpus.segments import Segment
-from enface.corpus.transcription import Transcript
 from enface.datasets.record import STATE_FOLDER
 from enface.face.geometry.rigid import rotation_from_angles, turn_degrees
+from enface.face.render.views import FPS
 from enface.face.tracking.tracks import Poses
+from enface.text.transcripts import Transcript
 from enface.text.words import TimedWord
 
 HELD_FOLDER, PLAYABLE_FOLDER = f"{STATE_FOLDER}/held", f"{STATE_FOLDER}/playable"
@@ -49,7 +50,7 @@ class CorpusClip:
     """A segment under its `name` in the corpus. One with a cause has no tracking and no files.
 
     `files` are paths in the corpus, as they are while it is not held. `offset` is the measured one,
-    if there is one.
+    if there is one, and `rate` its frames a second.
     """
 
     name: str
@@ -60,14 +61,22 @@ class CorpusClip:
     files: tuple[str, ...] = ()
     playable: str = ""
     notice: str = ""
+    rate: float = FPS
+
+    @property
+    def seconds(self) -> float:
+        if not self.segment.is_whole:
+            return self.segment.end - self.segment.start
+        return self.tracking.frames / self.rate if self.tracking else 0.0
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         """The inverse of `dataclasses.asdict`."""
         segment, said, tracking = stored["segment"], stored["said"], stored["tracking"]
+        words = tuple(TimedWord(**word) for word in said["words"])
         parts = {
             "segment": Segment(**segment | {"cause": segment["cause"] and Cause(segment["cause"])}),
-            "said": Transcript(**said | {"words": tuple(TimedWord(**w) for w in said["words"])}),
+            "said": Transcript(**said | {"words": words, "heard": tuple(said.get("heard", ()))}),
             "tracking": tracking and Tracking(**tracking | {"angles": tuple(tracking["angles"])}),
             "files": tuple(stored["files"]),
         }

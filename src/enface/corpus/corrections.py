@@ -6,10 +6,9 @@ from pathlib import Path
 from enface.core.errors import InputError
 from enface.core.tables import Row, read_table
 from enface.corpus.causes import Cause
-from enface.datasets.example import Example
 from enface.datasets.splits import split_name
 from enface.text import columns
-from enface.text.words import split_words, tidy
+from enface.text.words import tidy
 
 CORRECTIONS = "corrections.csv"
 _KEEP = {"yes": True, "no": False, "": None}
@@ -23,16 +22,6 @@ class Correction:
     keep: bool | None = None
     speaker: str | None = None
     split: str | None = None
-
-    def applied(self, example: Example) -> Example:
-        transcript = self.transcript or example.transcript
-        return replace(
-            example,
-            transcript=transcript,
-            timed=example.timed if split_words(transcript) == example.words else (),
-            person=self.speaker or example.person,
-            split=self.split or example.split,
-        )
 
     def cause(self, measured: Cause | None) -> Cause | None:
         """Why a clip that has files is left out, if it still is."""

@@ -15,21 +15,23 @@ from enface.corpus import labels
 from enface.corpus.causes import Cause
 from enface.corpus.clips import HELD_FOLDER, PLAYABLE_FOLDER, CorpusClip, Thresholds, Tracking
 from enface.corpus.labels import Labelled
-from enface.corpus.pictures import Strip, playable
+from enface.corpus.pictures import Strip, likenesses, playable
 from enface.corpus.runner.work import Product
 from enface.corpus.segments import Segment, segment
-from enface.corpus.transcription import Transcript, seekable, transcripts
+from enface.corpus.transcription import seekable, windows
 from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout, Watch
 from enface.datasets.layouts.recipe import Recipe
 from enface.datasets.outputs import file_names
+from enface.datasets.record import spare_poses_path
 from enface.face.render.settings import ViewSettings
 from enface.face.shape.model import FaceModel
 from enface.face.tracking.choice import FacesChoice
 from enface.face.tracking.motion import Motion
 from enface.frontal.outputs.writing import write_outputs
 from enface.media.audio import Sound
-from enface.text.cues import TimedText, read_timed_text
+from enface.text.cues import TimedText, given_text, read_timed_text
+from enface.text.transcripts import Transcriber, Transcript
 from enface.text.whisper import WhisperChoice
 from enface.text.words import Cue
 
@@ -42,6 +44,8 @@ class Job:
     face: FacesChoice
     segment: bool
     whisper: WhisperChoice | None
+    language_names: frozenset[str]
+    """What the name of a subtitle file may call the language that is wanted."""
     audio_track: int | None
     thresholds: Thresholds
     views: ViewSettings
@@ -69,19 +73,21 @@ class Job:
                 Segment(face=number, part=f"face-{number}" * (self.face == "all"))
                 for number in clip.faces(self.face)
             ]
-            # Looking into a folder of very many clips takes time, and short ones seldom have cues.
-            may_cut = self.segment or self.whisper or clip.seconds > self.layout.longest_seconds
-            languages = self.whisper.language_names if self.whisper else ()
-            text = (
-                read_timed_text(example.path, clip.seconds, languages) if may_cut else TimedText([])
-            )
-            cues = text.cues
-            speech = clip.speech if self.segment or self.whisper or cues else None
+            text = self._timed_text(example, clip)
+            speech = clip.speech if self.segment or self.whisper or text.cues else None
             sound = stack.enter_context(seekable(speech)) if speech else None
+            transcriber = Transcriber(self.whisper) if self.whisper and sound else None
             if self.segment:
-                labelled = self._utterances(clip, cues, sound)
+                labelled = self._utterances(clip, example, text, sound, transcriber)
             else:
-                labelled = self._wholes(clip, wholes, example, cues, sound)
+                labelled = self._wholes(clip, wholes, example, text, sound, transcriber)
+            if transcriber and sound and not (self.layout.is_by_word and not self.segment):
+                labelled = list(labels.heard(labelled, example.transcript, sound, transcriber))
+            if self.segment and self.layout.is_by_word:
+                labelled = [word for pair in labelled for word in labels.by_word(clip, *pair)]
+            elif self.segment and example.transcript and not text.cues and len(labelled) > 1:
+                passed = "passed over its transcript, which has no times"
+                text = replace(text, notice="; ".join(filter(None, [text.notice, passed])))
 
             clips, thumbnails, notice = [], {}, self._notice(clip, text)
             for piece, said in labelled:
@@ -97,33 +103,49 @@ class Job:
                             part, made, replace(example, name=made.name), root
                         )
                     thumbnails[made.name if piece.part else ""] = jpeg
+                    thumbnails |= likenesses(clip, piece.face)
                 clips.append(asdict(made))
         return Product(clips, thumbnails)
 
-    def _utterances(self, clip: Clip, cues: list[Cue], sound: Sound | None) -> list[Labelled]:
-        unbroken = [(cue.start, cue.end) for cue in cues]
+    def _timed_text(self, example: Example, clip: Clip) -> TimedText:
+        if self.segment and example.cues:
+            return given_text(example.path, example.cues)
+        # Looking into a folder of very many clips takes time, and short ones seldom have cues.
+        if self.segment or self.whisper or clip.seconds > self.layout.longest_seconds:
+            return read_timed_text(example.path, clip.seconds, self.language_names)
+        return TimedText([])
+
+    def _utterances(
+        self,
+        clip: Clip,
+        example: Example,
+        text: TimedText,
+        sound: Sound | None,
+        transcriber: Transcriber | None,
+    ) -> list[Labelled]:
+        unbroken = [(cue.start, cue.end) for cue in text.cues]
         segments = segment(clip, longest=self.layout.longest_seconds, unbroken=unbroken)
         if not segments:
             return [(Segment(0.0, clip.seconds, cause=Cause.NO_SPEECH, part="00000"), Transcript())]
+        if len(segments) == 1 and example.transcript and not (text.cues or self.layout.is_by_word):
+            return [(segments[0], Transcript(example.transcript))]
         assert sound is not None
-        labelled = list(labels.label_utterances(segments, cues, sound, self.whisper))
-        if self.layout.is_by_word:
-            return [word for utterance in labelled for word in labels.by_word(clip, *utterance)]
-        return labelled
+        return list(labels.label_utterances(segments, text, sound, transcriber))
 
     def _wholes(
         self,
         clip: Clip,
         wholes: list[Segment],
         example: Example,
-        cues: list[Cue],
+        text: TimedText,
         sound: Sound | None,
+        transcriber: Transcriber | None,
     ) -> list[Labelled]:
         """Each face all through the video; in pieces, if a recipe wants them and can get them."""
-        source, all_of_it = "subtitles", Segment(0.0, clip.seconds)
-        if self.whisper and sound and not (cues or example.transcript):
-            (heard,) = transcripts(sound, [all_of_it], self.whisper)
-            cues, source = [Cue(w.text, w.start, w.end) for w in heard.words], heard.labelled_by
+        cues, source, all_of_it, said = text.cues, text.source, Segment(0.0, clip.seconds), None
+        if transcriber and sound and not (cues or example.transcript):
+            said = transcriber(windows(sound, all_of_it))
+            cues, source = [Cue(w.text, w.start, w.end) for w in said.words], said.labelled_by
         longest, is_cut = self.layout.longest_seconds, isinstance(self.layout, Recipe)
         if cues and is_cut and clip.seconds > longest and not self.layout.is_by_word:
             return [
@@ -131,7 +153,8 @@ class Job:
                 for whole in wholes
                 for p in labels.between_words(clip, whole, cues, longest, source)
             ]
-        said = None if example.transcript else labels.from_cues(all_of_it, cues, source)
+        if not (said or example.transcript):
+            said = labels.from_cues(all_of_it, cues, source)
         return [(whole, said or Transcript()) for whole in wholes]
 
     def _notice(self, clip: Clip, text: TimedText) -> str:
@@ -152,7 +175,7 @@ class Job:
         assert made.segment.face is not None
         person = clip.people[made.segment.face - 1]
         motion = clip.fit(person)
-        made = replace(made, tracking=Tracking.of(motion.poses))
+        made = replace(made, tracking=Tracking.of(motion.poses), rate=float(clip.rate))
         if clip.sounds and not self.segment:  # this offset is not corrected
             found, _ = clip.using(replace(clip.settings, warp="3d")).matching(only=person).offset()
             if found.is_telling:
@@ -162,6 +185,9 @@ class Job:
                 )
         if made.is_doubtful:
             made = replace(made, playable=f"{PLAYABLE_FOLDER}/{made.name}.mp4")
+        if "pose" not in self.layout.outputs:
+            (poses := spare_poses_path(root, made.name)).parent.mkdir(parents=True, exist_ok=True)
+            motion.poses.write_csv(poses)
         strip = Strip(motion.poses)
         with tempfile.TemporaryDirectory(dir=root) as scratch:
             with playable(

@@ -1,17 +1,19 @@
 """The third step: each segment's words, from subtitles or Whisper, and cuts between them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from enface.clip import Clip
 from enface.corpus.causes import Cause
+from enface.corpus.checking import witnessed
 from enface.corpus.segments import Segment
-from enface.corpus.transcription import Transcript, transcripts
+from enface.corpus.transcription import windows
 from enface.face.render.views import FPS
 from enface.media.audio import Sound
-from enface.text.whisper import WhisperChoice
+from enface.text.cues import TimedText
+from enface.text.transcripts import Transcriber, Transcript
 from enface.text.words import WORD_WINDOW, Cue, TimedWord, split_words
 
 Labelled = tuple[Segment, Transcript]
@@ -20,22 +22,35 @@ _WHOLLY, _HARDLY = 0.7, 0.2
 
 
 def label_utterances(
-    segments: Sequence[Segment], cues: Sequence[Cue], sound: Sound, whisper: WhisperChoice | None
+    segments: Sequence[Segment], text: TimedText, sound: Sound, transcriber: Transcriber | None
 ) -> Iterator[Labelled]:
     """By the cues, or else by Whisper. If there is either, a segment without words is left out."""
-    usable = [segment for segment in segments if not segment.cause]
-    heard = transcripts(sound, usable, whisper) if whisper and not cues else None
     for segment in segments:
-        if segment.cause or not (cues or heard):
+        said: Transcript | None
+        if segment.cause or not (text.cues or transcriber):
             yield segment, Transcript()
-        elif (said := next(heard) if heard else from_cues(segment, cues)) is None:
-            yield replace(segment, cause=Cause.SUBTITLE_ACROSS_EDGE), Transcript()
+            continue
+        if transcriber and not text.cues:
+            said = transcriber(windows(sound, segment))
         else:
-            yield (
-                (segment, said)
-                if said.text
-                else (replace(segment, cause=Cause.NO_WORDS), Transcript())
-            )
+            said = from_cues(segment, text.cues, text.source)
+        if said is None:
+            yield replace(segment, cause=Cause.SUBTITLE_ACROSS_EDGE), Transcript()
+        elif said.text:
+            yield segment, said
+        else:
+            yield replace(segment, cause=Cause.NO_WORDS), Transcript(language=said.language)
+
+
+def heard(
+    labelled: Iterable[Labelled], given: str, sound: Sound, transcriber: Transcriber
+) -> Iterator[Labelled]:
+    """With what is heard in each that has a label: its own, or the one `given` for the whole."""
+    for segment, said in labelled:
+        label = said.text or (given if segment.is_whole else "")
+        if label and not segment.cause:
+            said = witnessed(said, label, windows(sound, segment), transcriber)
+        yield segment, said
 
 
 def between_words(
@@ -59,9 +74,7 @@ def between_words(
             )
 
 
-def from_cues(
-    segment: Segment, cues: Sequence[Cue], labelled_by: str = "subtitles"
-) -> Transcript | None:
+def from_cues(segment: Segment, cues: Sequence[Cue], labelled_by: str) -> Transcript | None:
     """The words of the cues that lie in a segment. None if one runs across its edge."""
     start, end = segment.heard
     own = []
@@ -103,5 +116,5 @@ def by_word(clip: Clip, segment: Segment, said: Transcript) -> Iterator[Labelled
         window = segment.between(clip, start, start + WORD_WINDOW / FPS)
         yield (
             replace(window, part=f"{segment.part}-{number:02}"),
-            Transcript(word.text, (timed,), said.labelled_by),
+            Transcript(word.text, (timed,), said.labelled_by, said.language),
         )

@@ -9,12 +9,11 @@ from pathlib import Path
 
 from enface.core.errors import InputError
 from enface.core.files import check_targets
-from enface.corpus.listing import Rows
 from enface.corpus.report import REPORT
 from enface.corpus.runner.ownership import Ownership
 from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout
-from enface.datasets.manifest import MANIFEST, manifest_text
+from enface.datasets.manifest import MANIFEST
 from enface.datasets.timings import TIMINGS, timings_text
 
 LISTS_OWNER = ""
@@ -29,24 +28,23 @@ def list_names(layout: Layout, examples: Sequence[Example], target: Path) -> Ite
     yield from (MANIFEST, REPORT)
 
 
-def list_contents(layout: Layout, rows: Rows, target: Path) -> Iterator[tuple[str, str | bytes]]:
-    """The layout's lists, and then the manifest, whose presence says that they are whole."""
-    done = rows.done()
+def list_contents(
+    layout: Layout, done: Sequence[Example], target: Path
+) -> Iterator[tuple[str, str | bytes]]:
+    """The layout's lists and the word times, of the clips to train on."""
     for notice in layout.notices(done):
         logger.warning("%s", notice)
     for name, lines in layout.lists(done, target):
         yield name, lines() if callable(lines) else "".join(f"{line}\n" for line in lines)
     if any(clip.timed for clip in done):
         yield TIMINGS, timings_text(done)
-    del done
-    yield MANIFEST, manifest_text(row.cells() for row in rows)
 
 
 class ListKeeper:
     """Keeps the lists among a corpus's `files`. They are written in `scratch` first."""
 
     def __init__(self, files: Ownership, scratch: Path, *, overwrite: bool) -> None:
-        self._files, self._scratch, self._overwrite = files, scratch, overwrite
+        self._files, self._scratch, self.overwrite = files, scratch, overwrite
 
     def check(self, names: Iterable[str]) -> None:
         """Refuse lists that would replace a file which no run wrote."""
@@ -69,7 +67,7 @@ class ListKeeper:
 
     def _checked(self, name: str) -> Path:
         path, files = self._files.folder / name, self._files
-        if path.is_file() and not (self._overwrite or files.is_unchanged(name)):
+        if path.is_file() and not (self.overwrite or files.is_unchanged(name)):
             cause = (
                 "was changed since enface wrote it" if files.is_known(name) else "already exists"
             )

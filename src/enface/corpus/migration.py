@@ -18,8 +18,8 @@ from enface.corpus.lists import LISTS_OWNER
 from enface.corpus.runner.ownership import SCHEMA, Fingerprint, Ownership
 from enface.corpus.runner.work import without_folders
 from enface.corpus.segments import Segment
-from enface.corpus.transcription import Transcript
 from enface.datasets.manifest import finished_rows
+from enface.text.transcripts import Transcript
 from enface.text.words import TimedWord
 
 _CAUSES = {cause.words: cause for cause in Cause}

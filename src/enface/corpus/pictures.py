@@ -1,4 +1,4 @@
-"""What the report shows of a clip: a strip of mouth views, and a small video with sound."""
+"""What is kept to show a clip: a strip of mouth views, a small video, and its speaker's face."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,3 +57,17 @@ def playable(clip: Clip, path: Path | None, watch: Watch) -> Iterator[Watch]:
                 writer.write(mouth, frame.time)
 
         yield both
+
+
+def likenesses(clip: Clip, face: int | None) -> dict[str, bytes]:
+    """A person's portrait as a JPEG, and their look as half floats, by `likeness_names`."""
+    assert face is not None
+    person = clip.people[face - 1]
+    portrait = max(person.tracklets, key=lambda tracklet: tracklet.frontality).portrait
+    look = person.look.astype("<f2").tobytes()
+    return dict(zip(likeness_names(face), (portrait, look), strict=True))
+
+
+def likeness_names(face: int) -> tuple[str, str]:
+    """No clip's name starts with a slash."""
+    return f"/portrait/{face}", f"/look/{face}"

@@ -12,6 +12,7 @@ from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike
 from enface.core.progress import Progress, silent
 from enface.corpus.causes import SHORTEST_SECONDS, Cause
+from enface.face.tracking.motion import BRIDGED_SECONDS
 from enface.face.voice.utterances import Utterance, find_utterances
 from enface.media.audio import Sound
 from enface.media.retiming import Retiming
@@ -108,7 +109,9 @@ def segment(
         _, retiming = matching.offset()
         seen = retiming.picture_time(np.reshape(unbroken, (-1, 2))).tolist()
         said = find_utterances(matching.timeline, retiming, longest=longest, unbroken=seen)
-        in_view = [person.spans(float(1 / clip.rate), bridged=0) for person in clip.people]
+        in_view = [
+            person.spans(float(1 / clip.rate), bridged=BRIDGED_SECONDS) for person in clip.people
+        ]
         return [
             piece
             for number, utterance in enumerate(said, 1)

@@ -6,6 +6,7 @@ from pathlib import Path
 from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.corpus.job import Job
+from enface.corpus.publishing import ListOptions
 from enface.corpus.runner.ledger import Ledger
 from enface.corpus.runner.ownership import Fingerprint
 from enface.datasets.layouts.auto_avsr import AutoAvsr
@@ -21,15 +22,15 @@ def face_model_digest(face_model: FaceModel | PathLike | None) -> str:
         return face_model_digest(path)
 
 
-def settings_of(job: Job, shares: tuple[float, float]) -> dict[str, object]:
+def settings_of(job: Job, listing: ListOptions) -> dict[str, object]:
     """What decides a clip's files, by the names of their parameters."""
     layout, whisper = job.layout, job.whisper
     # A word clip's path holds its split. Elsewhere the splits are in the lists alone.
-    val, test = shares if layout.is_by_word and job.segment else (0, 0)
+    val, test = (listing.val, listing.test) if layout.is_by_word and job.segment else (0, 0)
     if_given = {
         "segment": job.segment,
         "whisper": whisper and whisper.name,
-        "language": whisper and whisper.language,
+        "language": (whisper or job.segment) and listing.language,
         "audio_track": job.audio_track,
         "val": val,
         "test": test,

@@ -14,6 +14,7 @@ from enface.datasets.layouts.recipe import SAMPLES_PER_FRAME
 from enface.datasets.manifest import finished_rows
 from enface.datasets.mouths import read_mouths
 from enface.datasets.prepared import open_corpus
+from enface.datasets.record import spare_poses_path
 from enface.datasets.splits import split_name
 from enface.face.render.views import FPS
 from enface.media.audio import NoSoundError
@@ -31,8 +32,8 @@ class CorpusExample(NamedTuple):
     sound : float32 ndarray, shape (640 * t,)
         Mono at 16 kHz; silence if the clip has none.
     pose, confidence : float32 ndarray, shapes (t, 3) and (t,)
-        Yaw, pitch and roll in degrees, and the trust in each frame. They are NaN unless the corpus
-        has the output `pose`.
+        Yaw, pitch and roll in degrees, and the trust in each frame. They are NaN in a corpus of
+        another tool, or of release 0.2 without the output `pose`.
     """
 
     name: str
@@ -95,6 +96,7 @@ class Corpus(Sequence[CorpusExample]):
     def _poses(self, example: Example, frames: int) -> Floats:
         """The `_POSE_COLUMNS` of the frame that is nearest to each tick."""
         path = self._layout.outputs_folder(example) / "pose.csv"
+        path = path if path.exists() else spare_poses_path(example.folder, example.name)
         if not path.exists():
             return np.full((frames, len(_POSE_COLUMNS)), np.nan, np.float32)
         table = np.genfromtxt(path, delimiter=",", names=True, ndmin=1)

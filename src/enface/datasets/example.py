@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from enface.text.words import TimedWord, Words, split_words
+from enface.text.words import Cue, TimedWord, Words, split_words
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +20,8 @@ class Example:
         Its words with their times.
     frames
         Its length, as a corpus lists it.
+    cues
+        The timed parts of its transcript, as a table gives them.
     """
 
     folder: Path
@@ -30,6 +32,7 @@ class Example:
     person: str = ""
     timed: tuple[TimedWord, ...] = ()
     frames: int = 0
+    cues: tuple[Cue, ...] = ()
 
     @property
     def path(self) -> Path:

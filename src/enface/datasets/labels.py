@@ -12,22 +12,31 @@ from enface.datasets.names import ClipNames
 from enface.datasets.splits import split_name
 from enface.text import columns
 from enface.text.cues import sidecar
-from enface.text.words import tidy
+from enface.text.words import Cue, tidy
 
-_KNOWN_COLUMNS = (columns.TRANSCRIPT, columns.SPLIT, columns.WORD, columns.START, columns.END)
+_KNOWN_COLUMNS = (
+    columns.TRANSCRIPT,
+    columns.SPLIT,
+    columns.WORD,
+    columns.START,
+    columns.END,
+    columns.PERSON,
+)
 
 logger = logging.getLogger(__name__)
 
 
 class Labels:
-    """The `transcripts` and `splits` that tables give to the `clips` in a folder, by clip.
+    """The `transcripts`, `splits` and `people` that tables give to the `clips` in a folder.
 
-    In a table, a `word` column gives a transcript one word a row.
+    A table may give a transcript a word or a timed line a row. With times, those are `cues` too.
     """
 
     def __init__(self, tables: Paths, clips: Iterable[str], folder: Path | None) -> None:
         self.transcripts: dict[str, str] = {}
         self.splits: dict[str, str] = {}
+        self.people: dict[str, str] = {}
+        self.cues: dict[str, tuple[Cue, ...]] = {}
         self._where = f"in {folder}" if folder else "of the corpus"
         self._names = ClipNames(clips if tables else (), folder)
         for table in path_list(tables):
@@ -46,14 +55,21 @@ class Labels:
         words: dict[str, list[Row]] = defaultdict(list)
         for row, clips in named:
             for clip in clips:
-                _set_once(self.transcripts, clip, _text(row), row)
+                is_part = bool(row["start_s"] and row["end_s"]) or not _text(row)
+                _set_once(self.transcripts, clip, "" if is_part else _text(row), row)
+                _set_once(self.people, clip, tidy(row["person"]), row)
                 _set_once(self.splits, clip, split_name(row["split"]), row)
-                if row["word"] and not _text(row):
+                if is_part and (row["word"] or _text(row)):
                     words[clip].append(row)
         for clip, spoken in words.items():
             spoken.sort(key=lambda row: row.number("start_s") if row["start_s"] else 0)
-            text = tidy(" ".join(row["word"] for row in spoken))
+            text = tidy(" ".join(row["word"] or _text(row) for row in spoken))
             _set_once(self.transcripts, clip, text, spoken[0])
+            if all(row["start_s"] and row["end_s"] for row in spoken):
+                self.cues[clip] = tuple(
+                    Cue(row["word"] or _text(row), row.number("start_s"), row.number("end_s"))
+                    for row in spoken
+                )
 
 
 def sidecar_transcript(video: Path) -> str:
@@ -75,13 +91,15 @@ def _text(row: Row) -> str:
 
 
 def _says_something(row: Row) -> bool:
-    return bool(_text(row) or row["word"] or row["split"])
+    return bool(_text(row) or row["word"] or row["split"] or row["person"])
 
 
 def _check_columns(table: PathLike, rows: list[Row]) -> None:
     if not any(map(_says_something, rows)):
-        raise InputError(f"{table}: needs a column named transcript, word or split, with values")
-    known = {name for names in (columns.CLIP, columns.PERSON, *_KNOWN_COLUMNS) for name in names}
+        raise InputError(
+            f"{table}: needs a column named transcript, word, split or speaker, with values"
+        )
+    known = {name for names in (columns.CLIP, *_KNOWN_COLUMNS) for name in names}
     unread = sorted({name for row in rows for name in row.cells if name and row[name]} - known)
     if unread and not any(_text(row) or row["word"] for row in rows):
         message = "%s: gives no transcripts, since none of its columns (%s) is named transcript"

@@ -11,6 +11,7 @@ MANIFEST = "manifest.csv"
 _COLUMNS = (
     "clip", "source", "status", "cause", "split", "frames", "found", "confidence", "transcript",
     "notice", "start", "end", "face", "speaker", "offset", "sync", "labelled_by", "code",
+    "language", "text_score",
 )  # fmt: skip
 
 

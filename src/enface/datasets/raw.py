@@ -39,6 +39,8 @@ def read_videos(
             name=file.rpartition(".")[0],
             split=labels.splits.get(file) or listed.get(file) or split_of_path(file),
             transcript=labels.transcripts.get(file) or sidecar_transcript(folder / file),
+            person=labels.people.get(file, ""),
+            cues=labels.cues.get(file, ()),
         )
         for file in files
     ]

@@ -40,6 +40,11 @@ def face_model_path(corpus: Path) -> Path:
     return corpus / STATE_FOLDER / "face-model.npz"
 
 
+def spare_poses_path(corpus: Path, clip: str) -> Path:
+    """Where a clip's pose.csv is kept if it is not among the outputs."""
+    return corpus / STATE_FOLDER / "poses" / f"{clip}.csv"
+
+
 def is_recorded(folder: Path) -> bool:
     """Whether `enface prepare` has written to this folder."""
     return any(map(os.path.exists, (ledger_path(folder), _record_path(folder))))

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -80,32 +80,64 @@ def with_training_split(examples: Sequence[Example]) -> list[Example]:
     ]
 
 
-def with_shares(examples: Sequence[Example], *, val: float, test: float) -> list[Example]:
-    """Share out the recordings that have no split among `val`, `test` and `train`."""
-    free = sorted((example.file for example in examples if not example.split), key=_shuffled)
-    tested, validated = (max(round(share * len(free)), share > 0) for share in (test, val))
-    if tested + validated >= len(free):
+def check_shares(count: int, *, val: float, test: float) -> None:
+    """Refuse to share out so many recordings, if a split would get none."""
+    if count < splits_wanted(val=val, test=test):
         raise InputError(
-            f"{len(free)} recordings without a split are too few to keep some for training, "
+            f"{count} recordings without a split are too few to keep some for training, "
             f"beside the shares of `val` and `test`"
         )
-    # From opposite ends, so that changing one share leaves the other's recordings.
-    splits = dict.fromkeys(free[:tested], "test") | dict.fromkeys(free[::-1][:validated], "val")
-    return [replace(e, split=e.split or splits.get(e.file, "train")) for e in examples]
+
+
+def splits_wanted(*, val: float, test: float) -> int:
+    return 1 + (val > 0) + (test > 0)
+
+
+def share_out(
+    sizes: Mapping[str, float], placed: Mapping[str, str], *, val: float, test: float
+) -> dict[str, str]:
+    """A split for each group, so that `val` and `test` come near their shares of the total size.
+
+    Groups that are already `placed` stay where they are.
+    """
+    splits, total = dict(placed), sum(sizes.values())
+    free = sorted(sizes.keys() - placed.keys(), key=_shuffled)
+    if free and "train" not in placed.values():
+        splits[max(free, key=sizes.__getitem__)] = "train"
+    lacking = {
+        split: share * total - sum(sizes[group] for group in placed if placed[group] == split)
+        for split, share in (("test", test), ("val", val))
+        if share
+    }
+
+    def place(group: str, split: str) -> None:
+        splits[group] = split
+        lacking[split] -= sizes[group]
+
+    # From opposite ends, so that changing one share leaves the other's groups.
+    orders = {"test": free, "val": free[::-1]}
+    for split in [split for split in lacking if split not in placed.values()]:
+        if left := [group for group in orders[split] if group not in splits]:
+            place(min(left, key=lambda group: max(sizes[group] - lacking[split], 0)), split)
+    for split in lacking:
+        for group in orders[split]:
+            if group not in splits and sizes[group] < 2 * lacking[split]:
+                place(group, split)
+    return dict.fromkeys(free, "train") | splits
 
 
 def validation_clips(clips: Sequence[Example]) -> set[str]:
     """The names of some training clips to validate on, if there is no `val` split.
 
-    They are whole folders if there are many, and else whole recordings if there are two.
+    They are whole people if there are many, and else whole recordings if there are two.
     """
     training = [clip for clip in clips if clip.split in ("", "train")]
     if any(clip.split == "val" for clip in clips):
         return set()
-    folders = [clip.file.rpartition("/")[0] for clip in training]
-    for keys in (folders, [clip.file for clip in training], [clip.name for clip in training]):
+    people = [clip.person or clip.file.rpartition("/")[0] for clip in training]
+    for keys in (people, [clip.file for clip in training], [clip.name for clip in training]):
         groups = sorted(set(keys), key=_shuffled)
-        if len(groups) > 1 and (keys is not folders or len(groups) >= _HELD_OUT_EVERY):
+        if len(groups) > 1 and (keys is not people or len(groups) >= _HELD_OUT_EVERY):
             chosen = set(groups[: max(round(_RECIPE_VAL_SHARE * len(groups)), 1)])
             return {clip.name for clip, key in zip(training, keys, strict=True) if key in chosen}
     return set()

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,10 +22,11 @@ _LRS_WORDS = re.compile(r"^(\S+)[ \t]+(\d+\.?\d*)[ \t]+(\d+\.?\d*)[ \t]+\S+$", r
 
 @dataclass(frozen=True)
 class TimedText:
-    """A recording's `cues`, and a `notice` of the files that were passed over."""
+    """A recording's `cues`, a `notice` of what was passed over, and the manifest's `source`."""
 
     cues: list[Cue]
     notice: str = ""
+    source: str = "subtitles"
 
 
 def cue_files(video: Path) -> list[Path]:
@@ -64,9 +65,15 @@ def read_timed_text(video: Path, seconds: float, languages: Container[str] = ())
             notice = f"took the words from {path.name}, and passed over {rest}" if rest else ""
             return TimedText(sorted(cues, key=lambda cue: cue.start), notice)
     names = ", ".join(path.name for path in files)
-    return TimedText(
-        _lrs_words(video), names and f"passed over {names}, for its language or for want of words"
-    )
+    notice = names and f"passed over {names}, for its language or for want of words"
+    return TimedText(_lrs_words(video), notice, source="")
+
+
+def given_text(video: Path, cues: Sequence[Cue]) -> TimedText:
+    """The `cues` of a table of transcripts, which come before any file beside the video."""
+    names = ", ".join(path.name for path in cue_files(video))
+    notice = names and f"took the words from the table of transcripts, and passed over {names}"
+    return TimedText(list(cues), notice, "transcripts")
 
 
 def _table(path: Path, seconds: float) -> list[Cue]:

@@ -78,6 +78,9 @@ class Units:
         pieces = self.pieces.encode(text.upper(), out_type=str)
         return [self._ids.get(piece, self._ids[UNKNOWN]) for piece in pieces]
 
+    def has_unknown(self, text: str) -> bool:
+        return self._ids[UNKNOWN] in self.encode(text)
+
 
 def units_file(model: Path) -> Path:
     return model.with_name(f"{model.stem}_units.txt")

@@ -37,17 +37,20 @@ def prepare(
         float | None,
         typer.Option(metavar="SHARE", help="Leave out less sure speakers; 0.75 with --segment."),
     ] = None,
+    min_text_score: Annotated[
+        float, typer.Option(metavar="SHARE", help="Leave out labels that are less like the sound.")
+    ] = 0.8,
     transcribe: Annotated[
-        bool, typer.Option("--transcribe", help="Label what has no transcript, with Whisper.")
+        bool, typer.Option("--transcribe", help="Label with Whisper, and check all labels.")
     ] = False,
     whisper: Annotated[
         str, typer.Option(metavar="NAME", help="A size, a name on the model hub, or a folder.")
     ] = "small",
     language: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Such as en; by default it is detected.")
+        str | None, typer.Option(metavar="NAME", help="Such as en; other speech is left out.")
     ] = None,
-    val: Annotated[float, typer.Option(metavar="SHARE", help="Recordings to validate on.")] = 0.0,
-    test: Annotated[float, typer.Option(metavar="SHARE", help="Recordings to test on.")] = 0.0,
+    val: Annotated[float, typer.Option(metavar="SHARE", help="Time to validate on.")] = 0.0,
+    test: Annotated[float, typer.Option(metavar="SHARE", help="Time to test on.")] = 0.0,
     fps: options.Fps = None,
     face_model: options.FaceModelFile = None,
     workers: Annotated[
@@ -87,6 +90,7 @@ def prepare(
             segment=segment,
             min_confidence=min_confidence,
             min_sync=min_sync,
+            min_text_score=min_text_score,
             transcribe=transcribe,
             whisper=whisper,
             language=language,
@@ -102,6 +106,8 @@ def prepare(
         )
     for source, cause in list(result.failures.items())[:_FAILURES_SHOWN]:
         say(f"{folder / source}: {cause}")
+    for split, size in result.splits.items():
+        say(f"{split}: {size}")
     speed = f", in {time.monotonic() - started:.0f} s" if result.new else ""
     counts = f"{result.done} done, " + f"{result.left_out} left out, " * bool(result.left_out)
     say(f"{counts}{result.failed} failed; {result.new} worked on in this run{speed}")

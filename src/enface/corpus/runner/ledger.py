@@ -22,6 +22,7 @@ _SCHEMA = [
     "CREATE TABLE settings (number INTEGER PRIMARY KEY, json TEXT UNIQUE, is_current INTEGER)",
     *ownership.SCHEMA,
 ]
+_NOTES = "CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, json TEXT)"
 
 Migrate = Callable[[sqlite3.Connection, int, Path], None]
 """Brings the state of an output folder from an older format version to this one."""
@@ -58,6 +59,16 @@ class Ledger:
             database.execute("INSERT OR IGNORE INTO settings (json) VALUES (?)", [text])
             database.execute("UPDATE settings SET is_current = (json = ?)", [text])
         return self._database.execute("SELECT number FROM settings WHERE is_current").fetchone()[0]
+
+    def note(self, name: str) -> Any:
+        """What `set_note` stored, or None."""
+        row = self._database.execute("SELECT json FROM notes WHERE name = ?", [name]).fetchone()
+        return row and json.loads(row[0])
+
+    def set_note(self, name: str, facts: Any) -> None:
+        """Keep something that concerns all sources for the next run."""
+        with self._database as database:
+            database.execute("REPLACE INTO notes VALUES (?, ?)", [name, json.dumps(facts)])
 
     def names(self) -> Iterator[tuple[str, str]]:
         """Each recorded source, and its output name."""
@@ -132,6 +143,7 @@ def open_ledger(path: Path, output: Path, migrate: Migrate) -> Iterator[Ledger]:
                     if version:
                         migrate(database, version, output)
                     database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            database.execute(_NOTES)
             yield Ledger(database, output)
     except sqlite3.Error as error:
         code = error.sqlite_errorcode & 0xFF

@@ -83,6 +83,8 @@ class AutoAvsr(recipe.Recipe):
                 f"give word times, or use `segment=True`"
             )
         yield from recipe.transcript_notices(examples)
+        if self.tokenizer:
+            yield from recipe.unknown_notices(examples, Units.load(self.tokenizer).has_unknown)
 
     @classmethod
     def read(cls, root: Path) -> Iterator[Example]:

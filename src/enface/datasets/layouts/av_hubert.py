@@ -69,7 +69,12 @@ class AvHubert(recipe.Recipe):
             yield _TOKENIZER, trained
 
     def notices(self, examples: Sequence[Example]) -> Iterator[str]:
-        return recipe.transcript_notices(examples)
+        yield from recipe.transcript_notices(examples)
+        if self.tokenizer:
+            pieces = load_pieces(self.tokenizer)
+            yield from recipe.unknown_notices(
+                examples, lambda label: pieces.unk_id() in pieces.encode(label)
+            )
 
     @classmethod
     def read(cls, root: Path) -> Iterator[Example]:

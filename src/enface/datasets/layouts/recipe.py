@@ -1,7 +1,7 @@
 """What the lip-reading recipes share: 25 fps, 16 kHz, and a crop that follows the lips."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from enface.media.encoding import write_sound
 from enface.media.writer import VideoWriter
 
 SAMPLES_PER_FRAME = SAMPLE_RATE // FPS
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,17 @@ def transcript_notices(examples: Sequence[Example]) -> Iterator[str]:
         is_some = untold < len(examples)
         fate = "are left out of the recipe's manifests" if is_some else "are listed with no words"
         yield f"{untold} clips have no transcript, and {fate}"
+
+
+def unknown_notices(
+    examples: Sequence[Example], has_unknown: Callable[[str], bool]
+) -> Iterator[str]:
+    """Name the clips whose labels a given tokenizer cannot spell."""
+    if names := [example.name for example in examples if has_unknown(label(example))]:
+        yield (
+            f"the tokenizer turns parts of {len(names)} labels into <unk>, such as that of "
+            f"{', '.join(names[:_MOST_NAMED])}"
+        )
 
 
 def list_lines(path: Path) -> list[str]:

@@ -39,7 +39,8 @@ OBSERVATION = np.dtype(
 _SHAPE_BLOCK, _SHAPE_MARGIN = 64, 3
 _POSE_BLOCK, _POSE_MARGIN = 2000, 150
 _IDENTITY_FRAMES, _LIKENESS_MARGIN = 48, 16
-_BRIDGED_SECONDS = 0.25
+BRIDGED_SECONDS = 0.3
+"""A face that is lost for less keeps its view, and its utterance."""
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,7 @@ class Motion:
         Through a brief loss, such as a blurred frame, the view stays where it was.
         """
         done, state = 0, None
-        is_brief = np.append(np.diff(self._times[self._frames]) < _BRIDGED_SECONDS, False)
+        is_brief = np.append(np.diff(self._times[self._frames]) < BRIDGED_SECONDS, False)
         for block in self.blocks():
             vectors = self._pose_vectors[done : done + block.found.sum()]
             poses = iter(PoseState.from_vectors(vectors).poses())

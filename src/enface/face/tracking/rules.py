@@ -40,6 +40,12 @@ class PeopleRules:
 
     same_person: float = 0.62
     """The likeness of whole faces that makes them one person."""
+    same_speaker: float = 0.66
+    """That for two recordings of a corpus, where there are far more strangers to mistake."""
+    same_side: float = 0.55
+    """That which keeps two speakers in one split. A mistake there is harmless."""
+    one_in_folder: float = 0.4
+    """The mean likeness in a folder that is one person's. That of strangers is under 0.3."""
     same_upper_face: float = switchable(0.75, off=math.inf)
     """That of the faces above the mouth: just over the most alike two people of the photo sets."""
     colour_weight: float = switchable(0.1, off=0.0)

@@ -50,7 +50,8 @@ def train_sync(
     from enface.learning.store import save_model
     from enface.synchrony.training.scenes import SceneMaker, with_activity
     from enface.synchrony.training.student import PLAN, Lesson, train_student
-    from enface.synchrony.training.teacher import SPEECH_MODEL, SpeechModel, fit_teacher
+    from enface.synchrony.training.teacher import SpeechModel, fit_teacher
+    from enface.text.hub import WAV2VEC
 
     output, cache = Path(output), feature_cache(Path(output))
     choose_device(device)
@@ -60,7 +61,7 @@ def train_sync(
     )
     parts = videos.training, videos.validation
     with reserved_file(output, overwrite=overwrite, sources=[e.path for p in parts for e in p]):
-        speech_model = SpeechModel(str(teacher or SPEECH_MODEL))
+        speech_model = SpeechModel(str(teacher or WAV2VEC))
         noises, voices = read_held_out(noise, progress), read_held_out(speech, progress)
         clips = [videos.read(part, LipMeasures(), progress) for part in parts]
         fitted = fit_teacher(speech_model, clips[0], progress)

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -17,14 +16,14 @@ import torch
 from scipy.ndimage import gaussian_filter1d
 
 from enface.core.arrays import Floats
-from enface.core.errors import InputError, SetupError
+from enface.core.errors import InputError
 from enface.core.progress import Progress
 from enface.core.storage import load_arrays, save_arrays
 from enface.datasets.audiovisual import TrainingClip
 from enface.face.voice.predictor import DIRECTIONS
 from enface.face.voice.spectrum import FRAME_RATE, HOP, RATE
+from enface.text.hub import WAV2VEC, pretrained, require_transformers
 
-SPEECH_MODEL = "facebook/wav2vec2-base-960h"
 # Later layers know more of the words and less of the lips.
 _LAYER = 3
 _FIRST_FRAME_SECONDS = 0.0125
@@ -40,19 +39,9 @@ _PIECE = 30 * RATE
 class SpeechModel:
     """The first layers of wav2vec 2.0, from the model hub or from a folder."""
 
-    def __init__(self, name: str = SPEECH_MODEL) -> None:
-        if not find_spec("transformers"):
-            raise SetupError(
-                'the teacher needs transformers; in your clone of enface, run: pip install ".[all]"'
-            )
-        import transformers
-
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        try:
-            self._model = transformers.Wav2Vec2Model.from_pretrained(name, use_safetensors=True)
-        except OSError as error:
-            raise SetupError(f"{name}: this speech model cannot be fetched or opened") from error
+    def __init__(self, name: str = WAV2VEC) -> None:
+        require_transformers("the teacher")
+        self._model = pretrained("Wav2Vec2Model", name)
         self._model.encoder.layers = self._model.encoder.layers[:_LAYER]
 
     @torch.inference_mode()

@@ -1,0 +1,84 @@
+"""Labels are what was spoken, or their clips are held."""
+
+import csv
+import logging
+import shutil
+
+import pytest
+
+import enface
+from enface import Cause, Transcript
+from enface.corpus.checking import LabelCheck
+
+
+def manifest(corpus):
+    with (corpus / "manifest.csv").open() as table:
+        return {row["clip"]: row for row in csv.DictReader(table)}
+
+
+def test_given_labels_are_checked_and_can_change_without_new_work(data, inline, tmp_path):
+    (raw := tmp_path / "raw").mkdir()
+    for name in "ab":
+        shutil.copy(data / "grid/s1/bbaf2n.mp4", raw / f"{name}.mp4")
+    (raw / "a.txt").write_text("Bin blue at F 2 now.")
+    (raw / "b.txt").write_text("Place white with Q soon.")
+    options = {"transcribe": True, "whisper": "tiny", "outputs": "pose"}
+    enface.prepare(raw, root := tmp_path / "out", **options)
+    right, wrong = manifest(root).values()
+    assert (right["transcript"], right["status"]) == ("Bin blue at F two now.", "done")
+    assert (wrong["code"], wrong["language"]) == ("wrong-label", "en")
+    assert float(wrong["text_score"]) < 0.6 < 0.8 < float(right["text_score"])
+    (raw / "b.txt").write_text("bin blue at f two now")
+    again = enface.prepare(raw, root, **options)
+    assert (again.new, again.done) == (0, 2)
+
+
+def test_unchecked_labels_are_said_to_be_so(corpus, inline, tmp_path, caplog):
+    raw = corpus("a.mp4", "b.mp4", "c.mp4", "d.mp4")
+    for name, text in zip(
+        "abcd", ["the $3", "the 1,200", "word " * 9, "Text: IN 1984"], strict=True
+    ):
+        (raw / f"{name}.txt").write_text(text)
+    with caplog.at_level(logging.INFO):
+        enface.prepare(raw, root := tmp_path / "out", outputs="pose")
+    assert [(row["transcript"][:17], row["code"]) for row in manifest(root).values()] == [
+        ("the three dollars", ""),
+        ("the 1,200", "unread-number"),
+        ("word word word wo", "too-many-words"),
+        ("IN 1984", ""),
+    ]
+    assert "2 labels were not checked" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("label", "said", "cause"),
+    [
+        ("as palavras", Transcript(language="pt", certainty=0.8), Cause.OTHER_LANGUAGE),
+        ("drei Äpfel", Transcript(language="de", certainty=0.8), None),
+        ("drei Äpfel", Transcript(language="de", certainty=0.3), Cause.WRONG_LABEL),
+        ("3 Äpfel", Transcript(language="de", heard=("drei äpfel",)), Cause.UNREAD_NUMBER),
+    ],
+)
+def test_other_languages(label, said, cause):
+    assert LabelCheck(language="de")(label, said, 2.0).cause == cause
+
+
+def test_a_table_s_timed_words_label_the_segments(data, inline, tmp_path):
+    (raw := tmp_path / "raw").mkdir()
+    shutil.copy(data / "grid/s1/bbaf2n.mp4", raw)
+    (raw / "bbaf2n.srt").write_text("1\n00:00:00,600 --> 00:00:02,600\nother words\n")
+    options = {"segment": True, "outputs": "pose", "transcripts": data / "grid/s1.tsv"}
+    enface.prepare(raw, tmp_path / "out", **options)
+    (row,) = manifest(tmp_path / "out").values()
+    assert (row["transcript"], row["labelled_by"]) == ("bin blue at f two now", "transcripts")
+    assert "passed over bbaf2n.srt" in row["notice"]
+
+
+def test_a_brief_loss_of_the_face_leaves_its_utterance_whole(data, ffmpeg, tmp_path):
+    # The wide margin keeps the box from counting as a cut.
+    hidden = "drawbox=100:110:150:170:gray:fill:enable='between(n,34,38)',pad=1280:540"
+    plain = data / "grid/s1/bbaf2n.mp4"
+    ffmpeg("-i", plain, "-vf", hidden, tmp_path / "a.mp4")
+    assert not enface.track(tmp_path / "a.mp4").found[34:39].any()
+    (wanted,), (found,) = enface.segment(plain), enface.segment(tmp_path / "a.mp4")
+    assert (found.start, found.end) == pytest.approx((wanted.start, wanted.end), abs=0.05)
