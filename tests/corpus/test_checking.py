@@ -82,3 +82,21 @@ def test_a_brief_loss_of_the_face_leaves_its_utterance_whole(data, ffmpeg, tmp_p
     assert not enface.track(tmp_path / "a.mp4").found[34:39].any()
     (wanted,), (found,) = enface.segment(plain), enface.segment(tmp_path / "a.mp4")
     assert (found.start, found.end) == pytest.approx((wanted.start, wanted.end), abs=0.05)
+
+
+def test_both_sides_of_a_longer_loss_are_kept(data, ffmpeg, tmp_path):
+    sentences = [
+        part for name in ("bbaf2n", "bbaf3s") for part in ("-i", data / f"grid/s1/{name}.mp4")
+    ]
+    hidden = "drawbox=100:110:150:170:gray:fill:enable='between(n,68,80)',pad=1280:540"
+    ffmpeg(
+        *sentences,
+        "-filter_complex",
+        f"concat=2:1:1[v][a];[v]{hidden}",
+        "-map",
+        "[a]",
+        tmp_path / "a.mp4",
+    )
+    before, after = enface.segment(tmp_path / "a.mp4", unbroken=[(0.5, 5.5)])
+    assert (before.cause, after.cause, before.part != after.part) == (None, None, True)
+    assert (before.end, after.start) == pytest.approx((68 / 25, 81 / 25), abs=0.05)

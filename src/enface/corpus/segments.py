@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count, pairwise
+from string import ascii_lowercase
 from typing import Self
 
 import numpy as np
@@ -133,16 +135,25 @@ def _seen(said: Utterance, retiming: Retiming, part: str) -> Segment:
 def _in_view(
     clip: Clip, whole: Segment, in_view: Sequence[Sequence[tuple[float, float]]]
 ) -> Iterator[Segment]:
-    """An utterance as far as its face is in view, and the rest."""
+    """Each piece of an utterance in which its face is in view, and the rest."""
     if whole.face is None:
         yield replace(whole.between(clip, whole.start, whole.end), sync=None, cause=Cause.NO_FACE)
         return
-    shown = ((max(a, whole.start), min(b, whole.end)) for a, b in in_view[whole.face - 1])
-    start, end = max(shown, key=lambda span: span[1] - span[0])
-    for side, (low, high) in zip("ab", [(whole.start, start), (end, whole.end)], strict=True):
-        if end > start and high - low > SHORTEST_SECONDS:
-            unseen = Segment(cause=Cause.OUT_OF_VIEW, part=whole.part + side)
-            yield unseen.between(clip, low, high)
-    cause = whole.cause or (Cause.TOO_SHORT if end - start < SHORTEST_SECONDS else None)
-    own = replace(whole, cause=cause, part=f"face-{whole.face}/{whole.part}")
-    yield own.between(clip, *((whole.start, whole.end) if cause else (start, end)))
+    shown = [(max(a, whole.start), min(b, whole.end)) for a, b in in_view[whole.face - 1]]
+    longest = max(shown, key=lambda span: span[1] - span[0])
+    own = replace(whole, part=f"face-{whole.face}/{whole.part}")
+    if whole.cause or longest[1] - longest[0] < SHORTEST_SECONDS:
+        cause = whole.cause or (Cause.TOO_SHORT if longest[1] > longest[0] else Cause.OUT_OF_VIEW)
+        yield replace(own, cause=cause).between(clip, whole.start, whole.end)
+        return
+    usable = [span for span in shown if span[1] - span[0] >= SHORTEST_SECONDS]
+    # The longest piece keeps the utterance's name.
+    letters = chain(ascii_lowercase, (f"z{number}" for number in count(1)))
+    for number, span in enumerate(pairwise([whole.start, *chain(*usable), whole.end])):
+        if span == longest:
+            yield own.between(clip, *span)
+        elif number % 2:
+            yield replace(own, part=own.part + next(letters)).between(clip, *span)
+        elif span[1] - span[0] > SHORTEST_SECONDS:
+            unseen = Segment(cause=Cause.OUT_OF_VIEW, part=whole.part + next(letters))
+            yield unseen.between(clip, *span)
