@@ -8,8 +8,11 @@ The sources are empty files, and each task answers at once, so only the coordina
 
 import argparse
 import resource
+import subprocess
+import sys
 import tempfile
 import time
+import urllib.request
 from concurrent.futures import Future
 from contextlib import nullcontext
 from dataclasses import asdict
@@ -55,6 +58,18 @@ def stage_seconds(folder, scheduler):
     return {stage: marks[k + 1] - marks[k] for k, stage in enumerate(started)}
 
 
+def opening_seconds(corpus):
+    """From the start of `enface review` to the answers that fill its first page."""
+    started = time.monotonic()
+    command = [sys.executable, "-m", "enface", "review", corpus, "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        address = server.stdout.readline().strip()
+        for question in ("choices", "clips", "progress"):
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address + question)
+        server.kill()
+    return time.monotonic() - started
+
+
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("counts", type=int, nargs="+")
 parser.add_argument("--scheduler")
@@ -63,8 +78,8 @@ api.Work = TrivialWork
 if not arguments.scheduler:
     api.open_pool = lambda *_: nullcontext(InstantPool())
 
-print("| tasks | listing (s) | running (s) | resuming (s) | manifest, report (s) | peak MB |")
-print("| --- " * 6 + "|")
+print("| tasks | listing (s) | running (s) | resuming (s) | lists (s) | review (s) | peak MB |")
+print("| --- " * 7 + "|")
 for count in arguments.counts:
     with tempfile.TemporaryDirectory() as scratch:
         for number in range(count):
@@ -73,6 +88,12 @@ for count in arguments.counts:
                 path.parent.mkdir(parents=True)
             path.touch()
         first, again = (stage_seconds(Path(scratch), arguments.scheduler) for _ in range(2))
+        opening = opening_seconds(Path(scratch, "out"))
     seconds = first["listing"], first["clips"], again["checking"], again["writing the manifest"]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-    print(f"| {count:,} |", " | ".join(f"{s:.1f}" for s in seconds), f"| {peak} |", flush=True)
+    print(
+        f"| {count:,} |",
+        " | ".join(f"{s:.1f}" for s in (*seconds, opening)),
+        f"| {peak} |",
+        flush=True,
+    )

@@ -7,6 +7,7 @@ from .core.errors import UsageError as UsageError
 from .corpus.api import Prepared as Prepared
 from .corpus.api import prepare as prepare
 from .corpus.causes import Cause as Cause
+from .corpus.reviewing.api import review as review
 from .corpus.segments import Segment as Segment
 from .corpus.segments import segment as segment
 from .corpus.transcription import transcribe as transcribe

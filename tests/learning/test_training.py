@@ -7,6 +7,7 @@ import pytest
 import safetensors.torch
 import torch
 
+from enface.core import extras
 from enface.core.errors import InputError, SetupError, UsageError
 from enface.learning import extra
 from enface.learning.loop import Plan, choose_device, epoch_indices, train
@@ -133,7 +134,7 @@ def test_a_truncated_model_is_refused(tmp_path):
 def test_missing_things_are_named(monkeypatch):
     with pytest.raises(UsageError, match="abacus"):
         choose_device("abacus")
-    monkeypatch.setattr(extra, "find_spec", lambda name: name != "torch")
+    monkeypatch.setattr(extras, "find_spec", lambda name: name != "torch")
     with pytest.raises(SetupError, match=r'needs torch;.*pip install "\.\[speech\]"'):
         extra.require_speech_extra("lip reading")
 

@@ -4,7 +4,7 @@ import pytest
 from enface import SetupError, UsageError
 from enface.media.audio import Sound
 from enface.text.languages import Language
-from enface.text.spoken import spoken_form
+from enface.text.spoken import agreement, likeness, spoken_form
 from enface.text.transcripts import Transcriber, windows_of
 from enface.text.whisper import Whisper, WhisperChoice, _is_no_sentence, _plain, load_whisper
 from enface.text.words import TimedWord, split_words
@@ -83,3 +83,10 @@ def test_a_bad_folder_is_told_from_a_model_that_cannot_be_fetched(tmp_path):
         Whisper(str(tmp_path))
     with pytest.raises(SetupError, match="no such folder"):
         WhisperChoice.of(tmp_path / "gone", None)
+
+
+def test_a_phrase_too_many_counts_in_a_long_label_and_a_misheard_word_does_not():
+    said = "she sold the old house by the river and moved north to be nearer to her two sisters"
+    assert likeness(f"{said} after the winter", [said]) > 0.9
+    assert agreement(f"{said} after the winter", [said]) < 0.8
+    assert agreement(said, [said.replace("river", "reaver").replace("two", "to")]) > 0.9

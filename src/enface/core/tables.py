@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -69,12 +69,59 @@ def read_text(path: Path) -> str:
     return text
 
 
-def read_table(
+@dataclass(frozen=True)
+class Table:
+    """A table as it was saved: its `titles` above the header, and its header as it is `spelled`.
+
+    `header` has our names for the same columns, and `body` the text below it.
+    """
+
+    path: Path
+    titles: list[str]
+    spelled: list[str]
+    header: list[str]
+    separator: str
+    body: str
+
+    def cells(self) -> Iterator[tuple[str, list[str]]]:
+        """Where each row is that is not empty, and its cells."""
+        separator, first = self.separator, len(self.titles) + 1
+        # With tabs, corpora write bare quotation marks, and spreadsheets quote whole cells.
+        quoting: Literal[0, 3] = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+        reader = csv.reader(
+            io.StringIO(self.body),
+            delimiter=separator,
+            quoting=quoting,
+            skipinitialspace=True,
+            strict=True,
+        )
+        try:
+            for cells in reader:
+                where = f"{self.path}, line {first + reader.line_num}"
+                cells = [(_unquoted(cell) if separator == "\t" else cell).strip() for cell in cells]
+                if any(cells[len(self.header) :]):
+                    raise InputError(
+                        f"{where}: more cells than the header has; quote any {separator!r}"
+                    )
+                if any(cells):
+                    yield where, cells
+        except csv.Error as error:
+            raise InputError(f"{self.path}, line {first + reader.line_num}: {error}") from error
+
+    def rows(self) -> list[Row]:
+        folder = self.path.parent
+        return [
+            Row(dict(zip(self.header, cells, strict=False)), where, folder)
+            for where, cells in self.cells()
+        ]
+
+
+def open_table(
     path: PathLike,
     columns: Sequence[str | tuple[str, ...]],
     optional: Sequence[tuple[str, ...]] = (),
-) -> list[Row]:
-    """Read a table whose header names `columns`; a tuple gives one column's other names.
+) -> Table:
+    """Find the header that names `columns`; a tuple gives one column's other names.
 
     The encoding, the separator, letter case, spaces around cells, empty rows and titles above the
     header make no difference. `optional` columns are renamed in the same way, but may be absent.
@@ -87,9 +134,21 @@ def read_table(
             cells = next(csv.reader([line[:10_000]], delimiter=separator))
             header = _header(cells, [*choices, *optional])
             if all(names[0] in header for names in choices):
-                return _rows(path, lines, skipped + 1, header, separator)
+                if twice := next((n for n in header if n and header.count(n) > 1), None):
+                    raise InputError(f"{path}: two columns are named {twice}")
+                body = "\n".join(lines[skipped + 1 :])
+                return Table(path, lines[:skipped], cells, header, separator, body)
     wanted = ", ".join(names[0] for names in choices)
     raise NoHeaderError(f"{path}: no header row names the columns {wanted}")
+
+
+def read_table(
+    path: PathLike,
+    columns: Sequence[str | tuple[str, ...]],
+    optional: Sequence[tuple[str, ...]] = (),
+) -> list[Row]:
+    """The rows of `open_table`."""
+    return open_table(path, columns, optional).rows()
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -105,6 +164,11 @@ def inert(text: str, guard: str = "'") -> str:
     return guard + text if text.startswith(_FORMULA_STARTS) else text
 
 
+def unguarded(text: str) -> str:
+    """The inverse of `inert`."""
+    return text[1:] if text[:1] == "'" and text[1:].startswith(_FORMULA_STARTS) else text
+
+
 def _header(cells: list[str], choices: list[tuple[str, ...]]) -> list[str]:
     header = ["_".join(re.findall(r'[^\s"()\[\]_-]+', cell.lower())) for cell in cells]
     for names in choices:
@@ -116,28 +180,3 @@ def _header(cells: list[str], choices: list[tuple[str, ...]]) -> list[str]:
 def _unquoted(cell: str) -> str:
     quoted = re.fullmatch(r'"((?:[^"]|"")*)"', cell.strip())
     return quoted[1].replace('""', '"') if quoted else cell
-
-
-def _rows(path: Path, lines: list[str], first: int, header: list[str], separator: str) -> list[Row]:
-    if twice := next((name for name in header if name and header.count(name) > 1), None):
-        raise InputError(f"{path}: two columns are named {twice}")
-    body = io.StringIO("\n".join(lines[first:]))
-    # Corpora write tab-separated text with bare quotation marks; spreadsheets quote whole cells.
-    quoting: Literal[0, 3] = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
-    reader = csv.reader(
-        body, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
-    )
-    rows = []
-    try:
-        for cells in reader:
-            where = f"{path}, line {first + reader.line_num}"
-            cells = [(_unquoted(cell) if separator == "\t" else cell).strip() for cell in cells]
-            if any(cells[len(header) :]):
-                raise InputError(
-                    f"{where}: more cells than the header has; quote any {separator!r}"
-                )
-            if any(cells):
-                rows.append(Row(dict(zip(header, cells, strict=False)), where, path.parent))
-    except csv.Error as error:
-        raise InputError(f"{path}, line {first + reader.line_num}: {error}") from error
-    return rows

@@ -5,7 +5,8 @@
 | segment | `segments` | its `Segment`s |
 | label | `labels` | a `Transcript` for each |
 | write | `job`, `clips` | files, and a `CorpusClip` that describes them |
-| list | `listing`, `lists`, `report` | a `Listed` row for each clip or failure |
+| list | `listing`, `casting`, `publishing` | a `Listed` row for each clip or failure |
 
 The three in the middle run on workers, under `runner`.
+`reviewing` works from the `index` of the last.
 """

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from enface.corpus.causes import Cause
 from enface.text import letters
-from enface.text.spoken import SIGNS, likeness, looks_english, spoken_form
+from enface.text.spoken import SIGNS, agreement, looks_english, spoken_form
 from enface.text.transcripts import Transcriber, Transcript, Windows
 from enface.text.whisper import WINDOW_SECONDS
 from enface.text.words import split_words
@@ -29,7 +29,7 @@ def witnessed(said: Transcript, label: str, sound: Windows, transcriber: Transcr
     spelled = _spelled(sound) if expected == "en" else ()
     if said.language:  # the words are Whisper's own
         return replace(said, heard=spelled)
-    if spelled and likeness(spoken_form(label, spelled) or label, spelled) >= _SURE_LIKENESS:
+    if spelled and agreement(spoken_form(label, spelled) or label, spelled) >= _SURE_LIKENESS:
         return replace(said, language="en", heard=spelled)
     own = transcriber(sound)
     if (
@@ -101,7 +101,7 @@ def _is_as_published(label: str, said: Transcript) -> bool:
 
 def _score(label: str, said: Transcript) -> float | None:
     if said.heard:
-        return round(likeness(label, said.heard), 3)
+        return round(agreement(label, said.heard), 3)
     if said.certainty is None or said.labelled_by == "corrections":
         return None
     doubt = (1 - said.certainty) * (1 - LEAST_TEXT_SCORE) / (1 - _LEAST_CERTAINTY)

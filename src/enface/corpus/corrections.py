@@ -1,10 +1,10 @@
 """corrections.csv: the user's own word on some clips. Every run obeys it, and none writes it."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from enface.core.errors import InputError
-from enface.core.tables import Row, read_table
+from enface.core.tables import Row, Table, open_table, unguarded
 from enface.corpus.causes import Cause
 from enface.datasets.splits import split_name
 from enface.text import columns
@@ -30,22 +30,29 @@ class Correction:
         return None if self.keep else Cause.DROPPED
 
 
+def corrections_table(path: Path) -> Table:
+    return open_table(path, [columns.CLIP], [columns.TRANSCRIPT, columns.PERSON, columns.SPLIT])
+
+
+def clip_named(cell: str) -> str:
+    return cell.replace("\\", "/").removeprefix("./")
+
+
 def read_corrections(corpus: Path, *, is_by_word: bool) -> dict[str, Correction]:
     """By the clip's name. A later row overrules the cells that it fills."""
     if not (path := corpus / CORRECTIONS).exists():
         return {}
     found: dict[str, Correction] = {}
-    for row in read_table(
-        path, [columns.CLIP], [columns.TRANSCRIPT, columns.PERSON, columns.SPLIT]
-    ):
-        name, new = row["clip"].replace("\\", "/").removeprefix("./"), _correction(row)
+    for row in corrections_table(path).rows():
+        name, new = clip_named(row["clip"]), _correction(row)
         if is_by_word and (new.transcript or new.split):
             raise InputError(
                 f"{row.where}: in this layout a clip's folders give its word and its split; "
                 "it can only be dropped, kept or given a speaker"
             )
-        filled = {f.name: v for f in fields(new) if (v := getattr(new, f.name)) is not None}
-        found[name] = replace(found.get(name, new), **filled)
+        if name in found:
+            new = replace(found[name], **{k: v for k, v in vars(new).items() if v is not None})
+        found[name] = new
     return found
 
 
@@ -55,7 +62,7 @@ def _correction(row: Row) -> Correction:
     if row["keep"].lower() not in _KEEP:
         raise InputError(f"{row.where}: keep must be yes, no or empty, not {row['keep']!r}")
     return Correction(
-        transcript=tidy(row["transcript"]) or None,
+        transcript=tidy(unguarded(row["transcript"])) or None,
         keep=_KEEP[row["keep"].lower()],
         speaker=row["person"].removeprefix("./") or None,
         split=split_name(row["split"]) or None,

@@ -20,8 +20,8 @@ from enface.datasets.example import Example
 from enface.datasets.record import STATE_FOLDER, is_recorded
 
 _FORMAT_VERSION = 1
-# Names are bound as bytes, since one that is not UTF-8 cannot be bound as text.
-_TEXT = "CAST(? AS TEXT)"
+TEXT = "CAST(? AS TEXT)"
+"""The place of some `stored` text. A name that is not UTF-8 can be bound only as bytes."""
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
 CREATE TABLE facts (json);
@@ -65,7 +65,7 @@ class IndexWriter:
             database.executescript(f"{_SCHEMA}PRAGMA user_version = {_FORMAT_VERSION};")
             database.execute("INSERT INTO facts VALUES (?)", [json.dumps(facts)])
             database.executemany(
-                f"INSERT INTO recordings VALUES ({', '.join([_TEXT] * 5)})",
+                f"INSERT INTO recordings VALUES ({', '.join([TEXT] * 5)})",
                 (
                     [*map(stored, (e.file, e.name, e.split, e.transcript, e.person))]
                     for e in recordings
@@ -82,7 +82,7 @@ class IndexWriter:
         self._resources.__exit__(*error)
 
     def add(self, row: Listed) -> None:
-        row = row.uncorrected or row
+        corrected, row = row.example, row.uncorrected or row
         example, clip = row.example, row.clip
         texts = example.name, example.file, example.person, example.transcript, example.split
         code = row.failure.code if row.failure else row.cause or ""
@@ -105,8 +105,9 @@ class IndexWriter:
                 scores = [tracking.confidence, segment.sync, row.text_score, tracking.turn]
                 scores += map(angle_bin, tracking.angles)
                 self._add_portrait(example, segment.face or 1)
+                self._add_portrait(corrected, segment.face or 1)
         values = [*map(stored, texts), code, bool(clip and clip.tracking), row.seconds, trust(row)]
-        places = ", ".join([_TEXT] * len(texts) + ["?"] * 11)
+        places = ", ".join([TEXT] * len(texts) + ["?"] * 11)
         self._database.execute(f"INSERT INTO clips VALUES ({places})", [*values, *scores])
         filled = {name: value for name, value in details.items() if value}
         self._database.execute("INSERT INTO details VALUES (?)", [json.dumps(filled)])
@@ -116,7 +117,7 @@ class IndexWriter:
             self._speakers.add(example.person)
             portrait = self._pictures(example.file, likeness_names(face)[0])
             values = [stored(example.person), portrait]
-            self._database.execute(f"INSERT INTO speakers VALUES ({_TEXT}, ?)", values)
+            self._database.execute(f"INSERT INTO speakers VALUES ({TEXT}, ?)", values)
 
 
 class Index:

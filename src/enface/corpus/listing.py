@@ -43,7 +43,7 @@ class Listed:
     failure: Failure | None = None
     text_score: float | None = None
     uncorrected: "Listed | None" = None
-    """What it would be without its correction, if it has one."""
+    """What it would be without its correction, if it has one, but in its new speaker's split."""
 
     @property
     def seconds(self) -> float:
@@ -114,6 +114,8 @@ class Rows:
             for clip in map(CorpusClip.from_json, record.facts or ()):
                 row = self._listed(recording, clip, Correction())
                 if correction := self.corrections.get(clip.name):
+                    named = self._listed(recording, clip, Correction(speaker=correction.speaker))
+                    row = replace(row, example=replace(row.example, split=named.example.split))
                     row = replace(self._listed(recording, clip, correction), uncorrected=row)
                 yield row
 

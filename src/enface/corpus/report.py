@@ -19,15 +19,21 @@ REPORT = "report.html"
 
 def report_page(title: str, summary: Summary, thumbnail: Callable[[str, str], bytes]) -> str:
     """The page. `thumbnail` gives the JPEG of a source and the name of its part."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("enface.corpus", "."), autoescape=True, trim_blocks=True
-    )
-    page = templates.get_template("report.html").render(
+    return render(
+        "report.html",
         title=title,
         summary=summary,
         doubtful_below=DOUBTFUL_CONFIDENCE,
         link=lambda path: quote(os.fsencode(path)),
-        bins=range(-LARGEST_DEGREES, LARGEST_DEGREES + 1, BIN_DEGREES),
         thumbnail=lambda source, part: base64.b64encode(thumbnail(source, part)).decode(),
     )
+
+
+def render(template: str, **values: object) -> str:
+    """One of the templates in `pages/`, with all values escaped."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("enface.corpus", "pages"), autoescape=True, trim_blocks=True
+    )
+    bins = range(-LARGEST_DEGREES, LARGEST_DEGREES + 1, BIN_DEGREES)
+    page = templates.get_template(template).render(bins=bins, **values)
     return page.encode("utf-8", "backslashreplace").decode()  # for file names that are not UTF-8

@@ -16,7 +16,7 @@ from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike
 from enface.media.container import open_input, sound_stream
 from enface.media.downmix import mixed_down
-from enface.media.joins import packets_on_one_clock
+from enface.media.joins import can_seek, packets_on_one_clock
 
 # Timestamps are rounded in many containers. A larger jump is a real gap or overlap.
 _JITTER_SECONDS = 0.008
@@ -52,6 +52,7 @@ class Sound:
     def __init__(self, path: PathLike, track: int | None = None) -> None:
         self.path, self.drift = Path(path), 0.0
         self.channel: int | None = None
+        self._may_seek = False
         with open_input(path) as container:
             stream = sound_stream(container, track)
             first = next(_decoded(container, stream), None) if stream else None
@@ -68,6 +69,12 @@ class Sound:
         """The same sound from this time on the file's clock, resampled to take `drift` out."""
         other = copy.copy(self)
         other.zero, other.drift = zero, drift
+        return other
+
+    def roughly_from(self, zero: float) -> Self:
+        """`from_time`, found by seeking: quick in a long file, and exact enough to listen to."""
+        other = self.from_time(zero)
+        other._may_seek = True
         return other
 
     def from_channel(self, channel: int | None) -> Self:
@@ -111,7 +118,10 @@ class Sound:
         with open_input(self.path) as container:
             stream = sound_stream(container, self.track)
             assert stream is not None
-            if start > _LONG_SKIP_SECONDS and container.format.name == "flac":  # it seeks exactly
+            is_exact = container.format.name == "flac"
+            if start > _LONG_SKIP_SECONDS and (
+                is_exact or (self._may_seek and can_seek(container))
+            ):
                 container.seek(round((start - 1) * av.time_base))
             for number, (time, run) in enumerate(_unbroken_runs(_decoded(container, stream))):
                 position = round((time - start) * rate)

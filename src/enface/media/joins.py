@@ -71,3 +71,8 @@ def _joins(path: str, modified: int) -> list[tuple[int, Fraction]]:
         joins.append((position, (end - first) * tick))
         end += last - first
     return joins
+
+
+def can_seek(container: InputContainer) -> bool:
+    """Whether a time is one place in the file, which it need not be in joined recordings."""
+    return container.format.name not in JOINABLE_FORMATS

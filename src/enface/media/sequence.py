@@ -59,7 +59,7 @@ class FrameFolder(_Silent):
         self._ticks = [(number - numbers[0]) / step for number in numbers]
         self._describe(path, exact_rate(fps or DEFAULT_FPS), None, len(numbers))
 
-    def _frames(self, threads: int) -> Iterator[Frame]:
+    def _frames(self, threads: int, seek: float = 0.0) -> Iterator[Frame]:
         for index, (file, tick) in enumerate(zip(self._files, self._ticks, strict=True)):
             yield Frame(index, tick / self._own_rate, read_image(file))
 
@@ -78,7 +78,7 @@ class Animation(_Silent):
         own_rate = Fraction(1 / period).limit_denominator(1000)
         self._describe(path, own_rate, None if fps is None else exact_rate(fps), count)
 
-    def _frames(self, threads: int) -> Iterator[Frame]:
+    def _frames(self, threads: int, seek: float = 0.0) -> Iterator[Frame]:
         time, index = 0.0, -1
         try:
             with PIL.Image.open(self.path) as stored:

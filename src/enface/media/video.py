@@ -19,7 +19,7 @@ from enface.media.audio import Sound, sound_tracks
 from enface.media.container import lacks_show_times, open_input, picture_stream, sound_stream
 from enface.media.frame import Display, Frame
 from enface.media.hdr import NITS
-from enface.media.joins import JOINABLE_FORMATS, packets_on_one_clock
+from enface.media.joins import JOINABLE_FORMATS, can_seek, packets_on_one_clock
 
 MAX_FRAME_PIXELS = 4096 * 3072
 MAX_FPS = 1000
@@ -91,6 +91,11 @@ class Video:
         frames = self._frames(threads)
         return resample(frames, self._fps, float(1 / self._own_rate)) if self._fps else frames
 
+    def between(self, start: float, end: float) -> Iterator[Frame]:
+        """The frames of some seconds, found by seeking. Their indices are not those of a loop."""
+        early = itertools.takewhile(lambda frame: frame.time < end, self._frames(1, start))
+        return (frame for frame in early if frame.time > start - 1e-3)
+
     def _check_size(self, width: int, height: int) -> None:
         if width * height > MAX_FRAME_PIXELS:
             raise InputError(
@@ -98,7 +103,7 @@ class Video:
                 f"{MAX_FRAME_PIXELS / 1e6:.1f} megapixels (4096x3072); shrink the video first"
             )
 
-    def _frames(self, threads: int) -> Iterator[Frame]:
+    def _frames(self, threads: int, seek: float = 0.0) -> Iterator[Frame]:
         self.damage = None
         period = float(1 / self._own_rate)
         time, offset, shown_for = -period, self.start, period
@@ -106,6 +111,8 @@ class Video:
         with open_input(self.path) as container:
             stream = picture_stream(container)
             assert stream is not None
+            if seek and can_seek(container) and not lacks_show_times(container, stream):
+                container.seek(round((self.start + seek) * av.time_base))
             coded_aspect = None
             for index, frame in enumerate(_deinterlaced(self._decoded(container, stream, threads))):
                 display = display or Display(frame, self._pixel_aspect)

@@ -1,21 +1,17 @@
 """Speech models from the model hub, or from a folder."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from enface.core.errors import SetupError
+from enface.core.extras import require_extra
 
 WAV2VEC = "facebook/wav2vec2-base-960h"
 _REVISIONS = {WAV2VEC: "22aad52d435eb6dbaf354bdad9b0da84ce7d6156"}
 
 
 def require_transformers(task: str) -> None:
-    if missing := [name for name in ("torch", "transformers") if not find_spec(name)]:
-        raise SetupError(
-            f"{task} needs {', '.join(missing)}; in your clone of enface, "
-            'run: pip install ".[transcribe]"'
-        )
+    require_extra("transcribe", ("torch", "transformers"), task)
 
 
 def pretrained(kind: str, name: str) -> Any:

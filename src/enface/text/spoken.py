@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Levenshtein
 
 from enface.text.words import split_words
 
 SIGNS = re.compile(r"[\d%$£€&@+=°#]")
 """What is written otherwise than it is said."""
+_HOPELESS_LETTERS = 50  # so 0.8 allows ten in a row, or about two words
 _WRITTEN = re.compile(
     r"(?P<minus>(?<![^\s(])[-−])?(?P<money>[$£€#])?"
     r"(?P<number>\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:[.:]\d+)?)"
@@ -37,6 +38,21 @@ def likeness(label: str, heard: Iterable[str]) -> float:
     """From 0 to 1: the share of letters that a label has in common with the closest hearing."""
     letters = "".join(split_words(label))
     return max(Indel.normalized_similarity(letters, "".join(split_words(h))) for h in heard)
+
+
+def agreement(label: str, heard: Iterable[str]) -> float:
+    """`likeness`, or less if one stretch does not fit, which in a long label hardly lowers that."""
+    letters = "".join(split_words(label))
+
+    def with_one(hearing: str) -> float:
+        misfit = worst = 0
+        for step in Levenshtein.opcodes(letters, "".join(split_words(hearing))):
+            length = max(step.src_end - step.src_start, step.dest_end - step.dest_start)
+            misfit = max(misfit + (-length if step.tag == "equal" else length), 0)
+            worst = max(worst, misfit)
+        return min(likeness(label, [hearing]), max(1 - worst / _HOPELESS_LETTERS, 0))
+
+    return max(map(with_one, heard))
 
 
 def spoken_form(text: str, heard: Sequence[str] = ()) -> str | None:

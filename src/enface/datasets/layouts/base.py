@@ -65,6 +65,11 @@ class Layout(ABC):
         """The 16 kHz mono sound of one of those, from its first frame on."""
 
     @classmethod
+    def is_mouths(cls, file: str) -> bool:
+        """Whether this, of one clip's files, holds its mouth views."""
+        return file.endswith("/mouth.mp4")
+
+    @classmethod
     def outputs_folder(cls, example: Example) -> Path:
         """Where the `outputs` of one of those are."""
         return example.folder / cls.outputs_prefix / example.name

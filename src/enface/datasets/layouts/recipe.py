@@ -49,6 +49,11 @@ class Recipe(Layout):
 
         self.write_clip(clip, mouths(), example, root)
 
+    @classmethod
+    def is_mouths(cls, file: str) -> bool:
+        is_aside = file.startswith((f"{cls.outputs_prefix}/", "_audio/"))
+        return file.endswith((".mp4", ".npz")) and not is_aside
+
     @abstractmethod
     def write_clip(self, clip: Clip, mouths: Iterator[Image], example: Example, root: Path) -> None:
         """Write one clip in the recipe's own form."""

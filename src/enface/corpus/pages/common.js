@@ -1,0 +1,87 @@
+// What all views share: making elements, asking the server, paging, and the steps to undo.
+
+export const byId = (id) => document.getElementById(id);
+
+/** Strings among the children become text, never markup. */
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+export async function ask(address, options) {
+  const response = await fetch(address, options).catch((error) => {
+    throw error.name === "AbortError" ? error : new Error("enface review has stopped. What was saved before is safe.");
+  });
+  if (response.ok) return response;
+  const answer = await response.json().catch(() => ({ error: "Open the address that enface review printed." }));
+  throw new Error(answer.error);
+}
+
+export const get = async (name, query = {}) => (await ask(`${name}?${new URLSearchParams(query)}`)).json();
+export const post = async (name, body = {}) => (await ask(name, { method: "POST", body: JSON.stringify(body) })).json();
+
+let hiding;
+/** Bad news stays until the next message, or a click. */
+export function tell(text, isBad = false) {
+  const message = Object.assign(byId("message"), { textContent: text, hidden: false, className: isBad ? "bad" : "" });
+  message.onclick = () => (message.hidden = true);
+  clearTimeout(hiding);
+  if (!isBad) hiding = setTimeout(message.onclick, 3000);
+}
+
+let queue = Promise.resolve();
+/** Run tasks one after another, so that a quick typist's keys apply to the clips that they mean. */
+export function inTurn(task) {
+  queue = queue.then(task).catch((error) => tell(error.message, true));
+  return queue;
+}
+
+/** For each change, the latest last: the `view` that it was made in, and a function to `takeBack` it. */
+export const undoSteps = [];
+
+export async function showProgress() {
+  const { reviewed, total, is_current } = await get("progress");
+  Object.assign(byId("bar"), { max: total, value: reviewed });
+  byId("reviewed").textContent = `${reviewed.toLocaleString("en")} of ${total.toLocaleString("en")} reviewed`;
+  byId("publish").classList.toggle("due", !is_current);
+  byId("undo").disabled = !undoSteps.length;
+}
+
+/** The pages of one of the server's lists. `show` is called after a turn of the page. */
+export class Pages {
+  #starts = [null];
+  #next = null;
+
+  constructor(name, show) {
+    this.name = name;
+    this.footer = byId(`${name}-pager`);
+    this.footer.querySelector(".earlier").onclick = () => inTurn(() => this.turn(-1) && show());
+    this.footer.querySelector(".later").onclick = () => inTurn(() => this.turn(1) && show());
+  }
+
+  restart() {
+    this.#starts = [null];
+  }
+
+  /** Whether there is such a page. */
+  turn(step) {
+    if (step > 0 ? !this.#next : this.#starts.length < 2) return false;
+    if (step > 0) this.#starts.push(this.#next);
+    else this.#starts.pop();
+    return true;
+  }
+
+  async load(query) {
+    const after = this.#starts.at(-1);
+    const page = await get(this.name, after ? { ...query, after } : query);
+    this.#next = page.next;
+    this.footer.querySelector(".earlier").disabled = !after;
+    this.footer.querySelector(".later").disabled = !page.next;
+    const total = page.count === undefined ? "" : `${count(page.count, "clip")}, `;
+    this.footer.querySelector("small").textContent = `${total}page ${this.#starts.length}`;
+    return page;
+  }
+}

@@ -1,0 +1,71 @@
+"""`enface.review`."""
+
+import os
+import secrets
+import socket
+import tempfile
+import threading
+import webbrowser
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from enface.core.errors import InputError, UsageError
+from enface.core.extras import require_extra
+from enface.core.files import PathLike, existing_folder
+from enface.corpus.reviewing.catalog import Catalog
+from enface.corpus.reviewing.previews import Previews
+
+_LOOPBACK = "127.0.0.1"
+
+
+def review(
+    corpus: PathLike,
+    *,
+    port: int = 0,
+    browser: bool = True,
+    on_ready: Callable[[str], object] = lambda address: print(address, flush=True),
+) -> None:
+    """Serve a page on this machine to watch, hear and correct a corpus, until Ctrl-C.
+
+    This needs the `review` extra.
+
+    Parameters
+    ----------
+    port : int
+        By default, any free one.
+    browser : bool
+        Whether to open the page.
+    on_ready : function
+        Is given the page's address, which holds its token. By default that is printed.
+    """
+    if not 0 <= port < 2**16:
+        raise UsageError(f"`port` must be from 0 to 65535, not {port}")
+    require_extra("review", ("starlette", "uvicorn"), "reviewing")
+    import uvicorn
+
+    from enface.corpus.reviewing.server import application
+
+    with (
+        closing(Catalog(existing_folder(corpus))) as catalog,
+        _listening(port) as listener,
+        tempfile.TemporaryDirectory(prefix="enface-") as scratch,
+    ):
+        token = secrets.token_urlsafe(24)
+        app = application(catalog, Previews(catalog.corpus, Path(scratch)), token)
+        address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{token}/"
+        on_ready(address)
+        if browser:
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        settings = uvicorn.Config(
+            app, log_level="error", ws="none", lifespan="off", timeout_graceful_shutdown=2
+        )
+        uvicorn.Server(settings).run([listener])
+
+
+def _listening(port: int) -> socket.socket:
+    try:
+        return socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0).lower()
+        raise InputError(f"port {port}: {cause}; choose another `port`") from error
