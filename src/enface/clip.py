@@ -145,6 +145,11 @@ class Clip:
         """The files that it is read from."""
         return [Path(path) for path in (self._footage.path, self._audio) if path]
 
+    @property
+    def workers(self) -> int:
+        """How many threads may work beside the caller's."""
+        return self._footage.workers
+
     def expect_views(self, names: Container[str]) -> None:
         """Say before tracking which views are to come, so that it keeps the pixels for them."""
         self._footage.keeps_whole_faces |= "face" in names and not self._work.is_scanned

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import enface
-from enface.corpus.speakers import person_folders
+from enface.datasets.speakers import person_folders
 from enface.datasets.splits import share_out
 
 SIZES = st.lists(st.floats(1, 100), min_size=3, max_size=60)

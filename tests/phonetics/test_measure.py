@@ -10,13 +10,14 @@ import scenes
 from parselmouth.praat import call
 
 import enface
-from enface.face.landmarks.indices import INNER_LIPS
-from enface.face.lips.measures import lip_lengths
+from enface.phonetics.aperture import aperture_lengths, find_gaps, trust
 from enface.phonetics.events import find_closures, find_gestures
-from enface.phonetics.eye_distances import eye_distances
 from enface.phonetics.frames import LipFrames, speed_of
 from enface.phonetics.intervals import interval_columns
-from enface.text.textgrids import Interval, read_tier
+from enface.phonetics.sheet import oddness
+from enface.phonetics.speakers import Speakers
+from enface.phonetics.tokens import Token
+from enface.phonetics.videos import ClipList
 
 
 def opening_and_closing(fps):
@@ -37,11 +38,22 @@ def praat_grid(path, command="Save as text file", label="ʃ"):
     return path
 
 
-def test_the_area_is_that_of_the_inner_lips():
-    angles = -np.linspace(np.pi, -np.pi, 20, endpoint=False)
-    points = np.zeros((1, 468, 3))
-    points[0, INNER_LIPS, :2] = np.column_stack([20 * np.cos(angles), 5 * np.sin(angles)])
-    assert lip_lengths(points)["area"] == pytest.approx(10 * 20 * 5 * np.sin(np.pi / 10))
+def test_the_aperture_of_an_ellipse():
+    x = np.linspace(-20, 20, 41)[None]
+    lengths = aperture_lengths(10 * np.sqrt(np.maximum(1 - (x / 12) ** 2, 0)), x)
+    assert lengths["area"] == pytest.approx(np.pi * 12 * 5, rel=0.02)
+    assert (lengths["opening"], lengths["aperture_width"]) == ([10], pytest.approx([24], abs=1))
+
+
+def test_pixels_overrule_the_network_in_narrow_openings_only_and_lower_the_confidence():
+    gap, darkness = np.zeros((13, 41)), np.full((13, 41), 0.5)
+    darkness[10, 17:24] = darkness[10, :3] = 1.2  # a hole, and a shadow in the corner
+    gap[11], gap[12] = 2, 8
+    gaps, doubt = find_gaps(gap, darkness)
+    assert (gaps[10] > 1).nonzero()[0].tolist() == list(range(17, 24))
+    assert gaps[11, 20] < 1 < 8 == gaps[12, 20]
+    trusted = trust(gaps[:, 20], doubt, np.ones(13))
+    assert trusted[10] < 0.6 < trusted[0] == trusted[12] == 1
 
 
 @pytest.mark.parametrize("fps", [60, 240])
@@ -58,22 +70,10 @@ def test_events_are_where_a_cosine_has_them(fps):
 
 
 def test_an_interval_has_its_mean_extremes_and_points_however_short():
-    intervals = [Interval("a", 0.25, 0.5), Interval("b", 0.3124, 0.3126)]
+    intervals = [Token("a", 0.25, 0.5), Token("b", 0.3124, 0.3126)]
     table = interval_columns(opening_and_closing(240), intervals, [25, 50])
     for name, expected in {"mean": 5, "min": 0, "max": 10, "25": 5, "50": 10}.items():
         assert table[f"opening_{name}"] == pytest.approx([expected, 5], abs=0.05)
-
-
-@pytest.mark.parametrize("command", ["Save as text file", "Save as short text file"])
-@pytest.mark.parametrize("label", ["ʃ", 'é"'])
-def test_praats_own_files_are_read(command, label, tmp_path):
-    path = praat_grid(tmp_path / "a.TextGrid", command, label)
-    assert read_tier(path, "Phones") == [Interval(label, 0.5, 0.9)]
-    with pytest.raises(enface.InputError, match="one of: words, phones"):
-        read_tier(path, None)
-    path.write_text("something else")
-    with pytest.raises(enface.InputError, match="is not a TextGrid"):
-        read_tier(path, "phones")
 
 
 def test_frames_follow_the_truth_in_true_millimetres(talk):
@@ -109,14 +109,25 @@ def test_the_command_writes_intervals_events_and_plots_without_torch(talk, tmp_p
     assert (tmp_path / "lips/a.png").exists()
 
 
-def test_eye_distances_go_by_speaker(tmp_path):
+def test_eye_distances_go_by_speaker_and_what_is_ambiguous_is_refused(tmp_path):
     (table := tmp_path / "eyes.csv").write_text("Speaker;Eye distance\ns1;61,5\nS10;66\n")
-    videos = [tmp_path / "s1/a.mp4", tmp_path / "s10_b.mp4"]
-    assert eye_distances(table, videos) == [61.5, 66]
+
+    def speakers(*names, who=None, eyes=table):
+        for name in names:
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text("a video")
+        return Speakers(ClipList([tmp_path / name for name in names]), who, eyes)
+
+    found = speakers("s1/a.mp4", "s10_b.mp4")
+    assert (found.names, found.eye_distances) == (["s1", "S10"], [61.5, 66])
     with pytest.raises(enface.InputError, match="names no speaker"):
-        eye_distances(table, [tmp_path / "s11_a.mp4"])
+        speakers("s11_a.mp4")
+    with pytest.raises(enface.InputError, match="could be of speaker s1 or s10"):
+        speakers("s1/s10.mp4")
+    (who := tmp_path / "who.csv").write_text("clip,speaker\ns10,s1\n")
+    assert speakers("s1/s10.mp4", who=who).eye_distances == [61.5]
     with pytest.raises(enface.UsageError, match="millimetres"):
-        eye_distances("6.3", videos)
+        speakers("s1/a.mp4", eyes="6.3")
 
 
 def test_real_bilabials_close_and_rounded_vowels_are_narrow(data):
@@ -124,3 +135,75 @@ def test_real_bilabials_close_and_rounded_vowels_are_narrow(data):
     assert table["label"].tolist() == ["bin", "blue", "at", "f", "two", "now"]
     assert table["opening_min"][:2].max() < 1 < table["opening_min"][4]
     assert table["width_75"][[1, 4]].max() < table["width_75"][0] - 1
+
+
+def test_shut_lips_read_shut_a_small_hole_reads_open_and_a_mirror_changes_little(
+    data, ffmpeg, tmp_path
+):
+    shut, holed = (data / f"grid/others/{name}.mp4" for name in ("s4_prbc8s", "s26_lwwx5p"))
+    ffmpeg("-i", shut, "-vf", "hflip", "-qp", 0, mirrored := tmp_path / "mirrored.mp4")
+    one, other, rounded = (enface.measure(path).table for path in (shut, mirrored, holed))
+    assert one["opening"][[10, 24, 70]].max() < 1 < rounded["opening"][23:26].min()
+    assert np.sqrt(np.mean((one["opening"] - other["opening"]) ** 2)) < 0.4
+    assert rounded["rounding"][23:26].min() > 0.5 > rounded["rounding"][30]
+    assert rounded["confidence"][28] < 0.7 or abs(np.diff(rounded["width"][27:30])).max() < 5
+
+
+def test_rest_is_the_speaker_s_and_strangers_in_one_folder_are_told_apart(data, ffmpeg, tmp_path):
+    for name in ("s25_bbwx8n", "s4_prbc8s"):
+        shutil.copy(data / f"grid/others/{name}.mp4", tmp_path)
+    trim = "trim=start_frame=28:end_frame=57,setpts=PTS-STARTPTS"
+    ffmpeg("-i", tmp_path / "s25_bbwx8n.mp4", "-vf", trim, "-qp", 0, tmp_path / "s25_cut.mp4")
+    table = enface.measure(tmp_path).table
+    assert table["speaker"][[0, 75, -1]].tolist() == ["s25_bbwx8n", "s25_bbwx8n", "s4_prbc8s"]
+    alone = enface.measure(tmp_path / "s25_cut.mp4").table
+    assert set(alone["speaker"]) == {tmp_path.name}
+    for cut, most in ((table["lower_lip"][75:104], 0.5), (alone["lower_lip"], 1.5)):
+        assert abs(np.mean(cut - table["lower_lip"][28:57])) < most
+
+
+def test_phonetic_labels_pass_formulas_do_not_and_the_sheet_and_figures_show_them(
+    talk, tmp_path, caplog
+):
+    labels = ["@", "@U", "=n", "=A1", "@SUM(1)", "=1+1", "-2", "<i>$x^$"]
+    rows = [f"talk,{k / 5},{k / 5 + 0.2},{label},w" for k, label in enumerate(labels)]
+    (times := tmp_path / "times.csv").write_text(
+        "\n".join(["clip,start,end,phone,word", *rows, "tlak,0,1,a,w"])
+    )
+    result = enface.measure(talk, tmp_path / "l.csv", timings=times, sheet=True, figures="svg")
+    assert "not among the videos: tlak" in caplog.text
+    table, sheet, trajectories, _ = (path.read_text("utf-8") for path in result.files)
+    written = list(csv.DictReader(table.splitlines()))
+    expected = [*labels[:3], *(f"'{label}" for label in labels[3:7]), labels[7]]
+    assert [row["label"] for row in written] == expected
+    assert [row["next"] for row in written] == [*expected[1:], ""]
+    assert {row["word"] for row in written} == {"w"}
+    assert (sheet.count("<section>"), "<i>" in sheet) == (8, False)
+    assert "&lt;i&gt;$x^$ (n = 1)" in trajectories
+
+
+def test_the_odd_token_and_the_doubtful_one_come_first():
+    table = dict.fromkeys(["speaker", "label"], np.array(["a"] * 6)) | {
+        "opening_min": np.array([0.1, 0.3, 6, 0.2, 0.1, 0.4]),
+        "confidence": np.array([1, 1, 1, 1, 0.3, 1]),
+    }
+    odd = oddness(table | dict.fromkeys(["opening_max", "width_mean"], np.ones(6)))
+    assert np.argsort(-odd)[:2].tolist() == [2, 4]
+
+
+def test_annotations_are_never_replaced_and_a_stopped_run_leaves_nothing(talk, tmp_path):
+    def stop(stage, *_):
+        if stage == "videos":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        enface.measure(talk, output := tmp_path / "lips.csv", events=True, progress=stop)
+    assert not list(tmp_path.iterdir())
+    with enface.Clip(talk) as clip:
+        for overwrite in (False, True):
+            _, events = enface.measure(clip, output, events=True, overwrite=overwrite).files
+    events.write_text(edited := events.read_text().replace("opening", "mine"))
+    for overwrite in (False, True):
+        with pytest.raises(enface.InputError, match=r"talk\.TextGrid: may hold your own"):
+            enface.measure(talk, output, events=True, overwrite=overwrite)
+    assert events.read_text() == edited

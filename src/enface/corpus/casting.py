@@ -10,14 +10,14 @@ from enface.core.arrays import Floats
 from enface.corpus.pictures import likeness_names
 from enface.corpus.runner.ledger import Ledger
 from enface.corpus.sides import Part, choose_sides
-from enface.corpus.speakers import (
+from enface.datasets.example import Example
+from enface.datasets.speakers import (
     Appearance,
     main_faces,
     mean_looks,
     name_speakers,
     person_folders,
 )
-from enface.datasets.example import Example
 
 _NOTE = "cast"
 Role = tuple[Appearance, str]

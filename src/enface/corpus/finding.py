@@ -12,10 +12,10 @@ from enface.corpus.corrections import CORRECTIONS
 from enface.corpus.job import Job
 from enface.corpus.report import REPORT
 from enface.corpus.runner.ledger import Ledger
-from enface.corpus.speakers import person_folders
 from enface.datasets.example import Example
 from enface.datasets.manifest import MANIFEST
 from enface.datasets.raw import read_videos
+from enface.datasets.speakers import person_folders
 from enface.datasets.splits import (
     check_shares,
     share_out,

@@ -17,8 +17,8 @@ from enface.corpus.corrections import Correction
 from enface.corpus.runner.ledger import Ledger
 from enface.corpus.runner.ownership import Ownership
 from enface.corpus.runner.work import Failure
-from enface.corpus.speakers import Appearance
 from enface.datasets.example import Example
+from enface.datasets.speakers import Appearance
 from enface.datasets.splits import validation_clips
 from enface.text.spoken import looks_english
 from enface.text.words import split_words

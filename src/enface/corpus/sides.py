@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from enface.core.arrays import Floats
-from enface.corpus.speakers import Appearance, Crowd
+from enface.datasets.speakers import Appearance, Crowd
 from enface.datasets.splits import check_shares, share_out, splits_wanted
 from enface.face.tracking.rules import PEOPLE
 

@@ -1,24 +1,48 @@
 """One person's measures in every frame of a video."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from enface.clip import Clip
-from enface.core.arrays import Floats, Ints
+from enface.core.arrays import Floats, Image, Ints, Mask
+from enface.core.threads import map_ahead
+from enface.face.landmarks.crop import Crop
 from enface.face.landmarks.indices import eye_distance
-from enface.face.lips.measures import FROM_REST, lip_lengths
+from enface.face.render.views import View
 from enface.face.tracking.motion import Motion
-from enface.phonetics.refinement import refined_blocks
+from enface.phonetics.aperture import aperture_lengths, find_gaps, trust
+from enface.phonetics.sighting import COLUMNS, Sighting, sighted
 
+Watch = Callable[[int, Image], None]
 POSE = ("yaw", "pitch", "roll")
+MEASURES = (
+    "opening", "width", "jaw", "height", "area", "upper_lip", "lower_lip", "asymmetry",
+    "aperture_width", "rounding",
+)  # fmt: skip
+USUAL_EYE_DISTANCE = 63.0
 # Below this the lips are hidden or the head is in profile, and the network makes them up.
 _LEAST_CONFIDENCE = 0.1
 # Rest is the median over this share of the frames: those with the lips nearest together.
 _REST_SHARE = 0.25
+# How far each moves with a millimetre of opening, as the median of 80 real clips has it.
+_FROM_REST = {"jaw": 0.3, "upper_lip": 0.13, "lower_lip": 0.69}
 # At high frame rates, differences are mostly jitter. This passes all below 22 Hz.
 _SPEED_SMOOTHING_SECONDS = 0.006
+
+
+class Edges(NamedTuple):
+    """What was measured, in the pixels of the face view.
+
+    Each frame has two `corners`, and an `upper` and a `lower` edge of `COLUMNS` points.
+    """
+
+    corners: Floats
+    upper: Floats
+    lower: Floats
 
 
 @dataclass(frozen=True)
@@ -47,25 +71,85 @@ class LipFrames:
         return _runs(self.lengths["opening"])
 
 
-def measure_frames(clip: Clip, motion: Motion, eyes_apart: float | None) -> LipFrames:
-    """In true millimetres if the distance between the eyes' centres is given."""
-    scale = eyes_apart / float(eye_distance(motion.usual_shape)) if eyes_apart else 1.0
-    parts = [
-        lip_lengths(scale * block.landmarks.astype(float)) for block in refined_blocks(clip, motion)
-    ]
-    poses = motion.poses
+def measure_frames(
+    clip: Clip,
+    motion: Motion,
+    eyes_apart: float | None = None,
+    watch: Watch | None = None,
+) -> tuple[LipFrames, Edges]:
+    """In true millimetres if the distance between the eyes' centres is given.
+
+    Jaw and lips are not yet `from_rest`. `watch` is shown the face view of each measured frame.
+    """
+    poses, view = motion.poses, View.on(motion.usual_shape, "face")
     is_measured = poses.found & (poses.confidence >= _LEAST_CONFIDENCE)
-    lengths = {
-        name: np.where(is_measured, np.concatenate([part[name] for part in parts]), np.nan)
-        for name in parts[0]
-    }
-    if is_measured.any():
-        at_rest = lengths["opening"] <= np.nanquantile(lengths["opening"], _REST_SHARE)
-        for name in FROM_REST:
-            lengths[name] -= np.median(lengths[name][at_rest])
+    seen = _sightings(clip, motion, is_measured, view, watch)
+    gaps, contradiction = find_gaps(seen["gap"], seen["darkness"])
+
+    eyes_apart = eyes_apart or USUAL_EYE_DISTANCE
+    down, across = eyes_apart / float(eye_distance(motion.usual_shape)), eyes_apart / seen["eyes"]
+    lengths = {name: down * seen[name] for name in (*_FROM_REST, "height", "asymmetry")}
+    lengths |= aperture_lengths(down * gaps, across[:, None] * seen["x"])
+    lengths["width"] = across * seen["width"]
+    lengths["rounding"] = 1 - lengths["aperture_width"] / lengths["width"]
+    lengths = {name: lengths[name] for name in MEASURES}
+
+    doubt = np.maximum(contradiction, seen["spread"])
+    trusted = trust(lengths["opening"], doubt, seen["contrast"])
+    confidence = poses.confidence * np.where(is_measured, trusted, 1)
     speeds = {name: speed_of(values, poses.time) for name, values in lengths.items()}
     pose = dict(zip(POSE, poses.angles.T, strict=True))
-    return LipFrames(poses.time, poses.confidence, lengths, speeds, pose, clip.seconds)
+    edges = [np.stack([seen["x"], seen["seam"] + side * gaps / 2], axis=-1) for side in (-1, 1)]
+    origin = view.project(np.zeros(3))[:2]
+    return (
+        LipFrames(poses.time, confidence, lengths, speeds, pose, clip.seconds),
+        Edges(*(view.zoom * points + origin for points in (seen["corners"], *edges))),
+    )
+
+
+def _sightings(
+    clip: Clip, motion: Motion, wanted: Mask, view: View, watch: Watch | None
+) -> dict[str, Floats]:
+    """The fields and lengths of each frame's `Sighting`, by name. They are NaN if not `wanted`."""
+    crop = Crop.around(view.project(motion.usual_shape))
+    shapes = dict.fromkeys(("x", "seam", "gap", "darkness"), (COLUMNS,)) | {"corners": (2, 2)}
+    names = (*shapes, *_FROM_REST, "width", "height", "asymmetry", "eyes", "contrast", "spread")
+    seen = {
+        name: np.full((len(wanted), *shapes.get(name, ())), np.nan, np.float32) for name in names
+    }
+
+    def faces() -> Iterator[tuple[int, Image]]:
+        for number, (_, views) in enumerate(clip.views(motion, "face", faces_only=True)):
+            if wanted[number]:
+                if watch:
+                    watch(number, views.pixels["face"])
+                yield number, views.pixels["face"]
+
+    def look(item: tuple[int, Image]) -> tuple[int, Sighting]:
+        return item[0], sighted(item[1], view, crop)
+
+    for number, sighting in map_ahead(look, faces(), workers=clip.workers):
+        for name, values in seen.items():
+            values[number] = (sighting._asdict() | sighting.lengths)[name]
+    return seen
+
+
+def from_rest(videos: Sequence[LipFrames]) -> list[LipFrames]:
+    """One speaker's videos, with jaw and lips measured from where they are when the lips are shut.
+
+    What opening is left in the nearest frames is allowed for, since a short clip may never shut.
+    """
+    opening = np.concatenate([frames.lengths["opening"] for frames in videos])
+    if np.isnan(opening).all():
+        return list(videos)
+    nearest, rest = opening <= np.nanquantile(opening, _REST_SHARE), {}
+    for name, slope in _FROM_REST.items():
+        values = np.concatenate([frames.lengths[name] for frames in videos])
+        rest[name] = np.median((values - slope * opening)[nearest])
+    return [
+        replace(frames, lengths={name: v - rest.get(name, 0) for name, v in frames.lengths.items()})
+        for frames in videos
+    ]
 
 
 def speed_of(values: Floats, time: Floats) -> Floats:

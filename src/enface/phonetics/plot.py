@@ -16,7 +16,7 @@ from enface.text.textgrids import Interval
 LONGEST_SECONDS = 60
 _RATE, _WINDOW, _DYNAMIC_RANGE_DB = 16000, 96, 55
 _INCHES_A_SECOND, _LEAST_INCHES = 2.0, 10
-_PANELS = [("opening", "height"), ("width",), ("jaw", "lower_lip", "upper_lip")]
+_PANELS = [("opening", "height"), ("width", "aperture_width"), ("jaw", "lower_lip", "upper_lip")]
 
 
 def draw(
@@ -48,7 +48,7 @@ def draw(
         for span in closures:
             axes.axvspan(*span, color="0.9", zorder=0)
         axes.set_ylabel("mm")
-        axes.legend(loc="upper right", ncols=len(names), fontsize="small")
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", frameon=False)
     for interval in intervals:
         middle = (interval.start + min(interval.end, seconds)) / 2
         place = panels[-1].get_xaxis_transform()

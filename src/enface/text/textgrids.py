@@ -1,15 +1,24 @@
 """Reading and writing Praat's TextGrids."""
 
-import tempfile
+import re
+import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from praatio import textgrid
-from praatio.utilities.errors import PraatioException
 
 from enface.core.errors import InputError
 from enface.core.files import existing_file
 from enface.core.tables import read_text
+
+# As Praat reads both forms: quoted texts and free-standing numbers count, and nothing else does.
+_TOKEN = re.compile(
+    r'"((?:[^"]++|"")*+)"|!.*|\[.*?\]|(?<![^\s=])([-+]?[\d.]+(?:[eE][-+]?\d+)?)(?!\S)'
+)
+_TIMES_IN_AN_ENTRY = {"IntervalTier": 2, "TextTier": 1}
 
 
 @dataclass(frozen=True)
@@ -17,6 +26,10 @@ class Interval:
     label: str
     start: float
     end: float
+
+
+Tiers = list[tuple[str, list[Interval]]]
+"""Each tier's name, and its labelled intervals. A point is an interval of no length."""
 
 
 def textgrid_beside(video: Path) -> Path:
@@ -29,24 +42,62 @@ def textgrid_beside(video: Path) -> Path:
     raise InputError(f"{video}: has no {paths[0].name} beside it; give `textgrid`")
 
 
-def read_tier(path: Path, name: str | None) -> list[Interval]:
-    """The labelled intervals of a tier, or of the only one. A point is an interval of no length."""
-    with tempfile.TemporaryDirectory() as folder:
-        # Praat may write Latin-1, which the library does not read.
-        (copy := Path(folder, "grid")).write_text(read_text(existing_file(path)), "utf-8")
-        try:
-            grid = textgrid.openTextgrid(str(copy), False, "silence", "rename")
-        except (PraatioException, AttributeError, LookupError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{path}: is not a TextGrid in Praat's long or short text form"
-            ) from error
-    names = list(grid.tierNames)
-    alike = [n for n in names if name is None or n.strip().casefold() == name.strip().casefold()]
-    if name not in names and len(alike) != 1:
+def read_tiers(path: Path) -> Tiers:
+    """A TextGrid in Praat's long or short text form."""
+    found = _TOKEN.finditer(read_text(existing_file(path)))
+    try:
+        tokens = (
+            float(token[2]) if token[2] else token[1].replace('""', '"')
+            for token in found
+            if token.lastindex
+        )
+        if not str(next(tokens, "")).startswith("ooTextFile") or next(tokens, "") != "TextGrid":
+            raise InputError(f"{path}: is not a TextGrid in Praat's long or short text form")
+        _, _, count = _taken(tokens, float, float, float)
+        tiers = [_tier(tokens) for _ in range(int(count))]
+        if next(tokens, None) is not None:
+            raise ValueError("it holds more than it says")
+    except (KeyError, OverflowError, ValueError) as error:
+        raise InputError(f"{path}: is damaged or cut short") from error
+    return tiers
+
+
+def _tier(tokens: Iterator[str | float]) -> tuple[str, list[Interval]]:
+    kind, name, _, _, count = _taken(tokens, str, str, float, float, float)
+    entries = (_taken(tokens, *[float] * _TIMES_IN_AN_ENTRY[kind], str) for _ in range(int(count)))
+    intervals = (Interval(entry[-1].strip(), entry[0], entry[-2]) for entry in entries)
+    return name, [interval for interval in intervals if interval.label]
+
+
+def _taken(tokens: Iterator[str | float], *kinds: type) -> list[Any]:
+    values = list(islice(tokens, len(kinds)))
+    if list(map(type, values)) != list(kinds):
+        raise ValueError("a value is missing")
+    return values
+
+
+def choose_tier(path: Path, tiers: Tiers, name: str | None) -> list[Interval]:
+    """The tier of this name in any letter case, or the only one."""
+    alike = [own for n, own in tiers if n == name] or [
+        own for n, own in tiers if name is None or n.strip().casefold() == name.strip().casefold()
+    ]
+    if len(alike) > 1 and name is not None:
+        raise InputError(f"{path}: has several tiers named {name!r}")
+    if len(alike) != 1:
         cause = "has several tiers" if name is None else f"has no tier {name!r}"
-        raise InputError(f"{path}: {cause}; give `tier` one of: {', '.join(names)}")
-    entries = grid.getTier(name if name in names else alike[0]).entries
-    return [Interval(entry[-1], entry[0], entry[-2]) for entry in entries]
+        raise InputError(f"{path}: {cause}; give `tier` one of: {', '.join(n for n, _ in tiers)}")
+    return alike[0]
+
+
+def is_as_written(path: Path) -> bool:
+    """Whether `write_textgrid` made this file, and nobody has changed it since."""
+    content, mark, _ = (whole := path.read_bytes()).rpartition(b"! enface ")
+    return bool(mark) and whole == content + _seal(content)
+
+
+def _seal(content: bytes) -> bytes:
+    """A comment, which Praat skips, and drops when it saves the file."""
+    return b"! enface %08x\n" % zlib.crc32(content)
 
 
 def write_textgrid(
@@ -67,3 +118,5 @@ def write_textgrid(
     for name, labels in (points or {}).items():
         grid.addTier(textgrid.PointTier(name, list(labels.items()), 0, seconds))
     grid.save(str(path), "long_textgrid", includeBlankSpaces=True, reportingMode="silence")
+    content = path.read_bytes()
+    path.write_bytes(content + _seal(content))

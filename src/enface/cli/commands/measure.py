@@ -23,6 +23,9 @@ def measure(
     timings: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Intervals: clip, start, end and label.")
     ] = None,
+    speakers: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Each clip's speaker; else its folder.")
+    ] = None,
     at: Annotated[
         str, typer.Option(metavar="LIST", help="Where in an interval to take values, in percent.")
     ] = "25,50,75",
@@ -37,6 +40,13 @@ def measure(
     plot: Annotated[
         bool, typer.Option("--plot", help="Draw each video's spectrogram, tracks and tier.")
     ] = False,
+    sheet: Annotated[
+        bool, typer.Option("--sheet", help="Show each token's mouth and edges, outliers first.")
+    ] = False,
+    figures: Annotated[
+        options.Name | None,
+        typer.Option(metavar="FORMAT", help="Mean trajectories and vowels: pdf or svg."),
+    ] = None,
     face: options.Face = "largest",
     method: options.Method = "dynamic",
     audio_track: options.AudioTrack = None,
@@ -45,7 +55,7 @@ def measure(
 ) -> None:
     """Measure lip opening, width, jaw and more in millimetres, as one CSV table.
 
-    With -o lips.csv, events and plots go in the folder lips/. The exit status is 1 if any video
+    With -o lips.csv, all other files go in the folder lips/. The exit status is 1 if any video
     could not be measured.
 
     \b
@@ -62,10 +72,13 @@ def measure(
             textgrid=textgrid,
             tier=tier,
             timings=timings,
+            speakers=speakers,
             at=at,
             eye_distance=eye_distance,
             events=events,
             plot=plot,
+            sheet=sheet,
+            figures=figures,
             face=face,
             method=method,
             audio_track=audio_track,

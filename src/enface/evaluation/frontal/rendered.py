@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from enface.clip import Clip
-from enface.core.arrays import Floats
+from enface.core.arrays import Floats, Mask
 from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.core.progress import Progress, silent
@@ -18,7 +19,7 @@ from enface.face.shape.model import FaceModel
 from enface.face.tracking.tracks import Track
 from enface.media.frame import Frame
 from enface.media.video import Video
-from enface.phonetics.refinement import refined_blocks
+from enface.phonetics.frames import measure_frames
 
 YAWS = (15, 30, 45)
 _FRAMES = 100
@@ -46,7 +47,8 @@ def score_rendered(
             Frame(f.index, f.time, f.pixels)
             for f, _ in zip(Video(path, fps=25), range(_FRAMES), strict=False)
         ]
-        seen = _track(source, None)
+        with Clip(source) as clip:
+            seen = Track.join(clip.fit(clip.choose()).blocks())
         if not seen.found.all():
             raise InputError(f"{path}: the face must be in view from the first frame on")
         head = maker([frame.pixels for frame in source], seen.image_landmarks)
@@ -55,9 +57,9 @@ def score_rendered(
             yaw: [Frame(k, k / 25, pixels) for k, pixels in enumerate(head.clip(turn))]
             for yaw, turn in angles.items()
         }
-        frontal = _track(renders[0], face_model)
+        frontal = _measured(renders[0], face_model)
         for yaw in YAWS:
-            turned = _track(renders[yaw], face_model)
+            turned = _measured(renders[yaw], face_model)
             both = frontal.found & turned.found
             turn = rotation_from_angles(turned.angles) @ rotation_from_angles(frontal.angles).mT
             results[yaw].append(
@@ -84,9 +86,19 @@ def score_rendered(
     ]
 
 
-def _track(frames: Sequence[Frame], face_model: FaceModel | PathLike | None) -> Track:
+class _Measured(NamedTuple):
+    found: Mask
+    angles: Floats
+    lip_opening: Floats
+    lip_width: Floats
+
+
+def _measured(frames: Sequence[Frame], face_model: FaceModel | PathLike | None) -> _Measured:
     with Clip(frames, face_model=face_model) as clip:
-        return Track.join(refined_blocks(clip, clip.fit(clip.choose())))
+        motion = clip.fit(clip.choose())
+        lengths = measure_frames(clip, motion)[0].lengths
+        found = np.isfinite(lengths["opening"])
+        return _Measured(found, motion.poses.angles, lengths["opening"], lengths["width"])
 
 
 def _closures(frontal: Floats, turned: Floats) -> tuple[int, int]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from enface.core.arrays import Floats
 from enface.face.geometry.rigid import fit_similarity_2d
-from enface.face.landmarks.indices import CROP_POINTS, INNER_LIPS, lip_opening, lip_width
+from enface.face.landmarks.indices import CROP_POINTS, lip_width
 from enface.face.tracking.tracks import Track
 
 _ACROSS, _DOWN = 0, 1
@@ -25,7 +25,6 @@ _MEASURES = [
     (_DOWN, [80, 310], [88, 318], 1.5),  # the gap near the corners
 ]
 LIP_MEASURES = len(_MEASURES)
-FROM_REST = ("jaw", "upper_lip", "lower_lip")
 
 
 def lip_measures(points: Floats) -> Floats:
@@ -38,22 +37,18 @@ def lip_measures(points: Floats) -> Floats:
 
 
 def lip_lengths(points: Floats) -> dict[str, Floats]:
-    """The manual's measures of pose-free (t, 468, 3) points. `FROM_REST` are not yet from rest."""
-    x, y = points[..., _ACROSS], points[..., _DOWN]
+    """The measures of frontal (..., 468, 2) points that lie outside the aperture."""
+    y = points[..., _DOWN]
     nose, chin, upper, lower = (
-        y[:, part].mean(axis=1) for part in (NOSE_BASE, _CHIN, _UPPER_LIP, _LOWER_LIP)
+        y[..., part].mean(axis=-1) for part in (NOSE_BASE, _CHIN, _UPPER_LIP, _LOWER_LIP)
     )
-    inner_x, inner_y = x[:, INNER_LIPS], y[:, INNER_LIPS]
-    twice_area = inner_x * np.roll(inner_y, -1, axis=1) - np.roll(inner_x, -1, axis=1) * inner_y
     return {
-        "opening": lip_opening(points),
         "width": lip_width(points),
         "jaw": chin - nose,
-        "height": y[:, 17] - y[:, 0],
-        "area": np.maximum(twice_area.sum(axis=1) / 2, 0),
+        "height": y[..., 17] - y[..., 0],
         "upper_lip": nose - upper,
         "lower_lip": lower - nose,
-        "asymmetry": y[:, 291] - y[:, 61],
+        "asymmetry": y[..., 291] - y[..., 61],
     }
 
 

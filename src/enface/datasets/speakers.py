@@ -1,4 +1,4 @@
-"""Who each face in a corpus is, across its recordings.
+"""Who each face is, across some recordings.
 
 A `speaker` column names a person. Otherwise a folder does, if its recordings show one face. Any
 other face is the person whom it is most like, or someone new.

@@ -1,0 +1,111 @@
+"""The files of a run. They appear together at its end, so a stopped run leaves none."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from enface.core.arrays import Floats
+from enface.core.choices import parse_name
+from enface.core.errors import InputError, UsageError
+from enface.core.files import PathLike, check_targets
+from enface.core.staging import staged_folder
+from enface.media.audio import Sound
+from enface.phonetics.events import write_events
+from enface.phonetics.frames import LipFrames
+from enface.phonetics.sheet import Still, write_sheet
+from enface.phonetics.table import Table, write_table
+from enface.phonetics.tokens import Token
+from enface.text.textgrids import is_as_written
+
+
+@dataclass(frozen=True)
+class Take:
+    """One measured video. `look` is its face's, and `stills` are its tokens', for a sheet."""
+
+    path: Path
+    frames: LipFrames
+    tokens: list[Token]
+    look: Floats
+    sound: Sound | None
+    stills: list[list[Still]]
+    speaker: str = ""
+
+
+class Results:
+    """All but the table go in a folder that is named as it is. `names` are the videos'."""
+
+    def __init__(
+        self,
+        output: PathLike | None,
+        names: Sequence[str],
+        *,
+        events: bool,
+        plot: bool,
+        sheet: bool,
+        figures: str | None,
+    ) -> None:
+        if output is None and (events or plot or sheet or figures):
+            raise UsageError("`events`, `plot`, `sheet` and `figures` need an `output`")
+        if output is not None and Path(output).suffix.lower() != ".csv":
+            raise UsageError(f"{output}: the table's name must end in .csv")
+        self._table = None if output is None else Path(output)
+        self._folder = folder = Path(output).with_suffix("") if output else Path()
+        stems = [str(Path(name).with_suffix("")) for name in names]
+        stems = stems if len({stem.casefold() for stem in stems}) == len(stems) else list(names)
+        self._events = [folder / f"{stem}.TextGrid" for stem in stems if events]
+        self._plots = [folder / f"{stem}.png" for stem in stems if plot]
+        self.sheet, self.has_plots = [folder / "tokens.html"] * sheet, plot
+        kind = figures and parse_name(figures, ("pdf", "svg"), parameter="figures")
+        self._figures = [folder / f"{name}.{kind}" for name in ("trajectories", "vowels") if kind]
+
+    def check(self, *, overwrite: bool, sources: Sequence[Path]) -> None:
+        """Refuse before any work. Annotations are never replaced, whatever `overwrite` says."""
+        for path in self._events:
+            if path.is_file() and not is_as_written(path):
+                raise InputError(
+                    f"{path}: may hold your own annotations; move it, or choose another `output`"
+                )
+        table = [self._table] if self._table else []
+        targets = [*table, *self._events, *self._plots, *self.sheet, *self._figures]
+        check_targets(targets, overwrite=overwrite, sources=sources)
+
+    def write(self, table: Table, takes: Mapping[int, Take]) -> list[Path]:
+        """`takes` are by their video's place among the names."""
+        if self._table is None:
+            return []
+        self.check(overwrite=True, sources=())  # someone may have annotated them meanwhile
+        written: list[Path] = []
+        with staged_folder(self._table.parent) as stage:
+
+            def staged(path: Path) -> Path:
+                written.append(path)
+                partial = stage / path.relative_to(self._folder.parent)
+                partial.parent.mkdir(parents=True, exist_ok=True)
+                return partial
+
+            write_table(staged(self._table), table)
+            for place, take in takes.items():
+                if self._events:
+                    write_events(staged(self._events[place]), take.frames)
+                if self._plots:
+                    from enface.phonetics.plot import draw
+
+                    draw(
+                        staged(self._plots[place]),
+                        take.frames,
+                        take.sound,
+                        take.tokens,
+                        take.path.name,
+                    )
+            for path in self.sheet:
+                write_sheet(
+                    staged(path), table, [s for take in takes.values() for s in take.stills]
+                )
+            if self._figures:
+                from enface.phonetics.figures import trajectories, write_figures
+
+                tracks = [trajectories(take.frames, take.tokens) for take in takes.values()]
+                write_figures(list(map(staged, self._figures)), table, np.concatenate(tracks))
+        return written

@@ -1,0 +1,31 @@
+"""The tuned values of the lips' measures."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class LipRules:
+    """Each pair is where an effect begins and where it is whole. Lengths are in millimetres.
+
+    `benchmarks/phonetics.py` scores these.
+    """
+
+    zooms: tuple[float, ...] = (1.0, 1.15)
+    """The network looks at the frontal view at each of these sizes, and at its mirror image."""
+    narrow_mm: tuple[float, float] = (4.0, 2.0)
+    """The network cannot tell so narrow an opening from shut lips, so the pixels count too."""
+    pixel_share: float = 0.55
+    """How much they count then."""
+    shut_mm: float = 1.5
+    """Frames in which the network sees less than this are candidates for the person's shut lips."""
+    shut_quantile: float = 0.3
+    """The line between shut lips is as dark as this quantile of those."""
+    gap_for_darkness: float = 4.5
+    """The opening that a millimetre more of full darkness stands for, since teeth are pale."""
+    doubt_mm: tuple[float, float] = (1.8, 3.8)
+    """Confidence falls when the looks, or they and the pixels, differ by this in the opening."""
+    least_contrast: tuple[float, float] = (0.1, 0.05)
+    """It also falls when a wide opening's colour differs from the lip's by only this share."""
+
+
+LIP = LipRules()
