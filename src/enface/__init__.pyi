@@ -19,6 +19,7 @@ from .enhancement import enhance_samples as enhance_samples
 from .enhancement.training.api import train_enhance as train_enhance
 from .evaluation.enhancement.protocol import evaluate_enhance as evaluate_enhance
 from .evaluation.frontal.protocol import evaluate_frontalize as evaluate_frontalize
+from .evaluation.frontal.usefulness import evaluate_views as evaluate_views
 from .evaluation.hallucination.protocol import evaluate_hallucinate as evaluate_hallucinate
 from .evaluation.lipreading.protocol import evaluate_lipread as evaluate_lipread
 from .evaluation.synchrony.protocol import evaluate_sync as evaluate_sync

@@ -24,7 +24,7 @@ def fill_from_mirror(
 
     `background` has, for each cell of `seen`, the colour just beyond the far silhouette. The
     picture blurs that edge by its pixels' size, `pixel_mm`. Light is not symmetric, so the mirrored
-    side takes on the brightness of what is seen nearby.
+    side takes on the brightness and the tint of what is seen nearby.
     """
     rim = VIEW.rim_mm[0] + 2 * pixel_mm, VIEW.rim_mm[1] + 2 * pixel_mm
     return _mirrored(
@@ -34,7 +34,7 @@ def fill_from_mirror(
 
 
 def even_light(pixels: Image, zoom: float, share: float) -> Image:
-    """Remove a share of the broad difference in brightness between a view's two sides.
+    """Remove a share of the broad difference in brightness and tint between a view's two sides.
 
     A head that turns moves one cheek into the light and the other out of it, which is head motion
     in the view all the same. `zoom` is pixels a millimetre. Nothing moves, and detail is kept.
@@ -49,7 +49,8 @@ def _mirrored(
     strength: float, rim: Bounds, band: Bounds, odds: Bounds, light_cells: float,
 ) -> tuple[Image, Floats]:  # fmt: skip
     cells, size = len(hidden), len(pixels)
-    colours, brightness = cell_means(pixels, cells), np.empty_like(hidden)
+    colours = cell_means(pixels, cells)
+    brightness = np.empty_like(hidden)
     unseen, unsure, doubted = np.empty_like(hidden), np.empty_like(hidden), np.empty_like(hidden)
     for i in range(cells):
         for j in range(cells):
@@ -67,12 +68,13 @@ def _mirrored(
     for i in range(cells):
         for j in range(cells):
             lacking[i, j] = strength * max(unseen[i, j] - unseen[i, cells - 1 - j], 0)
-    share, gain = enlarged(lacking, size), enlarged(_gain(brightness, unseen, light_cells), size)
-    result = pixels.copy()
-    for y in range(size):
-        for x in range(size):
-            if share[y, x]:
-                for c in range(3):
+    share, result = enlarged(lacking, size), pixels.copy()
+    for c in range(3):
+        light = colours[:, :, c] + np.float32(DARKEST / 3)
+        gain = enlarged(_gain(light, unseen, light_cells), size)
+        for y in range(size):
+            for x in range(size):
+                if share[y, x]:
                     own = np.float32(pixels[y, x, c])
                     filling = min(np.float32(pixels[y, size - 1 - x, c]) * gain[y, x], _WHITE)
                     result[y, x, c] = np.int32(own + share[y, x] * (filling - own) + _HALF)
@@ -133,20 +135,16 @@ def _gain(brightness: Floats, unseen: Floats, light_cells: float) -> Floats:
 
 @kernel
 def _evened(pixels: Image, cells: int, shading_cells: float, share: float) -> Image:
-    colours, grey = cell_means(pixels, cells), np.empty((cells, cells), np.float32)
-    for i in range(cells):
-        for j in range(cells):
-            red, green, blue = colours[i, j, 0], colours[i, j, 1], colours[i, j, 2]
-            grey[i, j] = 0.299 * red + 0.587 * green + 0.114 * blue + 8
-    light, coarse = blurred(grey, shading_cells), np.ones((cells, cells), np.float32)
-    for i in range(cells):
-        for j in range(cells // 2):
-            coarse[i, j] = (light[i, cells - 1 - j] / light[i, j]) ** np.float32(share / 2)
-            coarse[i, cells - 1 - j] = 1 / coarse[i, j]
-    gain, result = enlarged(coarse, len(pixels)).ravel(), np.empty_like(pixels)
-    before, after = pixels.ravel(), result.ravel()
-    for k in range(len(gain)):
-        for c in range(3):
+    colours, result = cell_means(pixels, cells), np.empty_like(pixels)
+    before, after, coarse = pixels.ravel(), result.ravel(), np.ones((cells, cells), np.float32)
+    for c in range(3):
+        light = blurred(colours[:, :, c] + np.float32(8), shading_cells)
+        for i in range(cells):
+            for j in range(cells // 2):
+                coarse[i, j] = (light[i, cells - 1 - j] / light[i, j]) ** np.float32(share / 2)
+                coarse[i, cells - 1 - j] = 1 / coarse[i, j]
+        gain = enlarged(coarse, len(pixels)).ravel()
+        for k in range(len(gain)):
             level = np.float32(before[3 * k + c]) * gain[k] + _HALF
             after[3 * k + c] = np.int32(min(level, _WHITE))
     return result

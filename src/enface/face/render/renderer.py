@@ -9,6 +9,7 @@ from enface.core.arrays import Floats, Image, Picture
 from enface.face.geometry.rigid import fit_affine_2d, fit_similarity_2d
 from enface.face.landmarks.indices import CROP_POINTS, OUTLINE
 from enface.face.render.donors import Donor
+from enface.face.render.eyes import with_one_gaze
 from enface.face.render.settings import ViewSettings
 from enface.face.render.surface import Surface
 from enface.face.render.views import VIEWS, View
@@ -82,8 +83,10 @@ class Renderer:
                 picture, view, self.surface, vertices, face.pose, donor if name == "face" else None
             )
             if name == "face":
-                outline = view.project(face.landmarks[OUTLINE])[:, :2]
-                result.pixels[name] = blank_surroundings(result.pixels[name], outline)
+                pixels, landmarks = result.pixels[name], view.project(face.landmarks)
+                if filled is not None:
+                    pixels = with_one_gaze(pixels, filled, landmarks, view.zoom)
+                result.pixels[name] = blank_surroundings(pixels, landmarks[OUTLINE, :2])
             if filled is not None:
                 result.filled[name] = filled
         return result
