@@ -1,4 +1,6 @@
 from .clip import Clip as Clip
+from .conversation.api import Speakers as Speakers
+from .conversation.api import speakers as speakers
 from .core.errors import EnfaceError as EnfaceError
 from .core.errors import InputError as InputError
 from .core.errors import NoFaceError as NoFaceError
@@ -59,8 +61,6 @@ from .media.frame import Frame as Frame
 from .media.video import Video as Video
 from .phonetics.api import Measured as Measured
 from .phonetics.api import measure as measure
-from .synchrony.api import Speakers as Speakers
-from .synchrony.api import speakers as speakers
 from .synchrony.api import sync as sync
 from .synchrony.training.api import train_sync as train_sync
 from .text.transcripts import Transcript as Transcript

@@ -20,6 +20,7 @@ from enface.core.files import PathLike
 from enface.core.progress import Progress, counted, silent
 from enface.face.landmarks.finder import MAX_FACES
 from enface.face.lips.features import VisualFeatures, follow_lips
+from enface.face.lips.second_look import lips_seen_twice
 from enface.face.render.renderer import Views
 from enface.face.render.sequence import render_views
 from enface.face.render.settings import Method, ViewSettings
@@ -48,7 +49,7 @@ if TYPE_CHECKING:  # these are slow to import, and views need none of them
     from enface.face.voice.offset import Synchrony
     from enface.face.voice.predictor import LipPredictor
 
-_KEPT_FITS = 4
+_KEPT_FITS, _SHORT_SECONDS = 4, 15
 
 Result = TypeVar("Result")
 
@@ -272,13 +273,21 @@ class Clip:
         rendered = self.views(motion, "mouth", faces_only=True, fps=FPS)
         return (grey(views.pixels["mouth"]) for _, views in rendered)
 
-    def lips(self, person: Person) -> VisualFeatures:
-        """The eight lip measures that are held against sound, where the person is in view."""
+    def lips(self, person: Person, *, quickly: bool = False) -> VisualFeatures:
+        """The eight lip measures that are held against sound, where the person is in view.
+
+        A short clip has little evidence, so it gets a second look unless it is wanted `quickly`.
+        """
         views = self.settings
-        return self._work.once(
-            ("lips", person, views.face_model, views.smoothing, views.warp),
-            lambda: follow_lips(self.fit(person), views.warp, in_view_only=True),
-        )
+        looks_twice = not quickly and views.warp == "3d" and self.seconds <= _SHORT_SECONDS
+
+        def follow() -> VisualFeatures:
+            if not looks_twice:
+                return follow_lips(self.fit(person), views.warp, in_view_only=True)
+            return lips_seen_twice(self.frames(), self.fit(person), workers=self.workers)
+
+        key = ("lips", person, views.face_model, views.smoothing, views.warp, looks_twice)
+        return self._work.once(key, follow)
 
     def steady(self) -> Self:
         """The same clip under the default method, which reads the lips best."""
@@ -335,9 +344,15 @@ class Clip:
         def match() -> Matching:
             people = enumerate(self.people, 1)
             lips = {
-                number: self.lips(person) for number, person in people if only in (None, person)
+                number: self.lips(person, quickly=only is not None)
+                for number, person in people
+                if only in (None, person)
             }
-            return Matching(heard, lips, predictor, seconds=self.seconds, cuts=self._scan.cuts)
+            in_view = {k: self.people[k - 1].spans(float(1 / self.rate)) for k in lips}
+            cuts = self._scan.cuts
+            return Matching(
+                heard, lips, predictor, seconds=self.seconds, cuts=cuts, in_view=in_view
+            )
 
         key = ("matching", id(heard), only, views.face_model, views.smoothing, views.warp)
         return self._work.once(key, match)

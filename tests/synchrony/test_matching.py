@@ -43,7 +43,7 @@ def timeline(heard, *faces, speech=1.0, overlap=0.0, cuts=()):
 
 def test_agreement_is_the_cross_correlation():
     heard, values = talking(1, 2)[:, :4], talking(2, 2)[:, :4]
-    lips = LipSignal(1, 0, values, np.ones(100, bool))
+    lips = LipSignal(1, 0, values, np.ones(100, bool), np.ones(100))
     products, _ = agreement(heard, lips, range(100), np.arange(-7, 8))
     expected = sum(np.correlate(np.pad(heard[:, k], 7), values[:, k]) for k in range(4))
     assert products.sum(axis=0) == pytest.approx(expected, abs=1e-3)

@@ -137,3 +137,6 @@ Ict = Annotated[
 Limit = Annotated[
     int | None, typer.Option(metavar="N", help="Score only so many cases, evenly spread.")
 ]
+Whisper = Annotated[
+    str, typer.Option(metavar="NAME", help="A size, a name on the model hub, or a folder.")
+]

@@ -24,7 +24,7 @@ def model_file(model: PathLike) -> Path:
 
 
 def load_enhancer(model: PathLike = "mask", *, only_seen: bool = False) -> Enhancer:
-    """Open a shipped model, or a file of `enface train enhance`."""
+    """Open a shipped model, or a file of `enface train enhance`. It must allow `only_seen`."""
     path = model_file(model)
     require_speech_extra("speech enhancement")
     from enface.enhancement.mask.enhancer import MaskEnhancer
@@ -35,7 +35,7 @@ def load_enhancer(model: PathLike = "mask", *, only_seen: bool = False) -> Enhan
 
     network = load_model(path, MaskNetwork, SpeechVae)
     if isinstance(network, MaskNetwork):
-        return MaskEnhancer(network, only_seen=only_seen)
+        return MaskEnhancer(network)
     if only_seen:
         raise UsageError("`only_seen=True` needs the mask model: a VAE cannot tell who is talking")
     assert isinstance(network, SpeechVae)

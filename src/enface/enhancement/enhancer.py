@@ -1,37 +1,63 @@
-"""What every enhancer offers, and taking sound apart with one."""
+"""What every enhancer offers."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from enface.clip import Clip
-from enface.core.arrays import Floats, Mask
-from enface.enhancement.spectrum import Spectrum, Stft, extend_gain, power_of
-from enface.enhancement.stream import in_pieces
+from enface.core.arrays import Floats, Ints, Mask
+from enface.enhancement.spectrum import Spectrum, Stft
 from enface.face.lips.features import VisualFeatures
+from enface.face.lips.measures import LIP_MEASURES
 from enface.face.render.settings import ViewSettings
-from enface.face.tracking.motion import Motion
-
-_PIECE_SECONDS, _MARGIN_SECONDS = 30, 6
-_FADE_FRAMES = 5
+from enface.face.tracking.people import Person
 
 
-class Gains(NamedTuple):
-    """From 0 to 1 for each frame's lowest bins: to keep all `voices`, and the person's `own`."""
+class Lips(NamedTuple):
+    """One person's `features` in each frame of a spectrum. They are zero where not `seen`."""
+
+    features: Floats
+    seen: Mask
+
+    @classmethod
+    def unseen(cls, frames: int) -> Self:
+        return cls(np.zeros((frames, LIP_MEASURES), np.float32), np.zeros(frames, bool))
+
+    def at(self, frames: Ints) -> "Lips":
+        """Past the end, the last frame stands in."""
+        return Lips(self.features.take(frames, 0, mode="clip"), self.seen.take(frames, mode="clip"))
+
+
+class Claim(NamedTuple):
+    """What is one person's. All values are from 0 to 1.
+
+    Attributes
+    ----------
+    share : ndarray, shape (frames, bins)
+        Of the speech.
+    turn : ndarray, shape (frames,)
+        They speak in or near this frame.
+    sure, sure_of_turn : ndarray, shape (frames,)
+        Those two may be relied on.
+    """
+
+    share: Floats
+    turn: Floats
+    sure: Floats
+    sure_of_turn: Floats
+
+
+class Hearing(NamedTuple):
+    """What an enhancer finds in a spectrum's lowest bins.
+
+    `voices` is the gain that keeps all speech. `rival` is 1 in the frames that hold two voices.
+    `claims` are by face, for those of whom anything can be told.
+    """
 
     voices: Floats
-    own: Floats
-
-
-class Parts(NamedTuple):
-    """(channels, samples) arrays that add up to the input."""
-
-    kept: Floats
-    noise: Floats
-    other_voices: Floats
+    rival: Floats
+    claims: Mapping[int, Claim]
 
 
 class Enhancer(Protocol):
@@ -41,77 +67,8 @@ class Enhancer(Protocol):
     features: int
     views: ViewSettings
 
-    def watch(self, clip: Clip, motion: Motion) -> VisualFeatures:
+    def watch(self, clip: Clip, person: Person) -> VisualFeatures:
         """Take what it needs from one person's picture."""
 
-    def gains(self, spectrum: Spectrum, features: Floats, seen: Mask) -> Gains:
-        """For a (frames, bins) spectrum."""
-
-
-@dataclass(frozen=True)
-class Removal:
-    """How much is taken out. Where the lips are not seen, so is all speech in `others_turns`."""
-
-    strength: float = 1.0
-    noise_only: bool = False
-    others_turns: Sequence[tuple[float, float]] = ()
-
-    def applied(self, gains: Gains, seconds: Floats, seen: Mask) -> Gains:
-        """The gains to use, in frames at these times."""
-        is_others = np.zeros(len(seconds), bool)
-        for start, end in self.others_turns:
-            is_others[slice(*np.searchsorted(seconds, [start, end]))] = True
-        muted = uniform_filter1d((is_others & ~seen).astype(np.float32), _FADE_FRAMES)
-        own = gains.voices if self.noise_only else gains.own * (1 - muted[:, None])
-        return Gains(*(1 - self.strength * (1 - gain) for gain in (gains.voices, own)))
-
-
-def separate(
-    enhancer: Enhancer,
-    blocks: Iterable[Floats],
-    visual: VisualFeatures,
-    *,
-    rate: int,
-    start: float = 0.0,
-    removal: Removal | None = None,
-) -> Iterator[Parts]:
-    """Part (channels, samples) blocks whose first sample lies at `start` on the picture's clock.
-
-    All channels get the same gains, which keeps the voice's place between them.
-    """
-    stft, wanted = enhancer.stft.at_rate(rate), removal or Removal()
-
-    def stacked_parts(samples: Floats, position: int) -> Floats:
-        samples = np.nan_to_num(samples, posinf=0, neginf=0)
-        spectrum = stft.analyse(samples)
-        powers = power_of(spectrum)
-        power = powers.mean(axis=0)
-        # A plain mean of the channels could cancel the voice.
-        loudest = spectrum[powers.sum(axis=(1, 2)).argmax()]
-        mono = np.sqrt(power) * np.exp(1j * np.angle(loudest))
-        seconds = start + (position + stft.hop * np.arange(len(power))) / rate
-        features, seen = visual.at(seconds)
-        gains = wanted.applied(enhancer.gains(mono, features, seen), seconds, seen)
-        voices, own = (extend_gain(gain, power) for gain in gains)
-        noise, others = (
-            stft.synthesise(spectrum * share.astype(np.float32), samples.shape[1])
-            for share in (1 - voices, voices - own)
-        )
-        return np.concatenate([samples - noise - others, noise, others])
-
-    size, margin = _PIECE_SECONDS * rate, _MARGIN_SECONDS * rate
-    for piece in in_pieces(blocks, stacked_parts, size=size, margin=margin):
-        yield Parts(*np.split(piece, len(Parts._fields)))
-
-
-def cleaned(
-    enhancer: Enhancer,
-    channels: Floats,
-    visual: VisualFeatures,
-    *,
-    rate: int,
-    removal: Removal | None = None,
-) -> Floats:
-    """What `separate` keeps of a (channels, samples) array."""
-    parts = separate(enhancer, [channels], visual, rate=rate, removal=removal)
-    return np.concatenate([channels[:, :0], *(part.kept for part in parts)], axis=1)
+    def hear(self, spectrum: Spectrum, people: Mapping[int, Lips]) -> Hearing:
+        """For a (frames, bins) spectrum, and one person or more."""

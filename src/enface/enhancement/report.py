@@ -1,15 +1,18 @@
 """Saying what was taken out of a recording, and when."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import binary_closing, binary_opening
 
-from enface.core.arrays import Floats
-from enface.enhancement.enhancer import Parts
+from enface.core.arrays import Floats, Mask
+from enface.enhancement.separation import Parts
 
 # A second in which this share of the power went as other voices is listed, unless it is silent.
 _VOICE_SHARE, _SILENT = 0.1, 1e-3
+_TICKS_A_SECOND = 10
+_BRIDGED, _SHORTEST = np.ones(7, bool), np.ones(3, bool)  # in ticks
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,8 @@ class EnhanceReport:
     """The shares of a recording's power that were kept in `path`, and that were removed.
 
     `seconds` has them for each second, and `other_voices_at` the start and end of each stretch
-    in which other voices were removed. `audio_track` is the one that was cleaned, from 1.
+    in which other voices were removed. In those that are `unsure`, this person's voice could not be
+    told from another. `audio_track` is the one that was cleaned, from 1.
     """
 
     path: Path
@@ -38,6 +42,7 @@ class EnhanceReport:
     other_voices_at: list[tuple[float, float]]
     seconds: list[Removed]
     audio_track: int | None = None
+    unsure: list[tuple[float, float]] = field(default_factory=list)
 
     def __str__(self) -> str:
         return (
@@ -47,15 +52,20 @@ class EnhanceReport:
 
 
 class Tally:
-    """Sums the energy of each part, second by second."""
+    """Sums the energy of each part for one face, second by second."""
 
-    def __init__(self, rate: int) -> None:
-        self._rate, self._samples = rate, 0
+    def __init__(self, rate: int, face: int) -> None:
+        self._rate, self._face, self._samples = rate, face, 0
+        self._unsure: list[Mask] = []
         self._energies: list[Floats] = []
 
     def add(self, parts: Parts) -> None:
         """Count the next piece. All but the last hold whole seconds."""
-        energy = np.array([np.square(part, dtype=float).sum(axis=0) for part in parts]).T
+        own = parts.kept[self._face]
+        three = own, parts.noise, sum(parts.kept.values(), parts.others) - own
+        energy = np.array([np.square(part, dtype=float).sum(axis=0) for part in three]).T
+        ticks = np.arange(0, len(energy), self._rate / _TICKS_A_SECOND).astype(int)
+        self._unsure.append(parts.unsure[self._face][ticks])
         self._energies.append(np.add.reduceat(energy, np.arange(0, len(energy), self._rate)))
         self._samples += len(energy)
 
@@ -73,4 +83,11 @@ class Tally:
             Removed(float(second), min(second + 1.0, end), its_noise, its_voices)
             for second, (_, its_noise, its_voices) in enumerate(shares.round(4).tolist())
         ]
-        return EnhanceReport(path, face, kept, noise, other_voices, stretches, seconds)
+        is_unsure = np.pad(np.concatenate([np.zeros(0, bool), *self._unsure]), _TICKS_A_SECOND)
+        is_unsure = binary_opening(binary_closing(is_unsure, _BRIDGED), _SHORTEST)
+        ticks = np.flatnonzero(np.diff(is_unsure, prepend=False, append=False)) - _TICKS_A_SECOND
+        times = np.minimum(ticks / _TICKS_A_SECOND, round(end, 1)).tolist()
+        unsure = list(zip(times[::2], times[1::2], strict=True))
+        return EnhanceReport(
+            path, face, kept, noise, other_voices, stretches, seconds, None, unsure
+        )

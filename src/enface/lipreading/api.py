@@ -1,7 +1,7 @@
 """From a video, or from its mouth views, to words or to features."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,8 +19,9 @@ from enface.face.render.views import FPS
 from enface.face.tracking.choice import FacesChoice, parse_faces
 from enface.lipreading.decoding import Word
 from enface.lipreading.loading import ModelChoice, is_shipped, load_reader
-from enface.lipreading.subtitles import FORMATS, write_words
 from enface.lipreading.utterances import find_utterances, picture_activity, short_pieces
+from enface.text.words import TimedWord
+from enface.text.writing import FORMATS, write_words
 
 LOW_CONFIDENCE = 0.65
 
@@ -105,7 +106,7 @@ def lipread(
                 readings.append(Reading(tuple(replace(word, face=number) for word in words)))
         reading = _vetted(readings, clip.name, is_shipped=is_shipped(reader))
         if output is not None:
-            write_words(Path(output), reading.words, clip.seconds)
+            write_words(Path(output), _by_name(reading.words), clip.seconds)
     return reading
 
 
@@ -160,3 +161,14 @@ def mouth_features(mouths: Image, *, model: ModelChoice = None) -> Floats:
     """
     check_views(mouths := np.asarray(mouths), name="mouths")
     return load_reader(model).frame_features(mouths)
+
+
+def _by_name(words: Sequence[Word]) -> dict[str, list[TimedWord]]:
+    """Faces are named only if there are several."""
+    faces = sorted({word.face for word in words})
+    return {
+        f"face {face}" * (len(faces) > 1): [
+            TimedWord(w.text, w.start, w.end) for w in words if w.face == face
+        ]
+        for face in faces
+    }

@@ -47,9 +47,11 @@ class HeldSound:
         self._spool.append(np.ascontiguousarray(block.T, np.float32).view(self._spool.dtype))
 
     def __iter__(self) -> Iterator[Floats]:
-        for first in range(0, len(self._spool), _BLOCK):
-            rows = np.arange(first, min(first + _BLOCK, len(self._spool)))
-            yield self._spool.read(rows)["sample"].T
+        return (self.read(first, first + _BLOCK) for first in range(0, len(self._spool), _BLOCK))
+
+    def read(self, first: int, stop: int) -> Floats:
+        """Some samples, as far as there are any."""
+        return self._spool.read(np.arange(first, min(stop, len(self._spool))))["sample"].T
 
     def close(self) -> None:
         self._spool.close()

@@ -8,6 +8,7 @@ import heapq
 import io
 import itertools
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -66,12 +67,13 @@ class NewSound:
     """(channels, samples) `blocks` in the format of `like`, from `delay` after the first frame.
 
     They take the place of the video's own track `like`, or of its main one if that is from another
-    file.
+    file. Several may take one place, each with a `title`.
     """
 
     like: Sound
     blocks: Iterable[Floats]
     delay: float = 0.0
+    title: str = ""
 
 
 def check_copy(video: Video, target: Path, sounds: Sequence[Sound]) -> None:
@@ -174,24 +176,31 @@ class _Tracks:
     ) -> list[Iterator[Packet]]:
         own = {sound.track: sound for sound in self._video.sounds()}
         main = next(iter(own), 1)
-        new = {s.like.track if s.like.path == self._video.path else main: s for s in sounds}
+        new = defaultdict(list)
+        for sound in sounds:
+            new[sound.like.track if sound.like.path == self._video.path else main].append(sound)
         stored = dict(enumerate(original.streams.audio, 1))
-        streams = []
+        streams: list[Iterator[Packet]] = []
         for track in sorted({*stored, *new}):
+            before = len(streams)
             if track in new:
-                streams.append(self._encoded(new[track]))
+                streams += map(self._encoded, new[track])
             elif keeps_others and self._can_copy(stored[track]):
                 streams.append(self._copied(opened(), track))
             elif keeps_others and track in own:
                 streams.append(self._encoded(NewSound(own[track], own[track].blocks())))
             else:
                 self.left_out.append(f"sound track {track}")
-                continue
-            added = self._container.streams.audio[-1]
-            if track in stored:
-                copy_tags(stored[track], added)
-            if not keeps_others:
-                added.disposition |= Disposition.default
+            titles = [sound.title for sound in new.get(track, ())]
+            for added, title in itertools.zip_longest(
+                self._container.streams.audio[before:], titles
+            ):
+                if track in stored:
+                    copy_tags(stored[track], added)
+                if not keeps_others:
+                    added.disposition |= Disposition.default
+                if title:  # QuickTime's name for a track is its handler's
+                    added.metadata.update(title=title, handler_name=title)
         return streams
 
     def _can_copy(self, stream: av.AudioStream) -> bool:

@@ -1,19 +1,18 @@
 """What one frontal view shows of the lips: by the landmark network, and by its pixels."""
 
-from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from enface.core.arrays import Floats, Image, Ints
+from enface.core.arrays import Floats, Image
 from enface.face.landmarks.crop import Crop
 from enface.face.landmarks.finder import networks
 from enface.face.landmarks.indices import LOWER_EDGE, UPPER_EDGE, eye_distance, lip_opening
-from enface.face.landmarks.mesh import INPUT_SIZE, view_of
+from enface.face.landmarks.mesh import view_of
 from enface.face.lips.measures import lip_lengths
+from enface.face.lips.second_look import mirrored_look
 from enface.face.render.views import View
-from enface.face.shape.model import as_model
 from enface.phonetics.rules import LIP
 
 COLUMNS = 41
@@ -92,16 +91,9 @@ def _looks(face: Image, crop: Crop) -> Floats:
     found = []
     for zoom in LIP.zooms:
         closer = Crop(crop.x, crop.y, crop.side / zoom, crop.angle)
-        seen, to_view = view_of(face, closer), closer.to_picture(INPUT_SIZE)
-        plain, _ = networks.mesh.run(seen)
-        mirrored, _ = networks.mesh.run(cv2.flip(seen, 1))
-        restored = mirrored[_counterparts(), :2] * [-1, 1] + [INPUT_SIZE, 0]
-        found += [(p - 0.5) @ to_view[:, :2].T + to_view[:, 2] for p in (plain[:, :2], restored)]
+        seen = view_of(face, closer)
+        found += [
+            networks.mesh.look(face, closer, seen).points[:, :2],
+            mirrored_look(seen, closer)[0],
+        ]
     return np.array(found)
-
-
-@cache
-def _counterparts() -> Ints:
-    """For each point of the mesh, that on the other side of the face."""
-    mean = as_model(None).mean
-    return np.linalg.norm(mean[:, None] * [-1, 1, 1] - mean, axis=2).argmin(axis=1)

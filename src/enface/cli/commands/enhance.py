@@ -14,7 +14,10 @@ def enhance(
     output: Annotated[
         Path,
         typer.Option(
-            "--output", "-o", metavar="FILE", help="The file to write; with --face all, a folder."
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="The file to write; with --face all, also a folder.",
         ),
     ],
     audio: Annotated[
@@ -30,6 +33,9 @@ def enhance(
     strength: Annotated[
         float, typer.Option(metavar="SHARE", help="How much to remove, from 0 to 1.")
     ] = 1.0,
+    learn: Annotated[
+        bool, typer.Option(help="First learn the voices, where they are also heard alone.")
+    ] = True,
     removed: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write what was taken out, to listen to.")
     ] = None,
@@ -52,6 +58,7 @@ def enhance(
       enface enhance interview.mp4 -o clean.mp4
       enface enhance panel.mp4 --face left --only-seen -o left.wav
       enface enhance panel.mp4 --face all -o voices/
+      enface enhance panel.mp4 --face all -o tracks.mov
     """
     from enface import enhancement
 
@@ -65,6 +72,7 @@ def enhance(
             only_seen=only_seen,
             noise_only=noise_only,
             strength=strength,
+            learn=learn,
             removed=removed,
             report=reports.append,
             model=model,
@@ -78,4 +86,4 @@ def enhance(
     if as_json:
         print(json.dumps([asdict(report) for report in reports], indent=2, default=str))
     else:
-        print(*(report.path for report in reports), sep="\n")
+        print(*dict.fromkeys(report.path for report in reports), sep="\n")

@@ -43,9 +43,7 @@ def prepare(
     transcribe: Annotated[
         bool, typer.Option("--transcribe", help="Label with Whisper, and check all labels.")
     ] = False,
-    whisper: Annotated[
-        str, typer.Option(metavar="NAME", help="A size, a name on the model hub, or a folder.")
-    ] = "small",
+    whisper: options.Whisper = "small",
     language: Annotated[
         str | None, typer.Option(metavar="NAME", help="Such as en; other speech is left out.")
     ] = None,

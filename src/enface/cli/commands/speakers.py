@@ -11,6 +11,13 @@ def speakers(
     video: Annotated[Path, typer.Argument(metavar="VIDEO", help="A video with sound.")],
     output: options.OutputFolder,
     audio: options.Audio = None,
+    transcribe: Annotated[
+        bool, typer.Option("--transcribe", help="Part the voices, and write what each says.")
+    ] = False,
+    whisper: options.Whisper = "small",
+    language: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Such as en; it settles a doubt.")
+    ] = None,
     max_offset: options.MaxOffset = None,
     method: options.Method = "dynamic",
     model: options.SyncModel = None,
@@ -23,16 +30,20 @@ def speakers(
     --face takes in other commands.
 
     \b
-    Example:
+    Examples:
       enface speakers debate.mp4 -o who/
+      enface speakers debate.mp4 -o who/ --transcribe
     """
-    from enface.synchrony import api
+    from enface.conversation import api
 
     with progress_bar() as progress:
         result = api.speakers(
             video,
             output,
             audio=audio,
+            transcribe=transcribe,
+            whisper=whisper,
+            language=language,
             max_offset=max_offset,
             method=method,
             model=model,

@@ -1,72 +1,78 @@
-"""Separating voices by their sound, and choosing between them by the lips.
+"""Separating strangers' voices by their sound, and choosing between them by the lips.
 
 With lips that fit the sound exactly, the network parts two voices well. Real lips are noisy and
 often a few frames off, and it then follows the wrong voice. So its first answers serve only as
 proposals. Each is made whole by the lips that its own sound predicts, and the seen lips pick among
-the resulting voices, over a few seconds and at the best lag.
+the resulting voices, over a few seconds and at any lag.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import logsumexp, softmax
 
-from enface.core.arrays import Floats, Ints, Mask
-from enface.enhancement.mask.inference import slide
-from enface.enhancement.mask.lip_check import evidence_by_lag, listen
-from enface.enhancement.mask.network import FRAME_RATE, MaskNetwork
+from enface.core.arrays import Floats, Mask, ramp
+from enface.enhancement.enhancer import Lips
+from enface.enhancement.mask.inference import Answer, slide
+from enface.enhancement.mask.network import FRAME_RATE, STFT, MaskNetwork
 from enface.enhancement.mask.rules import REMOVAL
-from enface.enhancement.spectrum import Spectrum, power_of
+from enface.enhancement.spectrum import Spectrum, first_bins, power_of
 from enface.face.lips.features import VisualFeatures
-from enface.face.voice.agreement import STEP_FRAMES
+from enface.face.voice.agreement import STEP_FRAMES, agreement, evidence, heard_signal, lip_signals
+from enface.face.voice.predictor import Prediction, load_predictor
 
-_REACH_FRAMES = 12
-
-
-@dataclass(frozen=True)
-class Choice:
-    """The seen person's (frames, bins) `share` of the speech, and the `lag` of the sound."""
-
-    share: Floats
-    lag: int
+LAGS = np.arange(-12, 13)
+_USUAL_LAG_FRAMES = 4.5
 
 
-@dataclass(frozen=True)
-class _Voice:
-    """A share of the speech, the lips that it predicts, and its (steps, lags) evidence."""
+class Choice(NamedTuple):
+    """A person's (frames, bins) `share` of the speech, and how `sure` that is, from 0 to 1."""
 
     share: Floats
-    lips: Floats
-    evidence: Floats
+    sure: Floats
 
 
-def choose_voice(
-    network: MaskNetwork, spectrum: Spectrum, lips: Floats, seen: Mask, *, is_in_step: bool
-) -> Choice:
-    """For the network's bins of a spectrum. `is_in_step` spares the search for the lag."""
-    power, everywhere = power_of(spectrum), np.ones(len(seen), bool)
-    lags = np.arange(-_REACH_FRAMES, _REACH_FRAMES + 1)
-    voices = []
-    for lag in (0,) if is_in_step else REMOVAL.proposal_lags:
-        speech, proposal, _ = slide(network, power, *delayed(lips, seen, lag), quick=True)
-        own_lips = listen(spectrum * speech * proposal).lips[: len(seen)]
-        speech, share, _ = slide(network, power, own_lips, everywhere, quick=True)
-        for part in (share, 1 - share):
-            heard = listen(spectrum * speech * part)
-            evidence = evidence_by_lag(heard, lips, seen, lags)
-            voices.append(_Voice(part, heard.lips[: len(seen)], evidence))
+def choose_voice(network: MaskNetwork, spectrum: Spectrum, lips: Lips, first: Answer) -> Choice:
+    """For the network's bins of a spectrum, and its `first` answer to these lips."""
+    power, speech, frames = power_of(spectrum), spectrum * first.voices, len(spectrum)
+    shares = []
+    for lag in REMOVAL.proposal_lags:
+        proposal = slide(network, power, *delayed(lips, lag), quick=True) if lag else first
+        own_lips = listen(speech * proposal.share).lips[:frames]
+        share = slide(network, power, own_lips, np.ones(frames, bool), quick=True).share
+        shares += [share, 1 - share]
+    chances, best = weigh_voices(np.array([_evidence(speech * s, lips) for s in shares]), frames)
+    chosen = np.einsum("vt,vtb->tb", chances, shares)
 
-    lag, chances = weigh_voices(np.array([voice.evidence for voice in voices]), lags, len(seen))
-    pooled = np.einsum("vt,vtb->tb", chances, [voice.share for voice in voices])
-    predicted = np.einsum("vt,vtm->tm", chances, [voice.lips for voice in voices])
-    lips, seen = delayed(lips, seen, lag)
-    _, share, _ = slide(network, power, predicted + REMOVAL.seen_lips_weight * lips, seen)
-    return Choice((pooled + share) / 2, lag)
+    def product(one: Floats, other: Floats) -> Floats:
+        weighed = (np.abs(speech) * (one - 0.5) * (other - 0.5)).sum(axis=1)
+        return gaussian_filter1d(weighed, REMOVAL.choice_seconds * FRAME_RATE) + 1e-12
+
+    sizes = np.sqrt(product(chosen, chosen) * product(first.share, first.share))
+    agreed = ramp(product(chosen, first.share) / sizes, *REMOVAL.consensus)
+    share = chosen + REMOVAL.first_weight * (first.share - chosen)
+    return Choice(share, agreed * ramp(best, *REMOVAL.chosen_evidence))
 
 
-def weigh_voices(evidence: Floats, lags: Ints, frames: int) -> tuple[int, Floats]:
-    """From (voices, steps, lags) evidence: the lag, and each voice's chance in each frame."""
+def unexplained(network: MaskNetwork, power: Floats, whole: Prediction) -> Floats:
+    """For each frame: 1 where a second voice is heard nearby, and 0 where there is only one.
+
+    The network gets the lips that the `whole` sound predicts. They explain all of a lone voice, so
+    it then finds nothing to remove. No lips explain two voices.
+    """
+    frames = len(power)
+    answer = slide(network, power, whole.lips[:frames], np.ones(frames, bool), quick=True)
+    speech = power * answer.voices**2
+    left, total = (
+        gaussian_filter1d(part.sum(axis=1), REMOVAL.choice_seconds * FRAME_RATE) + 1e-20
+        for part in (speech * (1 - answer.share) ** 2, speech)
+    )
+    return ramp(10 * np.log10(left / total), *REMOVAL.unexplained_db)
+
+
+def weigh_voices(steps: Floats, frames: int) -> tuple[Floats, Floats]:
+    """From (voices, steps, `LAGS`) evidence: each frame's chances, and its best evidence."""
     width = REMOVAL.choice_seconds * FRAME_RATE / STEP_FRAMES
 
     def summed_around(values: Floats) -> Floats:
@@ -74,15 +80,37 @@ def weigh_voices(evidence: Floats, lags: Ints, frames: int) -> tuple[int, Floats
             gaussian_filter1d(values, width, axis=1, mode="constant") * width * np.sqrt(2 * np.pi)
         )
 
-    nearby = summed_around(evidence)
-    counted = summed_around(np.ones((1, evidence.shape[1], 1)))[0]
+    nearby = summed_around(steps)
+    counted = summed_around(np.ones((1, steps.shape[1], 1)))[0]
     totals = (logsumexp(nearby, axis=0) / counted).sum(axis=0)
-    best = int(np.argmax(totals - 0.5 * (lags / REMOVAL.usual_lag_frames) ** 2))
-    chances = softmax(nearby[..., best], axis=0).repeat(STEP_FRAMES, axis=1)[:, :frames]
-    return int(lags[best]), chances.astype(np.float32)
+    lag_chances = softmax(totals - 0.5 * (LAGS / _USUAL_LAG_FRAMES) ** 2)
+    chances, best = (
+        (by_lag @ lag_chances).repeat(STEP_FRAMES, axis=-1)[..., :frames].astype(np.float32)
+        for by_lag in (softmax(nearby, axis=0), nearby.max(axis=0))
+    )
+    return chances, best
 
 
-def delayed(lips: Floats, seen: Mask, lag: int) -> tuple[Floats, Mask]:
+def delayed(lips: Lips, lag: int) -> tuple[Floats, Mask]:
     """Each frame's lips, for a sound that comes `lag` frames late."""
-    seconds = np.arange(len(seen)) / FRAME_RATE
-    return VisualFeatures(seconds, lips, seen).at(seconds - lag / FRAME_RATE)
+    visual = _on_frames(lips)
+    return visual.at(visual.time - lag / FRAME_RATE)
+
+
+def listen(spectrum: Spectrum) -> Prediction:
+    at_16_khz = first_bins(spectrum, STFT.hop + 1)
+    return load_predictor().predict([STFT.synthesise(at_16_khz, len(spectrum) * STFT.hop)])
+
+
+def _evidence(voice: Spectrum, lips: Lips) -> Floats:
+    """(steps, lags): that the lips say this voice."""
+    directions, steps = load_predictor().directions, -(-len(voice) // STEP_FRAMES)
+    sound, frames = heard_signal(listen(voice), directions), range(steps * STEP_FRAMES)
+    total = np.zeros((steps, len(LAGS)))
+    for signal in lip_signals(1, _on_frames(lips), directions):
+        total += evidence(*agreement(sound, signal, frames, LAGS))
+    return total
+
+
+def _on_frames(lips: Lips) -> VisualFeatures:
+    return VisualFeatures(np.arange(len(lips.seen)) / FRAME_RATE, *lips)

@@ -1,54 +1,70 @@
 """The mask network as an enhancer."""
 
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+
 from enface.clip import Clip
-from enface.core.arrays import Floats, Mask
-from enface.enhancement.enhancer import Gains
-from enface.enhancement.mask.choosing import choose_voice, delayed
-from enface.enhancement.mask.gating import own_turns, suspects_rival, visual_gate
+from enface.core.arrays import ramp
+from enface.core.progress import Progress
+from enface.enhancement.enhancer import Claim, Hearing, Lips
+from enface.enhancement.mask.choosing import Choice, choose_voice, listen, unexplained
+from enface.enhancement.mask.gating import own_turns, picture_counts
 from enface.enhancement.mask.inference import slide
-from enface.enhancement.mask.lip_check import in_step, listen, removal_allowed, two_voices
+from enface.enhancement.mask.learning import LearnedVoices, learn_voices
 from enface.enhancement.mask.network import BINS, STFT, MaskNetwork
 from enface.enhancement.mask.rules import REMOVAL
+from enface.enhancement.solos import Solo
 from enface.enhancement.spectrum import Spectrum, first_bins, power_of
-from enface.face.lips.features import VisualFeatures, follow_lips
+from enface.face.lips.features import VisualFeatures
 from enface.face.lips.measures import LIP_MEASURES
-from enface.face.tracking.motion import Motion
+from enface.face.tracking.people import Person
+from enface.face.voice.turns import two_voices
 
 
 class MaskEnhancer:
-    """With `only_seen`, it also removes a voice that speaks while the seen person listens."""
+    """It knows a voice by its lips, or by its sound too if that has been `learned`."""
 
     stft = STFT
     features = LIP_MEASURES
 
-    def __init__(self, network: MaskNetwork, *, only_seen: bool = False) -> None:
-        self._network, self._only_seen = network, only_seen
-        self.views = network.views
+    def __init__(self, network: MaskNetwork, learned: LearnedVoices | None = None) -> None:
+        self._network, self.learned, self.views = network, learned, network.views
 
-    def watch(self, clip: Clip, motion: Motion) -> VisualFeatures:
-        return follow_lips(motion, clip.settings.warp)
+    def watch(self, clip: Clip, person: Person) -> VisualFeatures:
+        return clip.lips(person)
 
-    def gains(self, spectrum: Spectrum, features: Floats, seen: Mask) -> Gains:
-        power = first_bins(power_of(spectrum), BINS)
-        if not seen.any():
-            voices, _, _ = slide(self._network, power, features, seen)
-            return Gains(voices, voices)
-        heard = listen(spectrum)
-        lips, seen, is_in_step = in_step(heard, features, seen)
-        voices, share, verdicts = slide(self._network, power, lips, seen)
-        allowed = suspects_rival(verdicts[:, 2])
-        if allowed.any():  # each further step is costly, and a lone voice needs none
-            allowed = allowed * two_voices(self._network, power, heard)
-        if allowed.any():
-            low = first_bins(spectrum, BINS)
-            choice = choose_voice(self._network, low, lips, seen, is_in_step=is_in_step)
-            if choice.lag:
-                lips, seen = delayed(lips, seen, choice.lag)
-                voices, share, verdicts = slide(self._network, power, lips, seen)
+    def having_learned(self, solos: Mapping[int, Solo], progress: Progress) -> Self:
+        """An enhancer for one recording, in which these people speak alone."""
+        return type(self)(self._network, learn_voices(self._network, solos, progress))
+
+    def hear(self, spectrum: Spectrum, people: Mapping[int, Lips]) -> Hearing:
+        low, frames = first_bins(spectrum, BINS), len(spectrum)
+        power = power_of(low)
+        answers = {
+            face: slide(self._network, power, *lips)
+            for face, lips in people.items()
+            if lips.seen.any()
+        }
+        heard = list(answers.values()) or [slide(self._network, power, *Lips.unseen(frames))]
+        voices = np.mean([answer.voices for answer in heard], axis=0)
+        rival = ramp(heard[0].second_voice, *REMOVAL.second_voice_chance)
+        if not (answers or self.learned):
+            return Hearing(voices, rival, {})
+        whole = listen(spectrum)
+        rival = np.maximum(rival, two_voices(whole.overlap)[:frames])
+        if rival.any():
+            rival = rival * unexplained(self._network, power, whole)
+
+        claims = self.learned.claims(power, voices, people) if self.learned else {}
+        for face in answers.keys() - claims.keys():
+            first, lips = answers[face], people[face]
+            turn, choice = own_turns(first.talking), Choice(first.share, np.ones(frames))
+            if (turn * rival).any():  # choosing is costly, and a lone voice needs none
+                choice = choose_voice(self._network, low, lips, first)
             # A listener has no voice to choose.
-            weight = REMOVAL.chosen_weight * own_turns(verdicts[:, 0])[:, None]
-            share = weight * choice.share + (1 - weight) * share
-            allowed = allowed * removal_allowed(heard, low * voices, share, lips, seen)
-        talking, mismatch, _ = verdicts.T
-        gate = visual_gate(talking, mismatch, seen, allowed, only_seen=self._only_seen)
-        return Gains(voices, voices * (1 - gate[:, None] * (1 - share)))
+            share = first.share + turn[:, None] * (choice.share - first.share)
+            counts = picture_counts(first.talking, first.mismatch, lips.seen)
+            claims[face] = Claim(share, turn, counts * (1 - turn + turn * choice.sure), counts)
+        return Hearing(voices, rival, claims)

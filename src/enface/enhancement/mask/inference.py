@@ -1,6 +1,7 @@
 """Sliding the mask network along a recording."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,14 +14,27 @@ _STRIDE, _QUICK_STRIDE = WINDOW_FRAMES // 4, WINDOW_FRAMES * 2 // 3
 _WINDOWS_A_BATCH = 8
 
 
+class Answer(NamedTuple):
+    """`Masks` for a recording: two of shape (frames, bins), and three probabilities a frame."""
+
+    voices: Floats
+    share: Floats
+    talking: Floats
+    mismatch: Floats
+    second_voice: Floats
+
+
 @torch.inference_mode()
 def slide(
-    network: MaskNetwork, power: Floats, lips: Floats, seen: Mask, *, quick: bool = False
-) -> list[Floats]:
-    """Both masks and the three verdicts as (frames, ...) arrays, averaged over the windows.
-
-    With `quick`, the windows overlap less.
-    """
+    network: MaskNetwork,
+    power: Floats,
+    lips: Floats,
+    seen: Mask,
+    *,
+    voice: torch.Tensor | None = None,
+    quick: bool = False,
+) -> Answer:
+    """Run the network in windows, and average them. With `quick`, they overlap less."""
     stride = _QUICK_STRIDE if quick else _STRIDE
     frames = len(power)
     length = frames + frames % 2
@@ -31,11 +45,13 @@ def slide(
         for first in range(0, len(starts), _WINDOWS_A_BATCH):
             some = starts[first : first + _WINDOWS_A_BATCH]
             rows = np.minimum(some[:, None] + np.arange(size), frames - 1)
-            masks = network(*(torch.from_numpy(x[rows]).float() for x in (power, lips, seen)))
+            heard, moves, known = (torch.from_numpy(x[rows]).float() for x in (power, lips, seen))
+            masks = network(heard, moves, known, voice)
             odds = masks.talking, masks.mismatch[:, None], masks.second_voice[:, None]
             verdicts = torch.stack(torch.broadcast_tensors(*odds), -1).sigmoid()
             answers = torch.cat([masks.voices, masks.share, verdicts], -1).numpy()
             yield from zip(some.tolist(), answers, strict=True)
 
     blended = blend_windows(computed(), lambda n: np.sin(np.pi * (np.arange(n) + 0.5) / n) ** 2)
-    return np.split(blended[:frames], [BINS, 2 * BINS], axis=1)
+    voices, share, chances = np.split(blended[:frames], [BINS, 2 * BINS], axis=1)
+    return Answer(voices, share, chances[:, 0], chances[:, 1], chances[:, 2])

@@ -84,6 +84,7 @@ class MaskNetwork(StoredModel):
 
     def __init__(self, *, width: int = 256, lip_width: int = 96) -> None:
         super().__init__(width=width, lip_width=lip_width)
+        self.lip_width = lip_width
         self.hear, self.hear_mean = nn.Linear(2 * BINS, width), nn.Linear(BINS, width)
         self.encode = nn.Sequential(ConvBlock(width), ConvBlock(width, 2))
         self.see = nn.Sequential(
@@ -110,10 +111,13 @@ class MaskNetwork(StoredModel):
         nn.init.zeros_(self.out.weight)
         self.harmonics = Harmonics(width)
 
-    def forward(self, power: Tensor, lips: Tensor, seen: Tensor) -> Masks:
+    def forward(
+        self, power: Tensor, lips: Tensor, seen: Tensor, voice: Tensor | None = None
+    ) -> Masks:
         """Take (batch, frames, ...) power, lip measures, and 0 or 1 for whether they are known.
 
         The number of frames is even. The sound's level and the lips' rest shape do not matter.
+        `voice` is added to what is seen: a (batch, lip_width) code of whose voice is wanted.
         """
         relative = power / (power.mean((1, 2), keepdim=True) + 1e-20)
         level = (relative + 1e-6).log() / 3
@@ -126,6 +130,7 @@ class MaskNetwork(StoredModel):
         fine = self.encode(heard + self.hear_mean(mean + 1.5))
 
         motion = self.see(_in_pairs(_lip_inputs(lips, seen)))
+        motion = motion if voice is None else motion + voice[:, None]
         coarse = self.halve(_in_pairs(fine))
         second_voice = self.count(coarse).float().mean((1, 2))
         coarse = self.follow[0](self.fuse[0](coarse, motion))

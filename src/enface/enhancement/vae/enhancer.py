@@ -1,19 +1,20 @@
 """A VAE as an enhancer."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
 import torch
 
 from enface.clip import Clip
-from enface.core.arrays import Floats, Mask
 from enface.core.errors import InputError
-from enface.enhancement.enhancer import Gains
+from enface.enhancement.enhancer import Hearing, Lips
 from enface.enhancement.spectrum import Spectrum, power_of
 from enface.enhancement.vae.em import wiener_gain
 from enface.enhancement.vae.features import MouthEncoder
 from enface.enhancement.vae.network import STFT, SpeechVae
 from enface.face.lips.features import VisualFeatures
-from enface.face.tracking.motion import Motion
+from enface.face.tracking.people import Person
 
 
 class VaeEnhancer:
@@ -31,12 +32,14 @@ class VaeEnhancer:
             )
 
     @torch.no_grad()
-    def watch(self, clip: Clip, motion: Motion) -> VisualFeatures:
+    def watch(self, clip: Clip, person: Person) -> VisualFeatures:
         return VisualFeatures.join(
             replace(piece, features=self._vae.embed(torch.tensor(piece.features)).half().numpy())
-            for piece in self._encoder.pieces(clip, motion)
+            for piece in self._encoder.pieces(clip, clip.fit(person))
         )
 
-    def gains(self, spectrum: Spectrum, features: Floats, seen: Mask) -> Gains:
-        gain = wiener_gain(self._vae, power_of(spectrum), features)
-        return Gains(gain, gain)  # it tells speech from noise, not voice from voice
+    def hear(self, spectrum: Spectrum, people: Mapping[int, Lips]) -> Hearing:
+        """It tells speech from noise, not voice from voice."""
+        (lips,) = people.values()
+        gain = wiener_gain(self._vae, power_of(spectrum), lips.features)
+        return Hearing(gain, np.zeros(len(gain)), {})

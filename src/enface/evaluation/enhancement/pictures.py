@@ -65,5 +65,5 @@ def _watch(
             visual = no_features(model.features)
             if clip.people:
                 viewed = clip.using(model.views.with_method(method))
-                visual = model.watch(viewed, viewed.fit(clip.choose()))
+                visual = model.watch(viewed, clip.choose())
             yield System(name, method, head), visual

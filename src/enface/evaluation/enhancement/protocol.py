@@ -20,8 +20,9 @@ from enface.datasets.listing import media_paths
 from enface.datasets.raw import read_videos
 from enface.datasets.splits import to_score
 from enface.enhancement.catalog import MODELS, load_enhancer
-from enface.enhancement.enhancer import cleaned
+from enface.enhancement.separation import cleaned
 from enface.enhancement.spectrum import MODEL_RATE
+from enface.enhancement.talkers import Talker
 from enface.evaluation.common import Scores, limited, scoring, write_scores
 from enface.evaluation.enhancement.metrics import scores
 from enface.evaluation.enhancement.pictures import System, features_by_system
@@ -114,7 +115,7 @@ def evaluate_enhance(
                 results[scene.kind, NOISY, snr].append(scores(scene.mixed, scene.target))
                 for system, visual in seen.items():
                     model = enhancers[system.model]
-                    (estimate,) = cleaned(model, scene.mixed[None], visual, rate=MODEL_RATE)
+                    (estimate,) = cleaned(model, scene.mixed[None], Talker(visual), rate=MODEL_RATE)
                     estimate /= max(np.abs(estimate).max(), 1)
                     results[scene.kind, system, snr].append(scores(estimate, scene.target))
                     if enhanced:

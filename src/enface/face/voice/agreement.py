@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
-from enface.core.arrays import Floats, Ints, Mask
+from enface.core.arrays import Floats, Ints, Mask, ramp
 from enface.face.lips.features import VisualFeatures
 from enface.face.voice.predictor import Prediction
 from enface.face.voice.rules import MATCH
@@ -31,12 +31,16 @@ _LONGEST_GAP_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class LipSignal:
-    """One face through a run of frames from `first` on: (n, k) `values`, zero where not `seen`."""
+    """One face through a run of frames from `first` on: (n, k) `values`, zero where not `seen`.
+
+    `moving` is 1 where the lips move as in speech, and 0 where they are still or unseen.
+    """
 
     face: int
     first: int
     values: Floats
     seen: Mask
+    moving: Floats
 
     @property
     def stop(self) -> int:
@@ -62,7 +66,9 @@ def lip_signals(face: int, visual: VisualFeatures, directions: Floats) -> Iterat
         weights = seen.astype(np.float32)
         quick = _quick(measures @ _telling(directions), weights)
         values = _at_unit_power(quick, weights)
-        yield LipSignal(face, int(frames[0]), values * weights[:, None], seen)
+        swing = np.sqrt(_local_mean(_quick(measures[:, :1], weights) ** 2, weights, _LOCAL_FRAMES))
+        moving = ramp(swing[:, 0], *MATCH.moving_swing) * weights
+        yield LipSignal(face, int(frames[0]), values * weights[:, None], seen, moving)
 
 
 def agreement(heard: Floats, lips: LipSignal, frames: range, lags: Ints) -> tuple[Floats, Floats]:
@@ -80,9 +86,9 @@ def agreement(heard: Floats, lips: LipSignal, frames: range, lags: Ints) -> tupl
     return by_step(products), by_step(power)
 
 
-def evidence(products: Floats, power: Floats) -> Floats:
-    """The log likelihood ratio of an `agreement`."""
-    return (products - power / 2) / MATCH.redundancy
+def evidence(products: Floats, power: Floats, share: Floats | float = 1.0) -> Floats:
+    """The log likelihood ratio of an `agreement`, if the face would say this `share` of it."""
+    return share * (products - share * power / 2) / MATCH.redundancy
 
 
 def excerpt(values: np.ndarray, start: int, length: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from enface.face.voice.hearing import Heard
 from enface.face.voice.offset import Synchrony, find_offset
 from enface.face.voice.predictor import LipPredictor
 from enface.face.voice.timeline import Timeline
-from enface.face.voice.turns import Turn, find_turns, speaking_seconds
+from enface.face.voice.turns import Spans, Turn, find_turns, speaking_seconds
 from enface.media.retiming import Retiming
 
 
@@ -23,8 +23,9 @@ class Matching:
         *,
         seconds: float,
         cuts: Iterable[float],
+        in_view: Spans,
     ) -> None:
-        self.sound, self._faces = heard.sound, list(lips)
+        self.sound, self._faces, self.in_view = heard.sound, list(lips), in_view
         directions = predictor.directions
         self.timeline = Timeline(heard.prediction, lips, directions, seconds=seconds, cuts=cuts)
         self._offsets: dict[float | None, tuple[Synchrony, Retiming]] = {}
@@ -40,7 +41,8 @@ class Matching:
     def turns(self, max_offset: float | None = None) -> list[Turn]:
         """Who speaks when."""
         if max_offset not in self._turns:
-            self._turns[max_offset] = find_turns(self.timeline, self.offset(max_offset)[1])
+            _, retiming = self.offset(max_offset)
+            self._turns[max_offset] = find_turns(self.timeline, retiming, self.in_view)
         return list(self._turns[max_offset])
 
     def main_speaker(self) -> int | None:

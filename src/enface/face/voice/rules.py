@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from enface.core.rules import switchable
+from enface.core.rules import NEVER, switchable
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class MatchRules:
     """How far lively and sparing moments are evened out, so that a laugh cannot rule."""
     around_speech_seconds: float = switchable(0.18, off=0.0)
     """The window in which speech counts as heard: lips start to move before the voice."""
+    moving_swing: tuple[float, float] = (0.08, 0.2)
+    """The quick swing of the lips' gap, in units of 2.5 mm, from still to speaking."""
     weak_share: float = switchable(0.15, off=0.0)
     """The share of real clips that agree only half as well, as under a second voice."""
     in_sync_share: float = switchable(0.8, off=0.0)
@@ -78,10 +80,16 @@ class TurnRules:
     """Added to that for each frame."""
     denial_evidence: float = switchable(-1.0, off=-math.inf)
     """With less evidence for a speaker in view, all of a section's speech is from off screen."""
-    overlap_seconds: float = 1.5
-    """A second speaker must be heard, and agree with their lips, for so long."""
-    overlap_chance: float = switchable(0.5, off=1.0)
-    """The probability of two voices at once that a second speaker needs."""
+    still_cost: float = switchable(0.3, off=0.0)
+    """For each step of speech that is given to lips which do not move."""
+    overlap_chance: tuple[float, float] = switchable((0.35, 0.6), off=NEVER)
+    """The probability of two voices at once, at its highest nearby. Lips then say half of it."""
+    overlap_seconds: float = 2.0
+    """The width of that neighbourhood, and of the window in which a second speaker is judged."""
+    second_speaker_evidence: float = -0.15
+    """In each step: the least that moving lips need to be a second speaker's."""
+    off_screen_evidence: float = -0.2
+    """In each step: the most that any moving lips may have, for a voice to be from off screen."""
 
 
 @dataclass(frozen=True)

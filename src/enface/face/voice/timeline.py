@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -113,16 +113,24 @@ class Timeline:
 
     def seen(self, section: Section) -> Floats:
         """(steps, faces): the share of each step in which each face's lips are seen."""
-        faces, frames = section.faces, section.frames
-        shares = np.zeros((len(frames) // STEP_FRAMES, len(faces)))
-        for lips in section.lips:
-            seen = excerpt(lips.seen, frames.start - lips.first, len(frames))
-            shares[:, faces.index(lips.face)] += by_step(seen) / STEP_FRAMES
-        return shares
+        return _by_face(section, lambda lips: lips.seen)
+
+    def moving(self, section: Section) -> Floats:
+        """The same for lips that are seen to move as in speech."""
+        return _by_face(section, lambda lips: lips.moving)
 
     def on_picture(self, values: Floats, frames: range, lag: int = 0) -> Floats:
         """What the sound has for each frame, such as its `speech`, at the picture's `frames`."""
         return excerpt(values, frames.start + lag, len(frames))
+
+
+def _by_face(section: Section, values: Callable[[LipSignal], np.ndarray]) -> Floats:
+    faces, frames = section.faces, section.frames
+    shares = np.zeros((len(frames) // STEP_FRAMES, len(faces)))
+    for lips in section.lips:
+        own = excerpt(values(lips), frames.start - lips.first, len(frames))
+        shares[:, faces.index(lips.face)] += by_step(own) / STEP_FRAMES
+    return shares
 
 
 def sampled(values: Floats, places: Floats) -> Floats:

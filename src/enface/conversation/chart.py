@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.patches import Patch
 
+from enface.conversation.tables import OFF_SCREEN, UNSURE, speaker_name
 from enface.core.arrays import Image
 from enface.face.voice.turns import Turn, speaking_seconds
-from enface.synchrony.tables import OFF_SCREEN
 
 _MOST_ROWS = 24
 _SEEN, _HEARD = "#d5dbe3", "#2f7fc1"
@@ -26,14 +26,14 @@ def draw_timeline(
     """Of a crowd, those who speak most are shown."""
     spoken = speaking_seconds(turns)
     shown = sorted(sorted(seen, key=lambda face: -spoken.get(face, 0))[:_MOST_ROWS])
-    rows: list[int | None] = [*shown, None]
+    rows: list[int | str] = [*shown, OFF_SCREEN, *{UNSURE for turn in turns if turn.is_unsure}]
     height = _ROW_INCHES * len(rows) + 1.1
     figure = Figure(figsize=(12, height))
     figure.subplots_adjust(left=0.15, right=0.98, bottom=0.6 / height, top=1 - 0.5 / height)
     axes, labels = figure.add_subplot(), []
     for row, face in enumerate(rows):
-        heard = [(turn.start, turn.end - turn.start) for turn in turns if turn.face == face]
-        if face is not None:
+        heard = [(t.start, t.end - t.start) for t in turns if speaker_name(t) == str(face)]
+        if isinstance(face, int):
             axes.broken_barh([(a, b - a) for a, b in seen[face]], (row - 0.35, 0.7), color=_SEEN)
             picture = OffsetImage(portraits[face], zoom=_PORTRAIT_POINTS / len(portraits[face]))
             axes.add_artist(
@@ -46,7 +46,7 @@ def draw_timeline(
                 )
             )
         axes.broken_barh(heard, (row - 0.2, 0.4), color=_HEARD)
-        name = OFF_SCREEN if face is None else f"face {face}"
+        name = f"face {face}" if isinstance(face, int) else face
         labels.append(f"{name}\n{sum(length for _, length in heard):.1f} s")
     end = max([seconds, *(turn.end for turn in turns)])
     axes.set(xlim=(0, end), ylim=(len(rows) - 0.5, -0.5), xlabel="time (s)")

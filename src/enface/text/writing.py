@@ -1,46 +1,42 @@
-"""Words as subtitles, or as a TextGrid."""
+"""Writing words as subtitles, or as a TextGrid."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from enface.core.staging import staged_file
-from enface.lipreading.decoding import Word
+from enface.text.words import TimedWord
 
 FORMATS = (".srt", ".vtt", ".TextGrid")
 # A subtitle ends at a pause, or when it has lasted so long or has so many characters.
 _PAUSE_SECONDS, _LONGEST_SECONDS, _MOST_CHARACTERS = 0.7, 6.0, 70
 
 
-def write_words(path: Path, words: Sequence[Word], seconds: float) -> None:
-    """The words of several faces are named by face: as a tier each, or before each subtitle."""
-    by_face = {
-        face: [w for w in words if w.face == face] for face in sorted({w.face for w in words})
-    }
-    names = {face: f"face {face}" if len(by_face) > 1 else "" for face in by_face}
+def write_words(path: Path, by_name: Mapping[str, Sequence[TimedWord]], seconds: float) -> None:
+    """A speaker's name, unless it is empty, is that of a tier, or stands before each subtitle."""
     with staged_file(path) as partial:
         if path.suffix.lower() == ".textgrid":
             from enface.text.textgrids import Interval, write_textgrid
 
             tiers = {
-                names[face] or "words": [Interval(w.text, w.start, w.end) for w in own]
-                for face, own in by_face.items()
+                name or "words": [Interval(w.text, w.start, w.end) for w in own]
+                for name, own in by_name.items()
             }
             write_textgrid(partial, tiers or {"words": []}, seconds)
             return
         import pysubs2
 
         subtitles = pysubs2.SSAFile()
-        for face, own in by_face.items():
+        for name, own in by_name.items():
             for line in _lines(own):
-                text = f"{names[face]}: " * bool(names[face]) + " ".join(word.text for word in line)
+                text = f"{name}: " * bool(name) + " ".join(word.text for word in line)
                 start, end = round(1000 * line[0].start), round(1000 * line[-1].end)
                 subtitles.append(pysubs2.SSAEvent(start, end, text.replace("<unk>", "?")))
         subtitles.sort()
         subtitles.save(str(partial), format_=path.suffix.lower()[1:])
 
 
-def _lines(words: Sequence[Word]) -> list[list[Word]]:
-    lines: list[list[Word]] = []
+def _lines(words: Sequence[TimedWord]) -> list[list[TimedWord]]:
+    lines: list[list[TimedWord]] = []
     for word in words:
         if (
             not lines

@@ -5,19 +5,25 @@ from pathlib import Path
 
 from enface.face.voice.turns import Turn
 
-OFF_SCREEN = "off-screen"
+OFF_SCREEN, UNSURE = "off-screen", "unsure"
 
 
-def write_turns(path: Path, turns: Sequence[Turn]) -> None:
-    """speakers.csv."""
-    rows = (f"{turn.start:.2f},{turn.end:.2f},{turn.face or OFF_SCREEN}" for turn in turns)
-    _write(path, ["start,end,face", *rows])
+def speaker_name(turn: Turn, prefix: str = "") -> str:
+    """A face's number after the `prefix`, or else why there is none."""
+    return f"{prefix}{turn.face}" if turn.face else UNSURE if turn.is_unsure else OFF_SCREEN
+
+
+def write_turns(path: Path, turns: Sequence[Turn], *, with_text: bool) -> None:
+    """speakers.csv. Whisper's words hold no comma, quotation mark or sign."""
+    rows = [("start", "end", "face", "text")]
+    rows += [(f"{t.start:.2f}", f"{t.end:.2f}", speaker_name(t), t.text) for t in turns]
+    _write(path, (",".join(row if with_text else row[:-1]) for row in rows))
 
 
 def write_rttm(path: Path, turns: Sequence[Turn], recording: str) -> None:
     """NIST's format, which diarization tools read. Its fields may hold no spaces."""
     name = "".join(c if c.isprintable() and not c.isspace() else "_" for c in recording)
-    speakers = (f"face-{turn.face}" if turn.face else OFF_SCREEN for turn in turns)
+    speakers = (speaker_name(turn, "face-") for turn in turns)
     _write(
         path,
         (

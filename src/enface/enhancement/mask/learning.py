@@ -1,0 +1,194 @@
+"""Learning a recording's voices from the stretches in which each is alone.
+
+A copy of the network is fine-tuned on mixtures of those stretches. It also gets a code for each
+voice, so that it knows a person whose lips are not seen. Nothing is stored.
+"""
+
+import copy
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.ndimage import gaussian_filter1d
+from scipy.signal import resample_poly
+
+from enface.core.arrays import Floats, Mask, ramp
+from enface.core.progress import Progress, counted
+from enface.enhancement.enhancer import Claim, Lips
+from enface.enhancement.mask.gating import own_turns
+from enface.enhancement.mask.inference import slide
+from enface.enhancement.mask.network import BINS, FRAME_RATE, STFT, WINDOW_FRAMES, MaskNetwork
+from enface.enhancement.solos import OFF_SCREEN, Solo
+from enface.enhancement.spectrum import Spectrum, power_of
+
+_MOST_STEPS, _STEPS_A_SECOND, _BATCH_SIZE, _WARMUP_STEPS = 500, 10, 6, 5
+_LEARNING_RATE, _CODE_LEARNING_RATE = 1e-3, 0.05
+# Half a minute of a voice is soon learned by heart, unless it is varied.
+_LENGTHS_PERCENT, _TONE_NEPERS = (92, 96, 100, 100, 104, 108), 0.25
+_RIVAL_DB = (-8.0, 6.0)
+_WITHOUT_LIPS, _PAUSING, _PAUSE_FRAMES = 0.3, 0.2, 80
+_HELD_OUT_SHARE, _LEAST_HELD_OUT_FRAMES = 0.12, 100
+# A voice is known without its lips if it then gets this share of its own speech, and as little of
+# the others'.
+_KNOWN_SHARE = 0.75
+# The sum of all voices' shares: at the first, two claim the same sound.
+_CONFLICT = (1.7, 1.4)
+_LEAST_SUM, _SYLLABLE_FRAMES = 0.5, 4
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LearnedVoices:
+    """A tuned `network`, and each voice's code. Those `known_by_ear` need no lips."""
+
+    network: MaskNetwork
+    codes: Mapping[int, torch.Tensor]
+    known_by_ear: frozenset[int] = frozenset()
+
+    def share(self, face: int, power: Floats, lips: Lips) -> Floats:
+        return slide(self.network, power, *lips, voice=self.codes[face]).share
+
+    def claims(self, power: Floats, voices: Floats, people: Mapping[int, Lips]) -> dict[int, Claim]:
+        """Those of all learned voices, which are parted together."""
+        lips = {face: people.get(face, Lips.unseen(len(power))) for face in self.codes}
+        shares = {face: self.share(face, power, own) for face, own in lips.items()}
+        total, speech = sum(shares.values()), power * voices**2
+
+        def weighed(values: Floats, frames: float) -> Floats:
+            part, whole = (
+                gaussian_filter1d(p.sum(axis=1), frames) for p in (speech * values, speech)
+            )
+            return part / (whole + 0.003 * whole.mean() + 1e-20)
+
+        claims, agreed = {}, ramp(weighed(np.asarray(total), FRAME_RATE / 2), *_CONFLICT)
+        for face, own in lips.items():
+            share = shares[face] / np.maximum(total, _LEAST_SUM)
+            sure = agreed * (own.seen | (face in self.known_by_ear))
+            talking = np.sqrt(weighed(share**2, _SYLLABLE_FRAMES))
+            claims[face] = Claim(share, own_turns(talking), sure, sure)
+        return claims
+
+
+def learn_voices(
+    network: MaskNetwork, solos: Mapping[int, Solo], progress: Progress
+) -> LearnedVoices | None:
+    """None unless the result beats `network` on stretches that were held out."""
+    parts = {
+        face: solo.split(_HELD_OUT_SHARE, _LEAST_HELD_OUT_FRAMES) for face, solo in solos.items()
+    }
+    learned = _fine_tuned(network, {face: part[0] for face, part in parts.items()}, progress)
+    held_out = {face: part[1] for face, part in parts.items()}
+    gain, known = _gain(network, learned, held_out), _known_by_ear(learned, held_out)
+    names = ", ".join("off screen" if face == OFF_SCREEN else f"face {face}" for face in solos)
+    if gain <= 0:
+        logger.info("learning the voices (%s) did not help, and is not used", names)
+        return None
+    logger.info("learned the voices (%s): %.1f dB better on speech that was held out", names, gain)
+    return LearnedVoices(learned.network, learned.codes, known)
+
+
+@torch.enable_grad()
+def _fine_tuned(start: MaskNetwork, solos: Mapping[int, Solo], progress: Progress) -> LearnedVoices:
+    network, rng = copy.deepcopy(start).requires_grad_().train(), np.random.default_rng(0)
+    drawn = rng.normal(size=(len(solos), network.lip_width))
+    codes = torch.tensor(drawn - drawn.mean(axis=0), dtype=torch.float32, requires_grad=True)
+    groups: list[dict[str, Any]] = [
+        {"params": network.parameters()},
+        {"params": [codes], "lr": _CODE_LEARNING_RATE},
+    ]
+    optimizer = torch.optim.Adam(groups, _LEARNING_RATE, fused=True)
+    steps = min(round(_STEPS_A_SECOND * sum(solo.seconds for solo in solos.values())), _MOST_STEPS)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min((step + 1) / _WARMUP_STEPS, 1 - step / steps)
+    )
+    voices = [_Variants(solo) for solo in solos.values()]
+    for step in counted(range(steps), progress, "learning the voices", steps):
+        targets = [(step * _BATCH_SIZE + k) % len(voices) for k in range(_BATCH_SIZE)]
+        examples = zip(*(_example(voices, target, rng) for target in targets), strict=True)
+        mixture, wanted, lips, seen = (torch.from_numpy(np.array(x)) for x in examples)
+        power = mixture.real**2 + mixture.imag**2
+        share = network(power, lips, seen.float(), codes[targets]).share
+        error = torch.view_as_real(share * mixture - wanted).square().sum((1, 2, 3))
+        loss = 10 * (error / (power.sum((1, 2)) + 1e-12) + 1e-3).log10().mean()
+        optimizer.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+        optimizer.step()
+        schedule.step()
+    return LearnedVoices(network.eval(), dict(zip(solos, codes.detach()[:, None], strict=True)))
+
+
+class _Variants:
+    """One voice, at several speeds."""
+
+    def __init__(self, solo: Solo) -> None:
+        self._solo, level = solo, solo.samples.std() + 1e-9
+        self._samples = {n: resample_poly(solo.samples / level, n, 100) for n in _LENGTHS_PERCENT}
+
+    def window(self, rng: np.random.Generator) -> tuple[Spectrum, Lips]:
+        percent = int(rng.choice(_LENGTHS_PERCENT))
+        samples, length = self._samples[percent], WINDOW_FRAMES * STFT.hop
+        first = rng.integers(len(samples) - length)
+        spectrum = STFT.analyse(samples[first : first + length])[:WINDOW_FRAMES, :BINS]
+        tone = np.interp(np.arange(BINS), np.linspace(0, BINS, 8), rng.normal(0, _TONE_NEPERS, 8))
+        frames = ((first / STFT.hop + np.arange(WINDOW_FRAMES)) * 100 / percent).round().astype(int)
+        return spectrum * np.exp(tone), self._solo.lips.at(frames)
+
+    def listening(self, rng: np.random.Generator) -> Lips:
+        lips = self._solo.listening
+        return lips.at(
+            rng.integers(max(len(lips.seen) - WINDOW_FRAMES, 1)) + np.arange(WINDOW_FRAMES)
+        )
+
+
+def _example(
+    voices: list[_Variants], target: int, rng: np.random.Generator
+) -> tuple[Spectrum, Spectrum, Floats, Mask]:
+    """A mixture, the target's part, its lips, and where they are seen."""
+    own, lips = voices[target].window(rng)
+    rival, _ = voices[(target + rng.integers(1, len(voices))) % len(voices)].window(rng)
+    rival *= 10 ** (rng.uniform(*_RIVAL_DB) / 20)
+    # One of them pauses. With a whole window of one voice, the easy cases would rule the loss.
+    pause = np.roll(np.arange(WINDOW_FRAMES) < _PAUSE_FRAMES, rng.integers(WINDOW_FRAMES))
+    if (kind := rng.random()) < _PAUSING / 2:
+        rival[pause] = 0
+    elif kind < _PAUSING:
+        own[pause], listening = 0, voices[target].listening(rng)
+        lips.features[pause], lips.seen[pause] = listening.features[pause], listening.seen[pause]
+    if rng.random() < _WITHOUT_LIPS:
+        lips = Lips.unseen(WINDOW_FRAMES)
+    return (own + rival).astype(np.complex64), own.astype(np.complex64), lips.features, lips.seen
+
+
+def _gain(network: MaskNetwork, learned: LearnedVoices, solos: Mapping[int, Solo]) -> float:
+    """By how many decibels the tuned network's error is lower, for the voices that have a face."""
+    gains = []
+    for face, other in permutations(solos, 2):
+        if face != OFF_SCREEN:
+            own = _spectrum(solos[face])
+            mixture = own + np.resize(_spectrum(solos[other]), own.shape)
+            power, lips = power_of(mixture), solos[face].lips.at(np.arange(len(own)))
+            shares = slide(network, power, *lips).share, learned.share(face, power, lips)
+            before, after = (power_of(share * mixture - own).sum() + 1e-9 for share in shares)
+            gains.append(10 * np.log10(before / after))
+    return float(np.mean(gains))
+
+
+def _known_by_ear(learned: LearnedVoices, solos: Mapping[int, Solo]) -> frozenset[int]:
+    known = set(solos)
+    for speaker, solo in solos.items():
+        power = power_of(_spectrum(solo))
+        for face in solos:
+            share = np.average(learned.share(face, power, Lips.unseen(len(power))), weights=power)
+            if (share if face == speaker else 1 - share) < _KNOWN_SHARE:
+                known.discard(face)
+    return frozenset(known)
+
+
+def _spectrum(solo: Solo) -> Spectrum:
+    return STFT.analyse(solo.samples / (solo.samples.std() + 1e-9))[:, :BINS]
