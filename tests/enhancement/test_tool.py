@@ -132,6 +132,17 @@ def test_everyone_gets_a_track(tmp_path):
     assert sorted(path.name for path in folder.iterdir()) == ["face-1.wav", "face-2.wav"]
     assert [report.face for report in reports] == [1, 2]
 
+    for suffix in ("mov", "mkv"):
+        path = enface.enhance(video, tmp_path / f"tracks.{suffix}", face="all")
+        with av.open(path) as written:
+            tags = [{k.lower(): v for k, v in s.metadata.items()} for s in written.streams.audio]
+        assert [own["handler_name"] for own in tags] == ["face 1", "face 2", "rest"]
+        whole, *tracks = (
+            sound.read_mono(16000, length=30000)
+            for sound in (*enface.Video(video).sounds(), *enface.Video(path).sounds())
+        )
+        assert si_sdr(sum(tracks), whole) > 50
+
 
 def test_scenes_of_the_fourth_challenge_list_their_interferers(tmp_path):
     scene = {"scene": "S1", "SNR": -3, "interferers": [{"type": "speech"}, {"type": "music"}]}

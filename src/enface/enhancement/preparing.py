@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import resample_poly
 
 from enface.clip import Clip
 from enface.core.arrays import Floats
@@ -80,6 +79,8 @@ def prepare_samples(
     enhancer: Enhancer, channels: Floats, rate: int, lips: VisualFeatures, *, learn: bool
 ) -> tuple[Enhancer, Talker]:
     """For one person's lip measures, and sound in memory that starts with them."""
+    from scipy.signal import resample_poly  # which is slow to import
+
     if not channels.size:
         return enhancer, Talker(lips)
     (mono,) = np.hstack(list(mixed_down([np.nan_to_num(channels, posinf=0, neginf=0)])))
@@ -111,4 +112,5 @@ def _learned(
     if not (isinstance(enhancer, MaskEnhancer) and frames.keys() & wanted.keys()):
         return enhancer, set()
     solos = gather_solos(blocks, frames, lips)
-    return enhancer.having_learned(solos, progress), solos.keys() & everyone.keys()
+    tuned = enhancer.having_learned(solos, progress)
+    return tuned, solos.keys() & everyone.keys() if tuned.learned else set()

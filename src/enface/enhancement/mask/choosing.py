@@ -27,32 +27,42 @@ _USUAL_LAG_FRAMES = 4.5
 
 
 class Choice(NamedTuple):
-    """A person's (frames, bins) `share` of the speech, and how `sure` that is, from 0 to 1."""
+    """A person's (frames, bins) `share` of the speech, and how `sure` that is, from 0 to 1.
+
+    `answer` is the network's own, at the likeliest lag.
+    """
 
     share: Floats
     sure: Floats
+    answer: Answer
 
 
 def choose_voice(network: MaskNetwork, spectrum: Spectrum, lips: Lips, first: Answer) -> Choice:
     """For the network's bins of a spectrum, and its `first` answer to these lips."""
     power, speech, frames = power_of(spectrum), spectrum * first.voices, len(spectrum)
-    shares = []
+    proposals, shares = [], []
     for lag in REMOVAL.proposal_lags:
         proposal = slide(network, power, *delayed(lips, lag), quick=True) if lag else first
         own_lips = listen(speech * proposal.share).lips[:frames]
         share = slide(network, power, own_lips, np.ones(frames, bool), quick=True).share
+        proposals.append(proposal)
         shares += [share, 1 - share]
-    chances, best = weigh_voices(np.array([_evidence(speech * s, lips) for s in shares]), frames)
+    chances, best, lag_chances = weigh_voices(
+        np.array([_evidence(speech * s, lips) for s in shares]), frames
+    )
     chosen = np.einsum("vt,vtb->tb", chances, shares)
+    nearest = np.abs(LAGS[:, None] - REMOVAL.proposal_lags).argmin(axis=1)
+    weights = np.bincount(nearest, lag_chances)
+    proposed = np.tensordot(weights, [proposal.share for proposal in proposals], 1)
 
     def product(one: Floats, other: Floats) -> Floats:
         weighed = (np.abs(speech) * (one - 0.5) * (other - 0.5)).sum(axis=1)
         return gaussian_filter1d(weighed, REMOVAL.choice_seconds * FRAME_RATE) + 1e-12
 
-    sizes = np.sqrt(product(chosen, chosen) * product(first.share, first.share))
-    agreed = ramp(product(chosen, first.share) / sizes, *REMOVAL.consensus)
-    share = chosen + REMOVAL.first_weight * (first.share - chosen)
-    return Choice(share, agreed * ramp(best, *REMOVAL.chosen_evidence))
+    sizes = np.sqrt(product(chosen, chosen) * product(proposed, proposed))
+    agreed = ramp(product(chosen, proposed) / sizes, *REMOVAL.consensus)
+    share = chosen + REMOVAL.proposal_weight * (proposed - chosen)
+    return Choice(share, agreed * ramp(best, *REMOVAL.chosen_evidence), proposals[weights.argmax()])
 
 
 def unexplained(network: MaskNetwork, power: Floats, whole: Prediction) -> Floats:
@@ -71,8 +81,11 @@ def unexplained(network: MaskNetwork, power: Floats, whole: Prediction) -> Float
     return ramp(10 * np.log10(left / total), *REMOVAL.unexplained_db)
 
 
-def weigh_voices(steps: Floats, frames: int) -> tuple[Floats, Floats]:
-    """From (voices, steps, `LAGS`) evidence: each frame's chances, and its best evidence."""
+def weigh_voices(steps: Floats, frames: int) -> tuple[Floats, Floats, Floats]:
+    """Weigh (voices, steps, `LAGS`) evidence.
+
+    Gives each voice's chance in each frame, the best one's evidence there, and each lag's chance.
+    """
     width = REMOVAL.choice_seconds * FRAME_RATE / STEP_FRAMES
 
     def summed_around(values: Floats) -> Floats:
@@ -88,7 +101,7 @@ def weigh_voices(steps: Floats, frames: int) -> tuple[Floats, Floats]:
         (by_lag @ lag_chances).repeat(STEP_FRAMES, axis=-1)[..., :frames].astype(np.float32)
         for by_lag in (softmax(nearby, axis=0), nearby.max(axis=0))
     )
-    return chances, best
+    return chances, best, lag_chances
 
 
 def delayed(lips: Lips, lag: int) -> tuple[Floats, Mask]:

@@ -9,7 +9,7 @@ from enface.clip import Clip
 from enface.core.arrays import ramp
 from enface.core.progress import Progress
 from enface.enhancement.enhancer import Claim, Hearing, Lips
-from enface.enhancement.mask.choosing import Choice, choose_voice, listen, unexplained
+from enface.enhancement.mask.choosing import choose_voice, listen, unexplained
 from enface.enhancement.mask.gating import own_turns, picture_counts
 from enface.enhancement.mask.inference import slide
 from enface.enhancement.mask.learning import LearnedVoices, learn_voices
@@ -20,7 +20,7 @@ from enface.enhancement.spectrum import Spectrum, first_bins, power_of
 from enface.face.lips.features import VisualFeatures
 from enface.face.lips.measures import LIP_MEASURES
 from enface.face.tracking.people import Person
-from enface.face.voice.turns import two_voices
+from enface.face.voice.turns import overlap_nearby, two_voices
 
 
 class MaskEnhancer:
@@ -53,18 +53,21 @@ class MaskEnhancer:
         if not (answers or self.learned):
             return Hearing(voices, rival, {})
         whole = listen(spectrum)
+        rival = rival * ramp(overlap_nearby(whole.overlap)[:frames], *REMOVAL.least_overlap_chance)
         rival = np.maximum(rival, two_voices(whole.overlap)[:frames])
         if rival.any():
             rival = rival * unexplained(self._network, power, whole)
 
         claims = self.learned.claims(power, voices, people) if self.learned else {}
         for face in answers.keys() - claims.keys():
-            first, lips = answers[face], people[face]
-            turn, choice = own_turns(first.talking), Choice(first.share, np.ones(frames))
-            if (turn * rival).any():  # choosing is costly, and a lone voice needs none
-                choice = choose_voice(self._network, low, lips, first)
+            answer, lips = answers[face], people[face]
+            share = answer.share
+            sure: Floats = np.ones(frames)
+            if (rival * lips.seen).any():  # choosing is costly, and a lone voice needs none
+                share, sure, answer = choose_voice(self._network, low, lips, answer)
             # A listener has no voice to choose.
-            share = first.share + turn[:, None] * (choice.share - first.share)
-            counts = picture_counts(first.talking, first.mismatch, lips.seen)
-            claims[face] = Claim(share, turn, counts * (1 - turn + turn * choice.sure), counts)
+            turn = own_turns(answer.talking)
+            share = answer.share + turn[:, None] * (share - answer.share)
+            counts = picture_counts(answer.talking, answer.mismatch, lips.seen)
+            claims[face] = Claim(share, turn, counts * (1 - turn + turn * sure), counts)
         return Hearing(voices, rival, claims)

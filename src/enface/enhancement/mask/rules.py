@@ -14,11 +14,13 @@ class RemovalRules:
 
     second_voice_chance: tuple[float, float] = switchable((0.2, 0.45), off=ALWAYS)
     """The network's probability of a second voice."""
+    least_overlap_chance: tuple[float, float] = switchable((0.05, 0.15), off=ALWAYS)
+    """The lip predictor must hear some overlap too, or a hummed consonant passes for a voice."""
     unexplained_db: tuple[float, float] = switchable((-25.0, -19.0), off=ALWAYS)
     """The part of the speech that its own predicted lips leave unexplained."""
     talking_chance: tuple[float, float] = switchable((0.4, 0.7), off=ALWAYS)
     """Its probability that the seen person speaks."""
-    mismatch_chance: tuple[float, float] = switchable((0.5, 0.8), off=NEVER)
+    mismatch_chance: tuple[float, float] = switchable((0.3, 0.6), off=NEVER)
     """Its probability that the picture belongs to other sound, which forbids removal."""
     turn_seconds: float = 2.2
     """The window around a word that counts as the speaker's turn."""
@@ -28,12 +30,12 @@ class RemovalRules:
     """In frames: the lags at which the network proposes voices."""
     choice_seconds: float = 1.0
     """The width of the Gaussian window in which the lips choose among the proposed voices."""
-    first_weight: float = switchable(0.3, off=0.0)
-    """The weight of the network's first answer, against the chosen voice."""
+    proposal_weight: float = switchable(0.3, off=0.0)
+    """The weight of the proposal at the likeliest lag, against the chosen voice."""
     chosen_evidence: tuple[float, float] = switchable((1.0, 2.0), off=ALWAYS)
     """The lips' evidence for the chosen voice in that window."""
     consensus: tuple[float, float] = switchable((0.0, 0.4), off=ALWAYS)
-    """The correlation of the chosen voice with that first answer."""
+    """The correlation of the chosen voice with that proposal."""
 
 
 REMOVAL = RemovalRules()

@@ -82,7 +82,7 @@ class TurnRules:
     """With less evidence for a speaker in view, all of a section's speech is from off screen."""
     still_cost: float = switchable(0.3, off=0.0)
     """For each step of speech that is given to lips which do not move."""
-    overlap_chance: tuple[float, float] = switchable((0.35, 0.6), off=NEVER)
+    overlap_chance: tuple[float, float] = switchable((0.25, 0.45), off=NEVER)
     """The probability of two voices at once, at its highest nearby. Lips then say half of it."""
     overlap_seconds: float = 2.0
     """The width of that neighbourhood, and of the window in which a second speaker is judged."""

@@ -97,11 +97,15 @@ def during(turns: Iterable[Turn], frames: int) -> Mask:
     return is_on
 
 
-def two_voices(overlap: Floats) -> Floats:
-    """From 0 to 1 for each frame, from the chance of `overlap`. It reaches over either's pauses."""
+def overlap_nearby(overlap: Floats) -> Floats:
+    """The highest chance of `overlap` through a second. It reaches over either voice's pauses."""
     usual = uniform_filter1d(overlap, FRAME_RATE + 1)
-    highest = maximum_filter1d(usual, round(TURNS.overlap_seconds * FRAME_RATE) | 1)
-    return ramp(highest, *TURNS.overlap_chance)
+    return maximum_filter1d(usual, round(TURNS.overlap_seconds * FRAME_RATE) | 1)
+
+
+def two_voices(overlap: Floats) -> Floats:
+    """From 0 to 1 for each frame: two people talk at once."""
+    return ramp(overlap_nearby(overlap), *TURNS.overlap_chance)
 
 
 def _delay_prior() -> Floats:
