@@ -10,6 +10,8 @@ from enface.face.lips.features import VisualFeatures
 from enface.face.voice.turns import Turn
 from enface.media.retiming import Retiming
 
+# In less speech, a face may take its own offset from a chance match with a rival.
+_TELLING_SECONDS = 6
 Spans = Sequence[tuple[float, float]]
 
 
@@ -36,7 +38,8 @@ def in_step(
     delays = [
         turn.offset - retiming.offset_at(float(retiming.picture_time(turn.start))) for turn in own
     ]
-    delay, heard = np.median(delays or 0), retiming.has_sound(visual.time)
+    is_telling = sum(turn.end - turn.start for turn in own) > _TELLING_SECONDS
+    delay, heard = np.median(delays) if is_telling else 0, retiming.has_sound(visual.time)
     time = retiming.sound_time(visual.time[heard]) + delay
     return Talker(
         VisualFeatures(time, visual.features[heard], visual.seen[heard]),

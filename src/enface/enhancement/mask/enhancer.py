@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from enface.clip import Clip
-from enface.core.arrays import ramp
+from enface.core.arrays import Floats, ramp
 from enface.core.progress import Progress
 from enface.enhancement.enhancer import Claim, Hearing, Lips
 from enface.enhancement.mask.choosing import choose_voice, listen, unexplained
