@@ -1,145 +1,132 @@
-"""Restoring video as video, beside restoring each frame alone.
+"""Restoring a wide shot from the same video's close-ups, beside Lanczos.
 
-    python benchmarks/hallucination_video.py CLIPS
+    python benchmarks/hallucination_video.py FOLDER VIDEO VIDEO...
 
-Each real clip of over 2.9 s is cut square around its face, at 160 pixels from brow to chin. Its
-first half makes the gallery, and some of the rest is shrunk 8 times. PSNR is over the face's
-square. Flicker is the RMS change of the error from frame to frame, along the true motion.
+Each lone talker, of 20 s or more, gives a show in H.264 at crf 20, which is kept in FOLDER: 3 s of
+the next one's close-up, 8 s of their own, and their last 4 s shrunk four times. PSNR
+is over the face's box. Flicker is the RMS change of the error between frames, along the motion.
 """
 
 import argparse
+import itertools
 import tempfile
 import time
-from collections import defaultdict
-from contextlib import suppress
-from fractions import Fraction
+from collections import deque
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
+from scipy.io import wavfile
 
 import enface
-from enface.datasets.raw import read_videos
 from enface.evaluation.hallucination.contestants import psnr
-from enface.hallucination.pictures import enlarge, to_bytes
-from enface.media.encoding import PictureEncoder
-from enface.media.video import Video
 
-SIDE, FACE, SCALE, FRAMES, LEAST_FRAMES = 320, 160, 8, 20, 73
-ON_FACE = np.s_[:, 70:250, 70:250]
+SIDE, SCALE, FPS, RATE = 384, 4, 25, 16000
+STRANGER_FRAMES, OWN_FRAMES, WIDE_FRAMES = 75, 200, 100
+CORNER = (SIDE - SIDE // SCALE) // 2
 
 
-def close_up(path):
-    track = enface.track(path, fps=25)
-    zoom = FACE / 160 / np.nanmedian(track.scale)
-    if len(track) < LEAST_FRAMES or zoom > 1.7:  # much enlarged, it would hold no detail to restore
-        return None
-    x, y = np.nanmedian(track.position, axis=0)
-    move = np.array([[1, 0, SIDE / 2 - zoom * x], [0, 1, SIDE / 2 - zoom * y]])
-    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
-    sized = (cv2.resize(f.pixels, None, None, zoom, zoom, method) for f in Video(path, fps=25))
-    return np.array(
-        [
-            cv2.warpAffine(f, move.round(), (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE)
-            for f in sized
-        ]
+def squares(path):
+    for frame in enface.Video(path, fps=FPS):
+        height, width = frame.pixels.shape[:2]
+        middle = frame.pixels[:, (width - height) // 2 :][:, :height]
+        yield cv2.resize(middle, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+
+
+def last_frames(path):
+    """The number of the first of the wide shot's frames, and those."""
+    numbers, frames = zip(*deque(enumerate(squares(path)), WIDE_FRAMES), strict=True)
+    return numbers[0], np.array(frames)
+
+
+def make_show(target, path, stranger):
+    small = (
+        cv2.resize(frame, None, None, 1 / SCALE, 1 / SCALE, cv2.INTER_AREA)
+        for frame in last_frames(path)[1]
     )
-
-
-def save(path, frames):
-    """Without loss."""
-    with av.open(path, "w") as file:
-        encoder = PictureEncoder(file, frames[0].shape, Fraction(25), lossless=True)
-        for frame in frames:
-            file.mux(encoder.encode(frame))
-        file.mux(encoder.flush())
-    return path
-
-
-def save_compressed(path, frames):
-    """H.264 at the encoder's default quality."""
-    with av.open(path, "w") as file:
-        stream = file.add_stream(
-            "libx264", 25, {"crf": "23"}, width=SIDE // SCALE, height=SIDE // SCALE
-        )
-        for frame in frames:
+    wide = (np.pad(f, [(CORNER, CORNER)] * 2 + [(0, 0)], constant_values=70) for f in small)
+    close = map(itertools.islice, map(squares, (stranger, path)), (STRANGER_FRAMES, OWN_FRAMES))
+    with av.open(target, "w") as file:
+        stream = file.add_stream("libx264", FPS, {"crf": "20"}, width=SIDE, height=SIDE)
+        for frame in itertools.chain(*close, wide):
             file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         file.mux(stream.encode(None))
-    return path
 
 
-def flicker(result, truth):
+def wide_shot(path, enlarged=lambda pixels: pixels):
+    inside = slice(SCALE * CORNER, SCALE * CORNER + SIDE)
+    frames = itertools.islice(enface.Video(path), STRANGER_FRAMES + OWN_FRAMES, None)
+    return np.array([enlarged(frame.pixels)[inside, inside] for frame in frames])
+
+
+def lanczos(pixels):
+    return cv2.resize(pixels, None, None, SCALE, SCALE, cv2.INTER_LANCZOS4)
+
+
+def face_box(track):
+    points = track.image_landmarks[track.found, :, :2]
+    (left, top), (right, bottom) = (
+        np.median(edge(points, axis=1), axis=0).astype(int) for edge in (np.min, np.max)
+    )
+    return np.s_[..., top:bottom, left:right, :]
+
+
+def flicker(result, truth, box):
     grey = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in truth]
-    errors, grid = (
-        result.astype(np.float32) - truth,
-        np.indices((SIDE, SIDE), np.float32)[::-1].transpose(1, 2, 0),
-    )
-    flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    changes = [
-        errors[k]
-        - cv2.remap(
-            errors[k - 1], grid + flow.calc(grey[k], grey[k - 1], None), None, cv2.INTER_CUBIC
-        )
-        for k in range(1, len(truth))
-    ]
-    return np.sqrt(np.mean(np.square(changes)[ON_FACE]))
+    errors, grid = result.astype(np.float32) - truth, np.dstack(np.indices(grey[0].shape)[::-1])
+    flow, changes = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM), []
+    for k in range(1, len(truth)):
+        places = (grid + flow.calc(grey[k], grey[k - 1], None)).astype(np.float32)
+        changes.append((errors[k] - cv2.remap(errors[k - 1], places, None, cv2.INTER_CUBIC))[box])
+    return np.sqrt(np.mean(np.square(changes)))
 
 
-def alone(frame, gallery):
-    try:
-        return enface.hallucinate(frame, gallery, scale=SCALE).image
-    except enface.NoFaceError:
-        return to_bytes(enlarge(frame, SCALE))
+def trial(folder, path, stranger):
+    """Each score as a pair: ours, and Lanczos's."""
+    if not (show := folder / f"{path.stem}-show.mp4").exists():
+        make_show(show, path, stranger)
+    first, truth = last_frames(path)
+    true_track = enface.frontalize_frames(truth, views="mouth").track
+    box, is_shut, marks = face_box(true_track), true_track.lip_opening < 1, {}
 
+    def note(stage, done, total):
+        if stage == "restoring frames":
+            marks[done] = time.monotonic()
 
-def trial(frames, folder, compressed, ways=("bicubic", "each frame alone", "as video")):
-    gallery = enface.build_gallery(save(folder / "close.mkv", frames[: len(frames) // 2]))
-    truth = frames[-FRAMES:]
-    tiny = [cv2.resize(f, (SIDE // SCALE,) * 2, interpolation=cv2.INTER_AREA) for f in truth]
-    source = (
-        save_compressed(folder / "tiny.mp4", tiny)
-        if compressed
-        else save(folder / "tiny.mkv", tiny)
-    )
-
-    def as_video():
-        enface.hallucinate_each(source, gallery, folder / "out.mkv", scale=SCALE, overwrite=True)
-        return [frame.pixels for frame in Video(folder / "out.mkv")]
-
-    restorers = {
-        "bicubic": lambda: [to_bytes(enlarge(f.pixels, SCALE)) for f in Video(source)],
-        "each frame alone": lambda: [alone(f.pixels, gallery) for f in Video(source)],
-        "as video": as_video,
+    with tempfile.TemporaryDirectory() as scratch:
+        output, sound = Path(scratch, "out.mp4"), Path(scratch, "sound.wav")
+        enface.hallucinate_each(show, None, output, scale=SCALE, progress=note)
+        results = wide_shot(output), wide_shot(show, lanczos)
+        samples = enface.Video(path).sounds()[0].read_mono(RATE)
+        wavfile.write(sound, RATE, samples[first * RATE // FPS :])
+        syncs, stays_shut = [], []
+        for result in results:
+            with enface.Clip(result, audio=sound) as clip:
+                syncs.append(enface.sync(clip).score)
+                stays_shut.append(np.sum(enface.track(clip).lip_opening[is_shut] < 1.5))
+    each = np.array([list(map(psnr, result[box], truth[box])) for result in results])
+    seconds = marks[max(marks)] - marks[max(marks) - WIDE_FRAMES]
+    return {
+        "PSNR": each.mean(axis=1),
+        "least gain": [np.min(each[0] - each[1])],
+        "flicker": [flicker(result, truth, box) for result in results],
+        "sync": syncs,
+        f"still shut, of {is_shut.sum()}": stays_shut,
+        "frames a second": [WIDE_FRAMES / seconds],
     }
-    for name in ways:
-        started = time.perf_counter()
-        result = np.array(restorers[name]())
-        seconds = time.perf_counter() - started
-        yield name, (psnr(result[ON_FACE], truth[ON_FACE]), flicker(result, truth), seconds)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("clips", type=Path)
-    parser.add_argument("--count", type=int, default=6)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("videos", type=Path, nargs="+")
     arguments = parser.parse_args()
-    one_each = {example.path.parent: example.path for example in read_videos(arguments.clips)}
-    usable = (frames for path in one_each.values() if (frames := close_up(path)) is not None)
-    scores = defaultdict(list)
-    for frames, _ in zip(usable, range(arguments.count), strict=False):
-        for compressed in (False, True):
-            # A clip that gives no gallery is named, and left out.
-            with tempfile.TemporaryDirectory() as folder, suppress(enface.InputError):
-                for name, values in trial(frames, Path(folder), compressed):
-                    scores["H.264" if compressed else "lossless", name].append(values)
-    print("| input | restored | clips | PSNR | flicker | frames a second |\n" + "| --- " * 6 + "|")
-    for (kind, name), values in scores.items():
-        decibels, change, seconds = np.mean(values, axis=0)
-        print(
-            f"| {kind} | {name} | {len(values)} | {decibels:.2f} | {change:.2f} | "
-            f"{FRAMES / seconds:.1f} |"
-        )
+    arguments.folder.mkdir(exist_ok=True)
+    for path, stranger in itertools.pairwise([*arguments.videos, arguments.videos[0]]):
+        scores = trial(arguments.folder, path, stranger)
+        cells = (f"{name} {' / '.join(f'{v:.4g}' for v in own)}" for name, own in scores.items())
+        print(f"{path.stem}:", ", ".join(cells), flush=True)
 
 
 if __name__ == "__main__":

@@ -188,6 +188,11 @@ class Clip:
         """How long the picture lasts."""
         return self._scan.seconds
 
+    @property
+    def cuts(self) -> Sequence[float]:
+        """The times at which another shot begins."""
+        return self._scan.cuts
+
     def frames(self, *, faces_only: bool = False) -> Iterator[Frame]:
         """`faces_only` saves decoding the video again, if pixels far from faces are not needed."""
         return self._scan.frames(range(len(self.times)), faces_only=faces_only)
@@ -349,9 +354,8 @@ class Clip:
                 if only in (None, person)
             }
             in_view = {k: self.people[k - 1].spans(float(1 / self.rate)) for k in lips}
-            cuts = self._scan.cuts
             return Matching(
-                heard, lips, predictor, seconds=self.seconds, cuts=cuts, in_view=in_view
+                heard, lips, predictor, seconds=self.seconds, cuts=self.cuts, in_view=in_view
             )
 
         key = ("matching", id(heard), only, views.face_model, views.smoothing, views.warp)

@@ -15,12 +15,14 @@ from enface.core.files import PathLike, check_targets
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file, reserved_folder
 from enface.datasets.listing import VIDEO_SUFFIXES
+from enface.face.render.settings import ViewSettings
+from enface.face.tracking.choice import FacesChoice, parse_faces
 from enface.hallucination.alignment.hints import parse_hint
 from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.blur import Blur, make_camera
 from enface.hallucination.priors.solvers import Solver
 from enface.hallucination.restore import Restoration, RestoredFace, make_settings, restore
-from enface.hallucination.video.restoring import restore_video
+from enface.hallucination.video.restoring import VideoJob, restore_video
 from enface.media.image import can_write, is_animation, is_image, read_image, write_image
 
 logger = logging.getLogger(__name__)
@@ -37,7 +39,8 @@ _PICTURE_NAME = "a picture's name must end in .png, .jpg or the like"
 class RestoredFile:
     """What became of one picture. It was written to `target`, unless `error` says why not.
 
-    `faces`, `noise` and `mismatch` are those of its `Restoration`. A video has `faces` only.
+    `faces`, `noise` and `mismatch` are those of its `Restoration`. A video has `faces` only:
+    one for each person and shot.
     """
 
     source: Path
@@ -58,10 +61,12 @@ class RestoredFile:
 
 def hallucinate_each(
     images: PathLike | Clip | Sequence[PathLike | Clip],
-    gallery: Gallery | PathLike,
+    gallery: Gallery | PathLike | None,
     output: PathLike,
     *,
     scale: int,
+    face: FacesChoice = "all",
+    punch_in: bool = False,
     solver: Solver = "patches",
     blur: Blur = None,
     noise_level: float | None = None,
@@ -79,25 +84,44 @@ def hallucinate_each(
     `output` is a file, or a folder that gets the inputs' names. A video becomes an .mp4 file, or
     without loss an .mkv. A folder of frames is a video at `fps`, by default 25. `on_done` is
     called after each. The other options are those of `hallucinate`.
+
+    Parameters
+    ----------
+    gallery : Gallery, path or None
+        A video needs none: each person's own close-ups in it are used, with any gallery's photos.
+    face : str or int
+        Whom to restore in a video: `all`, `largest`, `left`, `right`, `speaking` or a number.
+    punch_in : bool
+        Write a steady crop around that person, enlarged to the video's own size. Shots in which
+        they are large, or absent, stay as they are.
     """
     camera, settings = make_camera(scale, blur), make_settings(solver, noise_level, lam, mu)
     given = [images] if isinstance(images, str | os.PathLike | Clip) else list(images)
     hint = parse_hint(box, points)
     sources = [Path(image.name if isinstance(image, Clip) else image) for image in given]
-    targets = _targets(sources, Path(output))
+    targets, face = _targets(sources, Path(output)), parse_faces(face)
+    if punch_in and face == "all":
+        raise UsageError("`punch_in=True` frames one person; say whom with `face`")
+    if picture := next((source for source in sources if not _moves(source)), None):
+        if gallery is None:
+            raise UsageError(f"{picture}: a picture needs a `gallery`")
+        if face != "all":
+            raise UsageError(f"{picture}: `face` is for video; in a picture, give `box`")
     is_one_file = targets == [Path(output)]
     with reserved_file(output, overwrite=True) if is_one_file else reserved_folder(output):
         check_targets(targets, overwrite=overwrite, sources=sources)
-        gallery = gallery if isinstance(gallery, Gallery) else Gallery.load(gallery)
-        files = []
+        gallery = Gallery.load(gallery) if isinstance(gallery, str | os.PathLike) else gallery
+        job, files = VideoJob(gallery, camera, settings, hint, face, punch_in), []
         for image, source, target in zip(given, sources, targets, strict=True):
             try:
                 if _moves(source):
-                    with open_clip(image, fps=fps) as clip:
-                        video = clip.require_file()
-                    faces = restore_video(video, target, gallery, camera, settings, hint, progress)
+                    with open_clip(
+                        image, settings=ViewSettings(), fps=fps, progress=progress
+                    ) as clip:
+                        faces = restore_video(clip, target, job, progress)
                     file = RestoredFile(source, target, None, faces)
                 else:
+                    assert gallery is not None
                     file = _written(
                         restore(source, gallery, camera, settings, hint), source, target
                     )

@@ -49,12 +49,18 @@ class RestoredFace:
         The largest share first. Likeness at this size is no evidence of who someone is.
     doubt : float
         From 0 to 1, how much of the gallery's fine detail was held back because it matched badly.
+    face : int or None
+        In a video, the number that the option `face` takes, if it has one.
+    span : (start, end) or None
+        In a video, the seconds in which it is seen. `box` and `angles` are those at the start.
     """
 
     box: tuple[float, float, float, float]
     angles: tuple[float, ...] | None
     sources: list[Source]
     doubt: float
+    face: int | None = None
+    span: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,14 +221,18 @@ def paste(prior: Prior, sharp: Image, tiny: Floats, camera: Camera, settings: Se
     return (camera.shrink(result)[inner.slices()] - tiny[window.slices()]).ravel()
 
 
-def describe(prior: Prior) -> RestoredFace:
-    placement, gallery = prior.placement, prior.placement.gallery
-    shares = np.bincount(prior.photos, prior.shares)
-    sources = [
+def sources_of(gallery: Gallery, shares: Floats) -> list[Source]:
+    """From the share of each of a gallery's photos."""
+    return [
         Source(gallery.photos[k], gallery.people[k], float(shares[k]))
         for k in np.argsort(-shares, kind="stable")
         if shares[k] > 0
     ]
+
+
+def describe(prior: Prior) -> RestoredFace:
+    placement = prior.placement
+    sources = sources_of(placement.gallery, np.bincount(prior.photos, prior.shares).astype(float))
     angles = (
         tuple(placement.pose.angles.tolist()) if isinstance(placement, PosedPlacement) else None
     )

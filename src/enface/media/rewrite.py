@@ -116,10 +116,12 @@ def rewrite(
     sounds: Sequence[NewSound] = (),
     frames: Iterable[Frame] | None = None,
     keeps_other_sounds: bool = True,
+    comment: str = "",
 ) -> None:
     """Write the video with these `sounds`, or with RGB `frames` in place of its picture.
 
-    What is not replaced is copied. A notice names whatever the format cannot hold.
+    What is not replaced is copied. A notice names whatever the format cannot hold. A `comment` is
+    added to its own.
     """
     if frames is None:
         check_copy(video, target, [sound.like for sound in sounds])
@@ -150,6 +152,9 @@ def rewrite(
             sides = SideStreams(original, _format(target))
             streams.append(_moved(sides.add(opened(), container, zero), -zero))
             left_out = tracks.left_out + sides.left_out
+        if comment:
+            earlier = container.metadata.pop("COMMENT", container.metadata.get("comment", ""))
+            container.metadata["comment"] = f"{earlier} {comment}".strip()
         container.start_encoding()
         for packet in heapq.merge(*streams, key=lambda p: (p.dts or 0) * p.time_base):
             container.mux(packet)

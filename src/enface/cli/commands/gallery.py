@@ -19,12 +19,13 @@ def gallery(
         bool,
         typer.Option("--aligned", help="The photos are ready crops of one size: skip the 3D fit."),
     ] = False,
+    face: options.FaceOrAll = "all",
     overwrite: options.Overwrite = False,
 ) -> None:
     """Build a gallery for `enface hallucinate`.
 
     Photos may have any size and be in colour or grey. Those with no face, or with several, are
-    listed and left out. A video gives sharp and varied frames of its largest face.
+    listed and left out. A video gives sharp and varied frames of each person in it.
 
     \b
     Example:
@@ -34,7 +35,7 @@ def gallery(
 
     with progress_bar() as progress:
         built = build_gallery(
-            folder, output, aligned=aligned, overwrite=overwrite, progress=progress
+            folder, output, aligned=aligned, face=face, overwrite=overwrite, progress=progress
         )
     counts = (
         f"photos: {len(built)}, people: {len(set(built.people))}, left out: {len(built.skipped)}"

@@ -17,12 +17,19 @@ def hallucinate(
         list[Path],
         typer.Argument(metavar="IMAGE...", help="Tiny faces, or pictures or videos with some."),
     ],
-    gallery: Annotated[Path, typer.Option(metavar="FILE", help="A file of `enface gallery`.")],
     scale: Annotated[int, typer.Option(metavar="N", help="How many times to enlarge: 2 to 16.")],
     output: Annotated[
         Path,
         typer.Option("--output", "-o", metavar="OUT", help="A file, or for several a folder."),
     ],
+    gallery: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A file of `enface gallery`. A video needs none."),
+    ] = None,
+    face: options.FaceOrAll = "all",
+    punch_in: Annotated[
+        bool, typer.Option("--punch-in", help="Write a steady crop around that --face.")
+    ] = False,
     solver: Annotated[
         options.Name,
         typer.Option(
@@ -69,16 +76,18 @@ def hallucinate(
     fps: options.Fps = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Restore tiny faces from a gallery of good photos.
+    """Restore tiny faces from good photos, or a video's own close-ups.
 
-    The result is a reconstruction, and no evidence of who someone is. The photos that it drew on
-    most are printed, a line each: the result, the face's number, the photo and its share.
+    The result is a reconstruction, and no evidence of who someone is. For a picture, the photos
+    that it drew on most are printed, with their shares. A video gets a line for each person
+    and shot.
 
     \b
     Examples:
       enface hallucinate tiny.png --gallery family.npz --scale 8 -o face.png
       enface hallucinate crowd.jpg --gallery family.npz --scale 4 --box 210,96,9,11 -o big.png
-      enface hallucinate wide.mp4 --gallery close-ups.npz --scale 4 -o restored.mp4
+      enface hallucinate show.mp4 --scale 4 -o restored.mp4
+      enface hallucinate show.mp4 --scale 4 --face 2 --punch-in -o close.mp4
     """
     from enface.hallucination import RestoredFile, hallucinate_each
 
@@ -86,9 +95,14 @@ def hallucinate(
         if file.error:
             say(str(file.error))
         lines = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
-        for number, face in enumerate(file.faces, 1):
+        for number, found in enumerate(file.faces, 1):
+            if found.span:
+                people = ", ".join(dict.fromkeys(source.person for source in found.sources))
+                times = (f"{seconds:.2f}" for seconds in found.span)
+                lines.writerow([file.target, found.face or "", *times, people or "nobody"])
+                continue
             listed = 0.0
-            for source in face.sources:
+            for source in found.sources:
                 if listed < _LISTED_SHARE:
                     lines.writerow([file.target, number, source.photo, f"{source.share:.3f}"])
                 listed += source.share
@@ -99,6 +113,8 @@ def hallucinate(
             gallery,
             output,
             scale=scale,
+            face=face,
+            punch_in=punch_in,
             solver=solver,
             blur=blur,
             noise_level=noise_level,

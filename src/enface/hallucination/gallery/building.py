@@ -2,15 +2,15 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from enface.clip import Clip
+from enface.clip import Clip, open_clip
 from enface.core.arrays import Image
 from enface.core.errors import InputError, NoFaceError
 from enface.core.files import PathLike, existing_folder
@@ -20,8 +20,11 @@ from enface.core.threads import map_ahead, usable_cores
 from enface.datasets.listing import VIDEO_SUFFIXES, list_files
 from enface.datasets.people import by_person
 from enface.face.landmarks.finder import TooManyFacesError, find_faces
+from enface.face.render.settings import ViewSettings
 from enface.face.shape.head import fit_face
 from enface.face.shape.model import shipped_model
+from enface.face.tracking.choice import FacesChoice, parse_faces
+from enface.face.tracking.people import Person
 from enface.hallucination.gallery.heads import FACE_MM, make_head
 from enface.hallucination.gallery.stills import pick_stills
 from enface.hallucination.gallery.store import Gallery, pack_head
@@ -37,11 +40,18 @@ Part = TypeVar("Part")
 PackedHead = tuple[dict[str, NDArray[Any]], Image]
 
 
+class Photo(NamedTuple):
+    name: str
+    person: str
+    head: PackedHead
+
+
 def build_gallery(
     folder: PathLike | Clip,
     output: PathLike | None = None,
     *,
     aligned: bool = False,
+    face: FacesChoice = "all",
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Gallery:
@@ -51,19 +61,21 @@ def build_gallery(
     ----------
     folder : path
         Photos outside any subfolder count as one person, named after the folder. A video gives up
-        to 24 sharp and varied frames of its largest face.
+        to 24 sharp and varied frames of each person in it.
     output : path, optional
         Where to save the gallery.
     aligned : bool
         The photos are ready crops of one size, framed as the tiny faces will be. No faces are
         looked for and no meshes are made.
+    face : str or int
+        Whom to take from a video: `all`, `largest`, `left`, `right`, `speaking` or a number from 1.
 
     Returns
     -------
     Gallery
         Its `skipped` says which files were left out and why; each is also logged.
     """
-    clip = None
+    clip, face = None, parse_faces(face)
     if isinstance(folder, Clip):
         clip, folder = folder, folder.require_file().path
     if Path(folder).is_file() and _is_video(Path(folder).name):
@@ -74,7 +86,9 @@ def build_gallery(
     with reserved_file(output, overwrite=overwrite, sources=photos):
         own = output and Path(output).resolve()
         files = [file for file in files if (folder / file).resolve() != own]
-        gallery = gallery_of_files(folder, files, aligned=aligned, clip=clip, progress=progress)
+        gallery = gallery_of_files(
+            folder, files, aligned=aligned, face=face, clip=clip, progress=progress
+        )
         if output is not None:
             gallery.save(output)
     return gallery
@@ -85,6 +99,7 @@ def gallery_of_files(
     files: Sequence[str],
     *,
     aligned: bool,
+    face: FacesChoice = "all",
     clip: Clip | None = None,
     progress: Progress = silent,
 ) -> Gallery:
@@ -93,11 +108,30 @@ def gallery_of_files(
         crops, skipped = _read_all(folder, files, _read_crop, progress)
         stack = _stack(folder, crops)
         return Gallery(*_names(folder, crops), {"crops": stack}, (), skipped)
-    by_file, skipped = _read_all(folder, files, partial(_read_heads, clip=clip), progress)
-    heads = {file + moment: head for file, own in by_file.items() for moment, head in own.items()}
-    rows, textures = zip(*heads.values(), strict=True)
+    by_file, skipped = _read_all(
+        folder, files, partial(_read_heads, clip=clip, face=face), progress
+    )
+    photos = []
+    for file, owner in zip(*_names(folder, by_file), strict=True):
+        has_several = len({photo.person for photo in by_file[file]}) > 1
+        for moment, who, head in by_file[file]:
+            own = f"{file} {who}" if has_several else file
+            photos.append(Photo(own + moment, own if has_several else owner, head))
+    return _gallery_of(photos, skipped)
+
+
+def close_ups(clip: Clip, smallest_face: float) -> Gallery | None:
+    """The gallery of a video's faces that are this high somewhere, each named as `face 1` is."""
+    photos = _stills(clip, dict(enumerate(clip.people, 1)), max(smallest_face, SMALLEST_FACE))
+    named = [photo._replace(name=photo.person + photo.name) for photo in photos]
+    return _gallery_of(named, {}) if named else None
+
+
+def _gallery_of(photos: Sequence[Photo], skipped: dict[str, str]) -> Gallery:
+    names, people, heads = zip(*photos, strict=True)
+    rows, textures = zip(*heads, strict=True)
     arrays = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
-    return Gallery(*_names(folder, heads), arrays, textures, skipped)
+    return Gallery(names, people, arrays, textures, skipped)
 
 
 def _read_all(
@@ -143,15 +177,27 @@ def _is_video(file: str) -> bool:
     return Path(file).suffix.lower() in VIDEO_SUFFIXES
 
 
-def _read_heads(path: Path, clip: Clip | None) -> dict[str, PackedHead]:
-    """A photo's head, or those of a video's frames by their moment, such as `@12.40s`."""
+def _read_heads(path: Path, clip: Clip | None, face: FacesChoice) -> list[Photo]:
+    """A photo's head, or a video's `_stills`."""
     if not _is_video(path.name):
-        return {"": _read_head(path)}
-    heads = {}
-    for time, picture, points in pick_stills(clip or path, SMALLEST_FACE):
+        return [Photo("", "", _read_head(path))]
+    with open_clip(clip or path, settings=ViewSettings()) as video:
+        video.expect_views(["face"])
+        photos = _stills(video, video.faces(face), SMALLEST_FACE)
+        video.log_notices(face)
+    if not photos:
+        raise InputError(f"shows no face clearly at {SMALLEST_FACE} pixels high or more")
+    return photos
+
+
+def _stills(clip: Clip, people: Mapping[int, Person], smallest_face: float) -> list[Photo]:
+    """Each is named by its moment, such as `@12.40s`."""
+    photos = []
+    for number, frame, points in pick_stills(clip, people, smallest_face):
         face = fit_face(shipped_model(), points)
-        heads[f"@{time:.2f}s"] = pack_head(make_head(picture, face.pose, face.vertices))
-    return heads
+        head = pack_head(make_head(frame.pixels, face.pose, face.vertices))
+        photos.append(Photo(f"@{frame.time:.2f}s", f"face {number}", head))
+    return photos
 
 
 def _read_head(path: Path) -> PackedHead:

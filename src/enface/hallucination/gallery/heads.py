@@ -81,8 +81,7 @@ def histograms(pictures: Image, weights: Floats) -> Floats:
 def render(vertices: Floats, texture: Image, pose: Pose, shape: tuple[int, int]) -> Image:
     """Draw a head's grid, or every other line of it, with a texture of any size."""
     lines, side = len(vertices), len(texture)
-    placed = pose.apply(vertices.reshape(-1, 3).astype(float))
-    _, where = rasterize(placed, _triangles(lines), shape, _grid(lines) * side - 0.5)
+    where = texture_places(vertices, side, pose, shape)
     texels_a_pixel = side / (SIDE_MM * pose.scale)
     if texels_a_pixel > 1.2:
         sigma = 0.33 * math.sqrt(texels_a_pixel**2 - 0.5)
@@ -90,6 +89,12 @@ def render(vertices: Floats, texture: Image, pose: Pose, shape: tuple[int, int])
     method = cv2.INTER_CUBIC if lines == GRID else cv2.INTER_LINEAR
     drawn = cv2.remap(texture, where, None, method, borderMode=cv2.BORDER_REPLICATE)
     return cast(Image, drawn.reshape(*shape, *texture.shape[2:]))
+
+
+def texture_places(vertices: Floats, side: int, pose: Pose, shape: tuple[int, ...]) -> Floats:
+    """For each pixel of a head's picture, its x and y in a texture of this `side`."""
+    placed, lines = pose.apply(vertices.reshape(-1, 3).astype(float)), len(vertices)
+    return rasterize(placed, _triangles(lines), (shape[0], shape[1]), _grid(lines) * side - 0.5)[1]
 
 
 def render_reference(pose: Pose, shape: tuple[int, int]) -> tuple[Floats, Floats, Floats]:

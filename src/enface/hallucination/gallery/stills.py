@@ -1,18 +1,19 @@
-"""Picking a gallery's photos out of a video: sharp and varied frames of one person."""
+"""Picking a gallery's photos out of a video: sharp and varied frames of each person."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 
 import cv2
 import numpy as np
 
-from enface.clip import Clip, open_clip
-from enface.core.arrays import Floats, Image, Ints, Picture, evenly_spread
-from enface.core.errors import InputError
+from enface.clip import Clip
+from enface.core.arrays import Floats, Ints, Picture, evenly_spread
 from enface.face.geometry.sampling import sample_affine
 from enface.face.landmarks.crop import Crop
-from enface.face.render.settings import ViewSettings
+from enface.face.tracking.motion import Motion
+from enface.face.tracking.people import Person
 from enface.hallucination.gallery.heads import FACE_MM
+from enface.media.frame import Frame
 
 _STILLS, _CANDIDATES = 24, 400
 # Close-ups count: frames in which the face has this share of its largest size.
@@ -23,28 +24,39 @@ _NOTABLE = np.array([8.0, 8.0, 3.0, 4.0])
 _NEXT_TO_NOTHING = 0.05
 
 
-def pick_stills(video: Path | Clip, smallest_face: float) -> Iterator[tuple[float, Image, Floats]]:
-    """The time, the picture and the landmarks of some frames of the video's largest face."""
-    with open_clip(video, settings=ViewSettings()) as clip:
-        clip.expect_views(["face"])
-        motion = clip.follow()
-        poses = motion.poses
-        heights = np.where(poses.confidence > _LEAST_CONFIDENCE, FACE_MM * poses.scale, 0)
-        if heights.max() < smallest_face:
-            raise InputError(f"shows no face clearly at {smallest_face:.0f} pixels high or more")
-        usable = np.flatnonzero(heights >= max(_CLOSE * heights.max(), smallest_face))
-        candidates = set(usable[evenly_spread(len(usable), _CANDIDATES)].tolist())
-        frames, found = clip.frames(faces_only=True), {}
-        for block in motion.blocks():
-            traits = np.column_stack([block.angles[:, :2], block.lip_opening, block.lip_width])
-            for points, own, frame in zip(block.image_landmarks, traits, frames, strict=False):
-                if frame.index in candidates:
-                    found[frame.index] = points.copy(), own, _sharpness(frame.picture, points)
-        _, traits, sharpness = map(np.array, zip(*found.values(), strict=True))
-        chosen = set(np.array(list(found))[_varied(traits / _NOTABLE, sharpness)].tolist())
-        for frame in clip.frames(faces_only=True):
-            if frame.index in chosen:
-                yield frame.time, frame.pixels, found[frame.index][0]
+def pick_stills(
+    clip: Clip, people: Mapping[int, Person], smallest_face: float
+) -> Iterator[tuple[int, Frame, Floats]]:
+    """Some frames of each person's close-ups, with that face's number and its landmarks."""
+    found = {face: _candidates(clip.fit(person), smallest_face) for face, person in people.items()}
+    sharpness: dict[int, list[float]] = defaultdict(list)
+    for frame in clip.frames(faces_only=True):
+        for face, own in found.items():
+            if frame.index in own:
+                sharpness[face].append(_sharpness(frame.picture, own[frame.index][0]))
+    chosen = {}
+    for face, sharp in sharpness.items():
+        traits = np.array([own for _, own in found[face].values()]) / _NOTABLE
+        chosen[face] = set(np.array(list(found[face]))[_varied(traits, np.array(sharp))].tolist())
+    for frame in clip.frames(faces_only=True):
+        for face, frames in chosen.items():
+            if frame.index in frames:
+                yield face, frame, found[face][frame.index][0]
+
+
+def _candidates(motion: Motion, smallest_face: float) -> dict[int, tuple[Floats, Floats]]:
+    """The landmarks and traits of some frames, by their number."""
+    poses = motion.poses
+    heights = np.where(poses.confidence > _LEAST_CONFIDENCE, FACE_MM * poses.scale, 0)
+    usable = np.flatnonzero(heights >= max(_CLOSE * heights.max(), smallest_face))
+    wanted, found = set(usable[evenly_spread(len(usable), _CANDIDATES)].tolist()), {}
+    for block in motion.blocks(in_view_only=True) if wanted else ():
+        traits = np.column_stack([block.angles[:, :2], block.lip_opening, block.lip_width])
+        numbers = np.searchsorted(poses.time, block.time).tolist()
+        for number, points, own in zip(numbers, block.image_landmarks, traits, strict=True):
+            if number in wanted:
+                found[number] = points.copy(), own
+    return found
 
 
 def _sharpness(picture: Picture, points: Floats) -> float:

@@ -13,11 +13,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from enface.core.arrays import Image, Ints
+from enface.core.arrays import Floats, Image, Ints
 from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.core.storage import load_arrays, save_arrays
-from enface.hallucination.gallery.heads import BINS, GRID, THUMBNAIL, Head
+from enface.hallucination.gallery.heads import BINS, FACE_MM, GRID, SIDE_MM, THUMBNAIL, Head
 
 FORMAT_VERSION = 1
 # A small part of the raw size, with an error far below that of any restoration.
@@ -83,6 +83,23 @@ class Gallery:
             arrays={name: array[np.asarray(chosen)] for name, array in self.arrays.items()},
             textures=tuple(self.textures[k] for k in chosen) if self.textures else (),
         )
+
+    def joined(self, other: "Gallery") -> "Gallery":
+        """With another's heads after its own."""
+        arrays = {
+            name: np.concatenate([own, other.arrays[name]]) for name, own in self.arrays.items()
+        }
+        return Gallery(
+            self.photos + other.photos,
+            self.people + other.people,
+            arrays,
+            self.textures + other.textures,
+        )
+
+    @property
+    def face_heights(self) -> Floats:
+        """Of each head's texture, in pixels."""
+        return self.arrays["texture_sides"] * (FACE_MM / SIDE_MM)
 
     def texture(self, photo: int, *, least_side: float) -> Image:
         """One head's texture in RGB, halved as often as leaves it `least_side` pixels."""

@@ -33,6 +33,12 @@ class Camera:
         """How many sharp pixels the footprint reaches past its block, on each side."""
         return (len(self.footprint) - self.scale) // 2
 
+    @property
+    def spread(self) -> float:
+        """The footprint's standard deviation along an axis, in sharp pixels."""
+        offsets = np.arange(len(self.footprint)) - (len(self.footprint) - 1) / 2
+        return float(np.sqrt(self.footprint.sum(axis=0) @ offsets**2))
+
     def at_scale(self, scale: int) -> "Camera":
         """The same camera, for sharp pictures that are only `scale` times the tiny one."""
         overhang = math.ceil(self.overhang * scale / self.scale)

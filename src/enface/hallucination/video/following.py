@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from enface.core.arrays import Floats, Ints
 from enface.core.errors import NoFaceError
 from enface.hallucination.alignment.hints import Hint
 from enface.hallucination.alignment.locate import LARGEST_FACE, LEAST_EVIDENCE, locate
-from enface.hallucination.alignment.placement import Placement, PosedPlacement
+from enface.hallucination.alignment.placement import PosedPlacement
 from enface.hallucination.alignment.pose import PoseFitter, gap
 from enface.hallucination.alignment.screening import rank_views
 from enface.hallucination.gallery.store import Gallery
@@ -30,14 +31,14 @@ class FollowedFace:
     """Face number `face` in one frame, and the gallery's views that are most like it."""
 
     face: int
-    placement: Placement
+    placement: PosedPlacement
     views: Ints
 
 
 def follow(
     frames: Iterable[Floats], gallery: Gallery, camera: Camera, hint: Hint
-) -> Iterator[tuple[Floats, list[FollowedFace]]]:
-    """Each tiny frame with its faces. A hint marks the only face, in the first frame."""
+) -> Iterator[list[FollowedFace]]:
+    """Each tiny frame's faces. A hint marks the only face, in the first frame."""
     numbers, searched = itertools.count(1), 0
     is_marked = hint.box is not None or hint.points is not None
     faces: list[FollowedFace] = []
@@ -45,24 +46,20 @@ def follow(
         before = len(faces)
         faces = [moved for face in faces if (moved := _moved(face, tiny, camera, is_marked))]
         is_due = index - searched >= (_SEARCH_BUSY if faces else _SEARCH_EMPTY)
-        if index == 0 or (
-            not (is_marked or gallery.is_aligned) and (is_due or len(faces) < before)
-        ):
+        if index == 0 or (not is_marked and (is_due or len(faces) < before)):
             searched = index
             with suppress(NoFaceError):
-                found = locate(tiny, gallery, camera, hint)
+                found = cast(list[PosedPlacement], locate(tiny, gallery, camera, hint))
                 new = [place for place in found if not any(_is_at(face, place) for face in faces)]
                 faces += [FollowedFace(next(numbers), place, np.zeros(0, int)) for place in new]
         faces = [_screened(face, tiny, camera, index % _SCREEN_EVERY == 0) for face in faces]
-        yield tiny, faces
+        yield faces
 
 
 def _moved(
     face: FollowedFace, tiny: Floats, camera: Camera, is_marked: bool
 ) -> FollowedFace | None:
     placement = face.placement
-    if not isinstance(placement, PosedPlacement):
-        return face
     fitter = PoseFitter(luma(tiny), placement.gallery, face.views[:_POSE_VIEWS], camera)
     fit = fitter.refine(placement.pose, steps=2, freedom=0.5)
     moved = PosedPlacement.around(placement.gallery, fit.pose, tiny.shape, fit.uncertainty)
@@ -70,11 +67,8 @@ def _moved(
     return None if is_lost or moved.face_height > LARGEST_FACE else replace(face, placement=moved)
 
 
-def _is_at(face: FollowedFace, other: Placement) -> bool:
-    own = face.placement
-    assert isinstance(own, PosedPlacement)
-    assert isinstance(other, PosedPlacement)
-    return gap(own.pose, other.pose) < _SAME_FACE
+def _is_at(face: FollowedFace, other: PosedPlacement) -> bool:
+    return gap(face.placement.pose, other.pose) < _SAME_FACE
 
 
 def _screened(face: FollowedFace, tiny: Floats, camera: Camera, is_due: bool) -> FollowedFace:

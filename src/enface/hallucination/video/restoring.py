@@ -1,168 +1,162 @@
-"""Restoring the tiny faces of a video, a few frames at a time."""
+"""Restoring the small faces of a video, from its own close-ups and from any gallery."""
 
-import itertools
-from collections import deque
-from collections.abc import Iterable, Iterator
+import logging
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from enface.core.arrays import Floats, Image
-from enface.core.errors import InputError, NoFaceError
+from enface.clip import Clip
+from enface.core.arrays import Floats, Ints
+from enface.core.errors import InputError, NoFaceError, UsageError, naming
 from enface.core.progress import Progress, counted
-from enface.core.threads import MOST_THREADS, map_ahead, usable_cores
-from enface.hallucination.alignment.dictionary import align_views
+from enface.face.tracking.choice import FacesChoice
 from enface.hallucination.alignment.hints import Hint
+from enface.hallucination.alignment.locate import locate
+from enface.hallucination.alignment.placement import PosedPlacement
+from enface.hallucination.gallery.building import close_ups
 from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.camera import Camera
-from enface.hallucination.imaging.consistency import interpolate
-from enface.hallucination.pictures import enlarge, to_bytes
-from enface.hallucination.priors.solvers import Prior, Settings, make_prior, registered_prior
-from enface.hallucination.restore import RestoredFace, describe, paste, rms_on_face
-from enface.hallucination.video.compression import compression_error, matching_quantizer
-from enface.hallucination.video.following import FollowedFace, follow
-from enface.hallucination.video.fusion import Draft, fuse
-from enface.hallucination.video.rules import VIDEO
+from enface.hallucination.priors.solvers import Settings
+from enface.hallucination.restore import RestoredFace, describe, sources_of
+from enface.hallucination.video.appearances import Appearance, searched, shots_of, tracked
+from enface.hallucination.video.compression import matching_quantizer
+from enface.hallucination.video.framing import crop_corners
+from enface.hallucination.video.owners import LEAST_LARGER, own_photos
+from enface.hallucination.video.painting import Painter, by_solver
 from enface.media.frame import Frame
 from enface.media.rewrite import rewrite
-from enface.media.video import MAX_FRAME_PIXELS, Video
+from enface.media.video import MAX_FRAME_PIXELS
 
-# The neighbouring frames make up for the views that a still picture would draw on.
-_VIEWS, _PATCH_NEIGHBOURS, _MIXED_PHOTOS = 15, 40, 8
-_NOISE_EVERY = 25
-# A larger picture around the faces gets a quicker interpolation.
-_CAREFUL_PIXELS = 64 * 64
+LABEL = "Small faces were reconstructed by enface. They are no evidence of who someone is."
+_LARGEST_FACE = 200  # pixels high
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Drafted:
-    tiny: Floats
-    background: Image
-    drafts: dict[int, Draft]
+class VideoJob:
+    """The options of `hallucinate_each`, once they are checked."""
+
+    gallery: Gallery | None
+    camera: Camera
+    settings: Settings
+    hint: Hint
+    face: FacesChoice
+    punch_in: bool
 
 
 def restore_video(
-    video: Video,
-    target: Path,
-    gallery: Gallery,
-    camera: Camera,
-    settings: Settings,
-    hint: Hint,
-    progress: Progress,
+    clip: Clip, target: Path, job: VideoJob, progress: Progress
 ) -> list[RestoredFace]:
-    """Write it enlarged, with all else that it holds. Returns each face as it was first seen."""
+    """Write it enlarged, with all else that it holds. Returns each small face of each shot."""
+    video, camera = clip.require_file(), job.camera
     height, width = (side * camera.scale for side in video.shape)
-    if height * width > MAX_FRAME_PIXELS:
+    if height * width > MAX_FRAME_PIXELS and not job.punch_in:
         raise InputError(
             f"{video.path}: enlarged {camera.scale} times it would be {width}x{height}, which is "
-            f"over the limit of {MAX_FRAME_PIXELS / 1e6:.1f} megapixels; crop it around the faces"
+            f"over the limit of {MAX_FRAME_PIXELS / 1e6:.1f} megapixels; "
+            "give `face` and `punch_in=True`"
         )
-    times: deque[float] = deque()
-    quantizer = matching_quantizer(video) if settings.noise is None else None
 
-    def pictures() -> Iterator[Image]:
-        for frame in video:
-            times.append(frame.time)
-            yield frame.pixels
+    def write(frames: Iterable[Frame]) -> None:
+        shown = counted(frames, progress, "restoring frames", video.expected_frames)
+        rewrite(video, target, frames=shown, comment=LABEL)
 
-    faces: dict[int, RestoredFace] = {}
-
-    def restored() -> Iterator[Frame]:
-        frames = restore_frames(pictures(), gallery, camera, settings, hint, quantizer)
-        for index, (sharp, priors) in enumerate(frames):
-            faces.update(
-                {face: describe(prior) for face, prior in priors.items() if face not in faces}
-            )
-            yield Frame(index, times.popleft(), sharp)
-        if not faces:
-            raise NoFaceError(
-                f"{video.path}: no tiny face was found; mark one in the first frame with `box`"
-            )
-
-    rewrite(
-        video,
-        target,
-        frames=counted(restored(), progress, "restoring frames", video.expected_frames),
-    )
-    return list(faces.values())
-
-
-def restore_frames(
-    frames: Iterable[Image],
-    gallery: Gallery,
-    camera: Camera,
-    settings: Settings,
-    hint: Hint,
-    quantizer: int | None = None,
-) -> Iterator[tuple[Image, dict[int, Prior]]]:
-    """Each RGB frame enlarged, and the prior of each of its faces, by the face's number.
-
-    `quantizer` says how strongly the frames were compressed.
-    """
-    workers = min(usable_cores(), MOST_THREADS)
-
-    def with_noise(
-        seen: Iterable[tuple[Floats, list[FollowedFace]]],
-    ) -> Iterator[tuple[Floats, list[FollowedFace], Settings]]:
-        own = settings
-        for index, (tiny, faces) in enumerate(seen):
-            if (
-                settings.noise is None
-                and faces
-                and (own.noise is None or index % _NOISE_EVERY == 0)
-            ):
-                errors = None if quantizer is None else compression_error(to_bytes(tiny), quantizer)
-                least = rms_on_face(errors, faces[0].placement)
-                found = _prior(tiny, faces[0], camera, settings).noise
-                own = replace(settings, noise=max(found, least))
-            yield tiny, faces, own
-
-    def draft(item: tuple[Floats, list[FollowedFace], Settings]) -> _Drafted:
-        tiny, faces, own = item
-        background, drafts = _enlarged(tiny, camera, own.noise or 0.0), {}
-        for face in faces:
-            prior, sharp = _prior(tiny, face, camera, own), background.copy()
-            paste(prior, sharp, tiny, camera, own)
-            drafts[face.face] = Draft(
-                prior, sharp[prior.placement.window.slices(camera.scale)].copy()
-            )
-        return _Drafted(tiny, background, drafts)
-
-    def finish(window: tuple[_Drafted, list[_Drafted]]) -> tuple[Image, dict[int, Prior]]:
-        frame, others = window
-        sharp, priors = frame.background, {}
-        for face, own in frame.drafts.items():
-            neighbours = [other.drafts[face] for other in others if face in other.drafts]
-            priors[face] = fuse(own, neighbours, frame.tiny, camera)
-            paste(priors[face], sharp, frame.tiny, camera, settings)
-        return sharp, priors
-
-    seen = follow((frame.astype(np.float32) for frame in frames), gallery, camera, hint)
-    drafted = map_ahead(draft, with_noise(seen), workers=workers, ahead=2)
-    return map_ahead(finish, _with_neighbours(drafted), workers=workers, ahead=1)
+    if job.gallery and job.gallery.is_aligned:
+        faces: list[RestoredFace] = []
+        write(_from_crops(clip, job.gallery, job, faces))
+        return faces
+    clip.expect_views(["face"])
+    gallery, everyone, photos = _planned(clip, job)
+    corners = None
+    if job.face != "all":
+        (number,) = clip.faces(job.face)
+        everyone = [
+            face for face in everyone if number in (face.face, _number(face, gallery, photos))
+        ]
+        photos = {face: own for face, own in photos.items() if face in everyone}
+    if job.punch_in and not (
+        corners := crop_corners(everyone, video.shape, camera.scale, float(clip.rate))
+    ):
+        raise InputError(f"{video.path}: that face never fits the crop; give a smaller `scale`")
+    if not (photos or corners):
+        raise NoFaceError(
+            f"{video.path}: no tiny face was found, or none with larger photos to draw on; "
+            "mark one in the first frame with `box`, or give a `gallery`"
+        )
+    quantizer = matching_quantizer(video) if job.settings.noise is None else None
+    painter = Painter(gallery, photos, camera, job.settings, quantizer)
+    write(painter.frames(video, corners))
+    clip.log_notices()
+    shown = [face for face in photos if corners is None or face.shot.start in corners]
+    found = [
+        _described(clip, face, _number(face, gallery, photos), gallery, painter.shares[face])
+        for face in shown
+    ]
+    return sorted(found, key=lambda face: (face.span, face.box))
 
 
-def _prior(tiny: Floats, face: FollowedFace, camera: Camera, settings: Settings) -> Prior:
-    if settings.solver == "paper":
-        return make_prior(tiny, face.placement, camera, settings, 0.0)
-    dictionary = align_views(tiny, face.placement, camera, face.views[:_VIEWS])
-    return registered_prior(
-        dictionary, camera, settings, 0.0, neighbours=_PATCH_NEIGHBOURS, mixed=_MIXED_PHOTOS
+def _planned(clip: Clip, job: VideoJob) -> tuple[Gallery, list[Appearance], dict[Appearance, Ints]]:
+    """All photos, everyone's appearances, and the photos of those that are small."""
+    is_marked = job.hint.box is not None or job.hint.points is not None
+    everyone, shots = list(tracked(clip)), shots_of(clip)
+    empty = shots[:1] if is_marked else [s for s in shots if all(f.shot != s for f in everyone)]
+    smallest = 0 if empty else min(face.height for face in everyone)
+    own = close_ups(clip, LEAST_LARGER * smallest)
+    gallery = own.joined(job.gallery) if own and job.gallery else own or job.gallery
+    if gallery is None:
+        raise InputError(
+            f"{clip.name}: has no close-up that is larger than its other faces; give a `gallery`"
+        )
+    with naming(clip.name):
+        missed = list(searched(clip, empty, gallery, job.camera, job.hint))
+    everyone = missed if is_marked else everyone + missed
+    largest = min(gallery.face_heights.max() / LEAST_LARGER, _LARGEST_FACE)
+    small = [face for face in everyone if face.height <= largest]
+    return gallery, everyone, own_photos(clip.require_file(), small, gallery, job.camera)
+
+
+def _number(face: Appearance, gallery: Gallery, photos: Mapping[Appearance, Ints]) -> int | None:
+    """That of the close-ups which fit it, since the tracker may not know so small a face again."""
+    owners = {gallery.people[k] for k in photos.get(face, ())}
+    numbers = sorted(int(name[5:]) for name in owners if re.fullmatch(r"face \d+", name))
+    return face.face if face.face in numbers or not numbers else numbers[0]
+
+
+def _described(
+    clip: Clip, face: Appearance, number: int | None, gallery: Gallery, shares: Floats
+) -> RestoredFace:
+    first, last = min(face.poses), max(face.poses)
+    span = round(float(clip.times[first]), 2), round(float(clip.times[last] + 1 / clip.rate), 2)
+    placement = PosedPlacement.around(gallery, face.poses[first], clip.shape)
+    if not shares.any():
+        message = (
+            "%s: the small face at %.1f-%.1f s fits nobody clearly, so it gets no one's features"
+        )
+        logger.warning(message, clip.name, *span)
+    sources = sources_of(gallery, shares / max(shares.sum(), 1e-9))
+    return RestoredFace(
+        placement.box,
+        tuple(placement.pose.angles.tolist()),
+        sources,
+        float(not sources),
+        number,
+        span,
     )
 
 
-def _enlarged(tiny: Floats, camera: Camera, noise: float) -> Image:
-    if tiny.shape[0] * tiny.shape[1] <= _CAREFUL_PIXELS:
-        return interpolate(tiny, camera, noise)
-    lost = tiny - camera.at_scale(2).shrink(enlarge(tiny, 2))
-    return to_bytes(enlarge(tiny + lost, camera.scale))
-
-
-def _with_neighbours(frames: Iterable[_Drafted]) -> Iterator[tuple[_Drafted, list[_Drafted]]]:
-    reach = VIDEO.reach_frames
-    window: deque[_Drafted | None] = deque([None] * reach, 2 * reach + 1)
-    for frame in itertools.chain(frames, [None] * reach):
-        window.append(frame)
-        if len(window) == window.maxlen and (middle := window[reach]):
-            yield middle, [other for other in window if other and other is not middle]
+def _from_crops(
+    clip: Clip, gallery: Gallery, job: VideoJob, faces: list[RestoredFace]
+) -> Iterator[Frame]:
+    """Ready crops have no pose, so each frame is restored as a photo. The first goes in `faces`."""
+    if job.face != "all":
+        raise UsageError("`face` needs a gallery built without `aligned=True`; give `box`")
+    for frame in clip.require_file():
+        with naming(clip.name):
+            (placement,) = locate(frame.pixels.astype(np.float32), gallery, job.camera, job.hint)
+        sharp, prior = by_solver(frame.pixels, placement, job.camera, job.settings, 0.0)
+        faces += [] if faces else [describe(prior)]
+        yield replace(frame, picture=sharp)

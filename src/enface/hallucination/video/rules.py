@@ -1,6 +1,5 @@
 """The tuned values of restoring video."""
 
-import math
 from dataclasses import dataclass
 
 from enface.core.rules import switchable
@@ -8,12 +7,34 @@ from enface.core.rules import switchable
 
 @dataclass(frozen=True)
 class VideoRules:
-    """`scripts/tune.py video` scores these on validation clips that are shrunk and compressed."""
+    """`scripts/tune.py video` scores these. Misses are variances, in grey levels of the input."""
 
-    reach_frames: int = switchable(3, off=0)
-    """How many frames before and after are fused with a frame."""
-    tolerated_miss: float = switchable(15.0, off=math.inf)
-    """A neighbour that misses the input by this variance, in grey levels, counts half as much."""
+    by_face: int = 5
+    """How many photos are chosen for a frame by its whole face."""
+    by_mouth: int = switchable(3, off=0)
+    """How many more by its mouth."""
+    bending_mm: tuple[float, ...] = switchable((30.0, 16.0, 10.0, 6.0), off=(30.0,))
+    """The width of the window in each step of bending a photo onto the frame."""
+    stiffness: float = 10.0
+    """A squared slope, in grey levels a pixel, below which a photo is hardly bent."""
+    miss_width: float = 1.2
+    """The width, in pixels of the input, of the window in which a photo's miss is taken."""
+    least_miss: float = 1.0
+    """No match counts as better than this."""
+    steepness: float = 2.0
+    """A photo's weight falls with this power of its miss."""
+    useless_share: float = switchable(0.3, off=1e3)
+    """Where the miss is this share of the input's own contrast, half of the detail is held back."""
+    detail_share: float = switchable(0.85, off=1.0)
+    """How much of the photos' detail is used. Its errors flicker, and the input's blur does not."""
+    foreign_misfit: float = 0.36
+    """Photos that leave this share of a face's contrast unexplained are someone else's."""
+    rival_misfit: float = 1.2
+    """So are those that leave so many times as much as another person's."""
+    memory: float = switchable(0.65, off=0.0)
+    """The share of the last frame's face that stays, where that still explains the input."""
+    tolerated_change: float = 30.0
+    """The miss at which half as much of it stays."""
     compression_factor: float = switchable(1.1, off=0.0)
     """A file's compression error over that of compressing it again, with less detail to harm."""
 

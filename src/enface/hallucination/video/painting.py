@@ -1,0 +1,177 @@
+"""Each frame enlarged, with its small faces restored."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from enface.core.arrays import Floats, Image, Ints, ramp
+from enface.core.threads import MOST_THREADS, map_ahead, usable_cores
+from enface.face.geometry.rigid import Pose
+from enface.hallucination.alignment.placement import Placement, PosedPlacement
+from enface.hallucination.gallery.heads import MIDDLE
+from enface.hallucination.gallery.store import Gallery
+from enface.hallucination.imaging.camera import Camera
+from enface.hallucination.pictures import Window, resize, to_bytes
+from enface.hallucination.priors.solvers import Prior, Settings, make_prior
+from enface.hallucination.restore import paste
+from enface.hallucination.video.appearances import FULL_MM, REACH_MM, Appearance, window_of
+from enface.hallucination.video.compression import compression_error
+from enface.hallucination.video.settling import Patch, agreeing, steadied
+from enface.hallucination.video.transfer import Lender
+from enface.media.frame import Frame
+
+# The share of the compression's error that is one of brightness, and the noise without any.
+_IN_BRIGHTNESS, _LEAST_NOISE = 0.55, 0.5
+_NOISE_EVERY = 25
+_SIZE_STEP = 1.2  # a face that grows by this needs its photos anew
+_LANCZOS_REACH = 4
+
+
+class _Draft(NamedTuple):
+    patch: Patch
+    photos: Ints
+    shares: Floats
+
+
+def lanczos(pixels: Image, scale: int) -> Image:
+    return cv2.resize(pixels, None, None, scale, scale, cv2.INTER_LANCZOS4)
+
+
+def by_solver(
+    pixels: Image, placement: Placement, camera: Camera, settings: Settings, noise: float
+) -> tuple[Image, Prior]:
+    """A picture enlarged, with one face restored as in a photo."""
+    tiny, sharp = pixels.astype(np.float32), lanczos(pixels, camera.scale)
+    paste(
+        prior := make_prior(tiny, placement, camera, settings, noise), sharp, tiny, camera, settings
+    )
+    return sharp, prior
+
+
+class Painter:
+    """Restores each of the faces from its own `photos`, and sums each photo's share in `shares`.
+
+    `quantizer` says how strongly the video was compressed.
+    """
+
+    def __init__(
+        self,
+        gallery: Gallery,
+        photos: Mapping[Appearance, Ints],
+        camera: Camera,
+        settings: Settings,
+        quantizer: int | None,
+    ) -> None:
+        self._gallery, self._photos, self._camera = gallery, photos, camera
+        self._settings, self._quantizer = settings, quantizer
+        self._faces = defaultdict(list)
+        for face in (face for face, own in photos.items() if len(own)):
+            for number in face.poses:
+                self._faces[number].append(face)
+        self._lender = lru_cache(2 * max(map(len, self._faces.values()), default=0) + 2)(
+            self._new_lender
+        )
+        self.shares: dict[Appearance, Floats] = defaultdict(lambda: np.zeros(len(gallery)))
+
+    def frames(
+        self, frames: Iterable[Frame], corners: Mapping[int, Floats] | None
+    ) -> Iterator[Frame]:
+        """Enlarged whole. With `corners`, those crops are, and other frames stay as they were."""
+        scale, last = self._camera.scale, dict[Appearance, Patch]()
+
+        def drafted(
+            item: tuple[Frame, dict[Appearance, float]],
+        ) -> tuple[Frame, Image, Ints, dict[Appearance, _Draft]]:
+            frame, noises = item
+            if corners is None:
+                sharp, origin = lanczos(frame.pixels, scale), np.zeros(2, int)
+            elif frame.index in corners:
+                sharp, origin = _cropped(frame, corners[frame.index], scale)
+            else:
+                return frame, frame.pixels, np.zeros(2, int), {}
+            drafts = {face: self._draft(frame, face, noise) for face, noise in noises.items()}
+            return frame, sharp, origin, drafts
+
+        workers = min(usable_cores(), MOST_THREADS)
+        for frame, sharp, origin, drafts in map_ahead(
+            drafted, self._with_noise(frames), workers=workers
+        ):
+            before, last = last, {}
+            for face, (patch, photos, shares) in drafts.items():
+                last[face] = (
+                    steadied(patch, before[face], self._camera) if face in before else patch
+                )
+                _lay(last[face], face.poses[frame.index], sharp, origin, scale)
+                np.add.at(self.shares[face], self._photos[face][photos], shares)
+            yield replace(frame, picture=sharp)
+
+    def _with_noise(
+        self, frames: Iterable[Frame]
+    ) -> Iterator[tuple[Frame, dict[Appearance, float]]]:
+        noises: dict[Appearance, float] = {}
+        for frame in frames:
+            noises = {
+                face: noises[face]
+                if face in noises and frame.index % _NOISE_EVERY
+                else self._noise(frame, face)
+                for face in self._faces.get(frame.index, ())
+            }
+            yield frame, noises
+
+    def _noise(self, frame: Frame, face: Appearance) -> float:
+        if self._settings.noise is not None:
+            return self._settings.noise
+        if self._quantizer is None:
+            return _LEAST_NOISE
+        pixels = frame.picture[window_of(face.poses[frame.index], frame.picture.shape).slices()]
+        return _IN_BRIGHTNESS * math.sqrt(compression_error(pixels, self._quantizer).mean())
+
+    def _draft(self, frame: Frame, face: Appearance, noise: float) -> _Draft:
+        pose, settings = face.poses[frame.index], self._settings
+        window = window_of(pose, frame.picture.shape)
+        pixels = frame.picture[window.slices()]
+        lender = self._lender(face, round(math.log(pose.scale, _SIZE_STEP)))
+        if settings.solver != "patches" or settings.mu:
+            placement = PosedPlacement.around(lender.gallery, window.inside(pose), pixels.shape)
+            sharp, prior = by_solver(pixels, placement, self._camera, settings, noise)
+            return _Draft(Patch(window, sharp.astype(np.float32)), prior.photos, prior.shares)
+        detail = lender(tiny := pixels.astype(np.float32), window, pose)
+        picture = resize(
+            agreeing(detail.picture, tiny, lender.camera, noise), window.shape(self._camera.scale)
+        )
+        return _Draft(Patch(window, picture), detail.photos, detail.shares)
+
+    def _new_lender(self, face: Appearance, size: int) -> Lender:
+        return Lender(self._gallery.select(self._photos[face]), self._camera, _SIZE_STEP**size)
+
+
+def _cropped(frame: Frame, corner: Floats, scale: int) -> tuple[Image, Ints]:
+    """The enlarged crop, and its x and y in the whole enlarged picture, which is never made."""
+    height, width = shape = frame.picture.shape[:2]
+    origin = np.round(scale * corner).astype(int)
+    left, top = (origin // scale).tolist()
+    around = Window(top, left, height // scale + 1, width // scale + 1).grown(_LANCZOS_REACH, shape)
+    x, y = origin - scale * np.array([around.left, around.top])
+    return lanczos(frame.picture[around.slices()], scale)[
+        y : y + height, x : x + width
+    ].copy(), origin
+
+
+def _lay(patch: Patch, pose: Pose, sharp: Image, origin: Ints, scale: int) -> None:
+    """Fade a face into as much of the enlarged picture as lies from `origin` on."""
+    top, left = scale * patch.window.top - origin[1], scale * patch.window.left - origin[0]
+    shown = Window(top, left, *patch.picture.shape[:2]).grown(0, sharp.shape)
+    if shown.height <= 0 or shown.width <= 0:
+        return
+    x, y, _ = patch.window.inside(pose).apply(MIDDLE)
+    rows, columns = np.indices(patch.window.shape(), np.float32, sparse=True)
+    fade = ramp(np.hypot(columns - x, rows - y) / pose.scale, REACH_MM, FULL_MM).astype(np.float32)
+    own = shown.within(Window(top, left, 0, 0)).slices()
+    share, under = resize(fade, patch.picture.shape[:2])[own][..., None], sharp[shown.slices()]
+    sharp[shown.slices()] = to_bytes(under + share * (patch.picture[own] - under))
