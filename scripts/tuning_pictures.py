@@ -2,7 +2,6 @@
 
 import itertools
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import covers_by_group
@@ -167,15 +166,14 @@ def views(clips, data):
 
 
 def video(clips, data):
-    close_ups = map(hallucination_video.close_up, one_for_each_person(clips))
-    close_ups = list(itertools.islice((c for c in close_ups if c is not None), 4))
+    """CLIPS must here be lone talkers of 20 s or more."""
+    folder = tempfile.TemporaryDirectory()
 
     def score():
-        rows = []
-        for frames in close_ups:
-            with tempfile.TemporaryDirectory() as folder, suppress(enface.InputError):
-                ((_, row),) = hallucination_video.trial(frames, Path(folder), True, ["as video"])
-                rows.append(row)
-        return dict(zip(["PSNR on H.264", "flicker"], np.mean(rows, axis=0).tolist(), strict=False))
+        pairs = itertools.pairwise([*clips, clips[0]])
+        rows = [hallucination_video.trial(Path(folder.name), *pair) for pair in pairs]
+        return {
+            name: float(np.mean([row[name][0] for row in rows])) for name in ("PSNR", "flicker")
+        }
 
     return score

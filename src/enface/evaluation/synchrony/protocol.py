@@ -20,7 +20,6 @@ from enface.datasets.sounds import read_clip_sound
 from enface.evaluation.common import Scores, limited, scoring, write_scores
 from enface.evaluation.synchrony.trials import Matcher, Talk, dialogues, dubbed, offset_errors
 from enface.face.geometry.rigid import rotation_from_angles, turn_degrees
-from enface.face.lips.features import follow_lips
 from enface.face.render.settings import Method, ViewSettings, parse_method
 from enface.face.voice.predictor import load_predictor
 
@@ -94,10 +93,10 @@ def read_talks(
                 motion = clip.fit(clip.choose())
                 turn = np.nanmean(turn_degrees(rotation_from_angles(motion.poses.angles)))
                 person = person_of_path(example.file) or example.file
-                talk = Talk(person, samples, follow_lips(motion), float(turn), example.path)
+                talk = Talk(person, samples, clip.lips(clip.choose()), float(turn), example.path)
                 for method in methods:
                     views = ViewSettings.of(method)
-                    lips = follow_lips(clip.using(views).fit(clip.choose()), views.warp)
+                    lips = clip.using(views).lips(clip.choose())
                     talks[method].append(replace(talk, lips=lips))
         except InputError as error:
             logger.warning("%s; left out", error)

@@ -11,7 +11,7 @@ from enface.hallucination.video.appearances import Appearance
 
 # In shares of the crop: the face's height at most, where its centre lies from the top, the room
 # that it gets on the side to which it looks, and how far it may stray.
-_LARGEST_FACE, _FROM_TOP, _LOOKING_ROOM, _SLACK = 0.75, 0.44, 0.15, 0.12
+_LARGEST_FACE, _FROM_TOP, _LOOKING_ROOM, _SLACK = 0.75, 0.4, 0.15, 0.12
 _FOLLOWING_SECONDS = 0.6
 
 

@@ -47,7 +47,7 @@ def own_photos(
         face: np.array(
             [
                 k
-                for p in _fitting(misfits[face])
+                for p in _fitting(misfits[face], face.height)
                 for k in _photos_by_person(gallery, face.height)[p]
             ],
             int,
@@ -63,8 +63,9 @@ def _photos_by_person(gallery: Gallery, height: float) -> dict[str, list[int]]:
     return found
 
 
-def _fitting(misfits: Mapping[str, list[float]]) -> list[str]:
+def _fitting(misfits: Mapping[str, list[float]], height: float) -> list[str]:
     """Several may fit, since one person can have a name in the video and another in a gallery."""
     usual = {person: float(np.median(own)) for person, own in misfits.items()}
-    most = min(VIDEO.foreign_misfit, VIDEO.rival_misfit * min(usual.values(), default=0))
+    foreign = float(np.interp(height, (12, 60), VIDEO.foreign_misfit))
+    most = min(foreign, VIDEO.rival_misfit * min(usual.values(), default=0))
     return [person for person, misfit in usual.items() if misfit <= most]

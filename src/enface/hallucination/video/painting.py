@@ -13,15 +13,15 @@ import numpy as np
 from enface.core.arrays import Floats, Image, Ints, ramp
 from enface.core.threads import MOST_THREADS, map_ahead, usable_cores
 from enface.face.geometry.rigid import Pose
-from enface.hallucination.alignment.placement import Placement, PosedPlacement
-from enface.hallucination.gallery.heads import MIDDLE
+from enface.hallucination.alignment.placement import PosedPlacement
+from enface.hallucination.gallery.heads import FACE_MM, MIDDLE
 from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.camera import Camera
-from enface.hallucination.pictures import Window, resize, to_bytes
-from enface.hallucination.priors.solvers import Prior, Settings, make_prior
-from enface.hallucination.restore import paste
+from enface.hallucination.pictures import Window, enlarge, luma, resize, to_bytes
+from enface.hallucination.priors.solvers import Settings, make_prior
 from enface.hallucination.video.appearances import FULL_MM, REACH_MM, Appearance, window_of
 from enface.hallucination.video.compression import compression_error
+from enface.hallucination.video.rules import VIDEO
 from enface.hallucination.video.settling import Patch, agreeing, steadied
 from enface.hallucination.video.transfer import Lender
 from enface.media.frame import Frame
@@ -41,17 +41,6 @@ class _Draft(NamedTuple):
 
 def lanczos(pixels: Image, scale: int) -> Image:
     return cv2.resize(pixels, None, None, scale, scale, cv2.INTER_LANCZOS4)
-
-
-def by_solver(
-    pixels: Image, placement: Placement, camera: Camera, settings: Settings, noise: float
-) -> tuple[Image, Prior]:
-    """A picture enlarged, with one face restored as in a photo."""
-    tiny, sharp = pixels.astype(np.float32), lanczos(pixels, camera.scale)
-    paste(
-        prior := make_prior(tiny, placement, camera, settings, noise), sharp, tiny, camera, settings
-    )
-    return sharp, prior
 
 
 class Painter:
@@ -137,15 +126,23 @@ class Painter:
         window = window_of(pose, frame.picture.shape)
         pixels = frame.picture[window.slices()]
         lender = self._lender(face, round(math.log(pose.scale, _SIZE_STEP)))
-        if settings.solver != "patches" or settings.mu:
-            placement = PosedPlacement.around(lender.gallery, window.inside(pose), pixels.shape)
-            sharp, prior = by_solver(pixels, placement, self._camera, settings, noise)
-            return _Draft(Patch(window, sharp.astype(np.float32)), prior.photos, prior.shares)
-        detail = lender(tiny := pixels.astype(np.float32), window, pose)
-        picture = resize(
-            agreeing(detail.picture, tiny, lender.camera, noise), window.shape(self._camera.scale)
-        )
-        return _Draft(Patch(window, picture), detail.photos, detail.shares)
+        tiny, camera = pixels.astype(np.float32), self._camera
+        if settings.solver == "patches" and FACE_MM * pose.scale >= VIDEO.least_face:
+            detail, camera = lender(tiny, window, pose), lender.camera
+            picture, photos, shares = detail.picture, detail.photos, detail.shares
+        else:
+            chosen = lender.chosen(luma(tiny), inside := window.inside(pose))
+            placement = PosedPlacement.around(lender.gallery.select(chosen), inside, tiny.shape)
+            own = replace(settings, noise=settings.noise or noise / _IN_BRIGHTNESS)
+            prior, picture = (
+                make_prior(tiny, placement, camera, own, 0.0),
+                enlarge(tiny, camera.scale),
+            )
+            under = picture[prior.placement.window.slices(camera.scale)]
+            under += prior.weight[..., None] * (prior.picture - under)
+            photos, shares = chosen[prior.photos], prior.shares
+        picture = resize(agreeing(picture, tiny, camera, noise), window.shape(self._camera.scale))
+        return _Draft(Patch(window, picture), photos, shares)
 
     def _new_lender(self, face: Appearance, size: int) -> Lender:
         return Lender(self._gallery.select(self._photos[face]), self._camera, _SIZE_STEP**size)

@@ -14,18 +14,17 @@ from enface.core.errors import InputError, NoFaceError, UsageError, naming
 from enface.core.progress import Progress, counted
 from enface.face.tracking.choice import FacesChoice
 from enface.hallucination.alignment.hints import Hint
-from enface.hallucination.alignment.locate import locate
 from enface.hallucination.alignment.placement import PosedPlacement
 from enface.hallucination.gallery.building import close_ups
 from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.priors.solvers import Settings
-from enface.hallucination.restore import RestoredFace, describe, sources_of
+from enface.hallucination.restore import RestoredFace, restore, sources_of
 from enface.hallucination.video.appearances import Appearance, searched, shots_of, tracked
 from enface.hallucination.video.compression import matching_quantizer
 from enface.hallucination.video.framing import crop_corners
 from enface.hallucination.video.owners import LEAST_LARGER, own_photos
-from enface.hallucination.video.painting import Painter, by_solver
+from enface.hallucination.video.painting import Painter
 from enface.media.frame import Frame
 from enface.media.rewrite import rewrite
 from enface.media.video import MAX_FRAME_PIXELS
@@ -82,7 +81,12 @@ def restore_video(
         corners := crop_corners(everyone, video.shape, camera.scale, float(clip.rate))
     ):
         raise InputError(f"{video.path}: that face never fits the crop; give a smaller `scale`")
-    if not (photos or corners):
+    if corners:
+        nothing = np.zeros(0, int)
+        photos = {
+            face: photos.get(face, nothing) for face in everyone if face.shot.start in corners
+        }
+    if not photos:
         raise NoFaceError(
             f"{video.path}: no tiny face was found, or none with larger photos to draw on; "
             "mark one in the first frame with `box`, or give a `gallery`"
@@ -91,10 +95,9 @@ def restore_video(
     painter = Painter(gallery, photos, camera, job.settings, quantizer)
     write(painter.frames(video, corners))
     clip.log_notices()
-    shown = [face for face in photos if corners is None or face.shot.start in corners]
     found = [
         _described(clip, face, _number(face, gallery, photos), gallery, painter.shares[face])
-        for face in shown
+        for face in photos
     ]
     return sorted(found, key=lambda face: (face.span, face.box))
 
@@ -107,6 +110,8 @@ def _planned(clip: Clip, job: VideoJob) -> tuple[Gallery, list[Appearance], dict
     smallest = 0 if empty else min(face.height for face in everyone)
     own = close_ups(clip, LEAST_LARGER * smallest)
     gallery = own.joined(job.gallery) if own and job.gallery else own or job.gallery
+    if gallery is None and job.punch_in:
+        return Gallery((), (), {}), everyone, {}
     if gallery is None:
         raise InputError(
             f"{clip.name}: has no close-up that is larger than its other faces; give a `gallery`"
@@ -133,9 +138,7 @@ def _described(
     span = round(float(clip.times[first]), 2), round(float(clip.times[last] + 1 / clip.rate), 2)
     placement = PosedPlacement.around(gallery, face.poses[first], clip.shape)
     if not shares.any():
-        message = (
-            "%s: the small face at %.1f-%.1f s fits nobody clearly, so it gets no one's features"
-        )
+        message = "%s: the face at %.1f-%.1f s fits nobody clearly, so it gets no one's features"
         logger.warning(message, clip.name, *span)
     sources = sources_of(gallery, shares / max(shares.sum(), 1e-9))
     return RestoredFace(
@@ -156,7 +159,6 @@ def _from_crops(
         raise UsageError("`face` needs a gallery built without `aligned=True`; give `box`")
     for frame in clip.require_file():
         with naming(clip.name):
-            (placement,) = locate(frame.pixels.astype(np.float32), gallery, job.camera, job.hint)
-        sharp, prior = by_solver(frame.pixels, placement, job.camera, job.settings, 0.0)
-        faces += [] if faces else [describe(prior)]
-        yield replace(frame, picture=sharp)
+            restoration = restore(frame.pixels, gallery, job.camera, job.settings, job.hint)
+        faces += [] if faces else restoration.faces
+        yield replace(frame, picture=restoration.image)

@@ -9,12 +9,14 @@ from enface.core.rules import switchable
 class VideoRules:
     """`scripts/tune.py video` scores these. Misses are variances, in grey levels of the input."""
 
+    least_face: float = switchable(26.0, off=0.0)
+    """A face of fewer pixels has too few to bend photos onto, and is restored as in a photo."""
     by_face: int = 5
     """How many photos are chosen for a frame by its whole face."""
     by_mouth: int = switchable(3, off=0)
     """How many more by its mouth."""
-    bending_mm: tuple[float, ...] = switchable((30.0, 16.0, 10.0, 6.0), off=(30.0,))
-    """The width of the window in each step of bending a photo onto the frame."""
+    bending_widths: tuple[float, ...] = switchable((9.0, 5.0, 3.0, 2.0), off=(9.0,))
+    """In pixels of the input: the window of each step of bending a photo onto the frame."""
     stiffness: float = 10.0
     """A squared slope, in grey levels a pixel, below which a photo is hardly bent."""
     miss_width: float = 1.2
@@ -27,8 +29,9 @@ class VideoRules:
     """Where the miss is this share of the input's own contrast, half of the detail is held back."""
     detail_share: float = switchable(0.85, off=1.0)
     """How much of the photos' detail is used. Its errors flicker, and the input's blur does not."""
-    foreign_misfit: float = 0.36
-    """Photos that leave this share of a face's contrast unexplained are someone else's."""
+    foreign_misfit: tuple[float, float] = (0.3, 0.42)
+    """Photos that leave this share of a face's contrast unexplained are someone else's: for a face
+    of 12 pixels, where all look alike, and for one of 60."""
     rival_misfit: float = 1.2
     """So are those that leave so many times as much as another person's."""
     memory: float = switchable(0.65, off=0.0)

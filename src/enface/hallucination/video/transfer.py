@@ -26,7 +26,7 @@ from enface.hallucination.video.rules import VIDEO
 _CELL_MM, _CELLS = 4.0, 40
 _FRONT = Pose(1 / _CELL_MM, np.eye(3), (_CELLS - 1) / 2 - heads.FACE_CENTRE / _CELL_MM)
 _FACE, _MOUTH = np.s_[..., 4:-2, 6:-6], np.s_[..., 23:35, 12:-12]
-_LIGHT_MM = 14.0
+_LIGHT_WIDTH = 4.0  # pixels of the input
 _KEPT_TEXTURES = 32
 
 
@@ -58,16 +58,16 @@ class Lender:
     def __call__(self, tiny: Floats, window: Window, pose: Pose) -> Detail:
         """For the head at `pose` in a picture, of which `tiny` is the `window`."""
         pose, grey, camera = window.inside(pose), luma(tiny), self.camera
-        photos, face = self._chosen(grey, pose), heads.render_reference(pose, grey.shape)[1]
+        photos, face = self.chosen(grey, pose), heads.render_reference(pose, grey.shape)[1]
         total = np.zeros((*window.shape(camera.scale), tiny.shape[2]), np.float32)
-        weights, light = [], _LIGHT_MM * pose.scale
+        weights, light = [], _LIGHT_WIDTH
         level = blurred(tiny, light) + 10
         for photo in photos.tolist():
             texture, soft = self._textures(photo, tiny.shape[2])
             places = heads.texture_places(
                 self.gallery.arrays["vertices"][photo], len(texture), pose, grey.shape
             )
-            places = bent(grey, soft, places, [mm * pose.scale for mm in VIDEO.bending_mm])
+            places = bent(grey, soft, places, VIDEO.bending_widths)
             sharp = sampled(texture, enlarged_places(places, camera.scale), cv2.INTER_CUBIC)
             small = camera.shrink(sharp)
             gain = level / (blurred(small, light) + 10)
@@ -93,7 +93,8 @@ class Lender:
         """A quick guess at how unlike the face the nearest photo is."""
         return float(self._distances(luma(tiny), window.inside(pose))[0].min())
 
-    def _chosen(self, grey: Floats, pose: Pose) -> Ints:
+    def chosen(self, grey: Floats, pose: Pose) -> Ints:
+        """The photos that are most like the face at `pose` in a picture."""
         whole, mouth = self._distances(grey, pose)
         best, by_mouth = np.argsort(whole)[: VIDEO.by_face], np.argsort(mouth + whole / 2)
         return np.append(best, by_mouth[~np.isin(by_mouth, best)][: VIDEO.by_mouth])
