@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from rapidfuzz.distance import Indel, Levenshtein
+from unicode_rbnf import RbnfEngine
 
 from enface.text.words import split_words
 
@@ -152,6 +154,10 @@ def _one_by_one(digits: str) -> str:
 
 
 def _words(value: int, kind: str = "cardinal") -> str:
-    from num2words import num2words
+    spelled = _english().format_number(value, ruleset_names=[f"spellout-{kind}-verbose"])
+    return " ".join(split_words(spelled.text))
 
-    return " ".join(split_words(num2words(value, to=kind)))
+
+@cache
+def _english() -> RbnfEngine:
+    return RbnfEngine.for_language("en")
