@@ -17,6 +17,7 @@ def views(
         list[Path] | None, typer.Option(metavar="DIR", help="Another tool's crops, as .npz files.")
     ] = None,
     limit: options.Limit = None,
+    seed: options.Seed = 0,
     as_json: options.Json = False,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -31,6 +32,12 @@ def views(
 
     with progress_bar() as progress:
         rows = evaluate_views(
-            clips, output, crops=crops or (), limit=limit, overwrite=overwrite, progress=progress
+            clips,
+            output,
+            crops=crops or (),
+            limit=limit,
+            seed=seed,
+            overwrite=overwrite,
+            progress=progress,
         )
     print(json.dumps(rows, indent=2) if as_json else format_table(rows))

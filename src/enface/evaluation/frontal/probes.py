@@ -11,7 +11,7 @@ from scipy.signal import stft
 from skimage.feature import hog
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import PredefinedSplit
 
 from enface.core.arrays import Floats, Image, Ints, Mask
 from enface.datasets.layouts.recipe import SAMPLES_PER_FRAME
@@ -61,11 +61,13 @@ def band_energies(samples: Floats, frames: int) -> Floats:
     return (logs - logs.mean(axis=0)) / (logs.std(axis=0) + 1e-6)
 
 
-def sound_correlations(pictures: Sequence[Floats], bands: Sequence[Floats], people: Ints) -> Floats:
+def sound_correlations(
+    pictures: Sequence[Floats], bands: Sequence[Floats], people: Ints, seed: int = 0
+) -> Floats:
     """For each clip, how well ridge regression on other people's clips predicts its bands."""
     found = np.zeros(len(pictures))
-    folds = GroupKFold(min(_FOLDS, len(set(people.tolist()))))
-    for training, test in folds.split(found, groups=people):
+    folds = np.random.default_rng(seed).permutation(people.max() + 1)[people] % _FOLDS
+    for training, test in PredefinedSplit(folds).split():
         x, y = (np.vstack([each[k] for k in training]) for each in (pictures, bands))
         model = Ridge(_SOUND_PENALTY_A_FRAME * len(x)).fit(x, y)
         for k in test:

@@ -41,6 +41,7 @@ def evaluate_views(
     *,
     crops: Paths = (),
     limit: int | None = None,
+    seed: int = 0,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Scores:
@@ -53,6 +54,8 @@ def evaluate_views(
         only in those.
     crops : paths
         Folders of other tools' views of the same clips, under the same names, as .npz files.
+    seed : int
+        Deals the people into the sound probe's folds.
     """
     folder, others = existing_folder(clips), list(map(existing_folder, path_list(crops)))
     with scoring(output, limit=limit, overwrite=overwrite):
@@ -80,7 +83,8 @@ def evaluate_views(
             raise InputError(f"{clips}: needs usable clips of two people or more")
         people, rows = np.unique(owners, return_inverse=True)[1], Scores()
         for name in pictures:
-            scores = {"r with the sound": probes.sound_correlations(pictures[name], bands, people)}
+            correlations = probes.sound_correlations(pictures[name], bands, people, seed)
+            scores = {"r with the sound": correlations}
             if has_words:
                 words = list(map(word_of_path, used))
                 scores["words %"] = 100.0 * probes.words_right(np.array(features[name]), words)
