@@ -95,11 +95,10 @@ def report(data, real):
             least = {
                 name: np.interp(times - offset, time, table[name]).min()
                 for name in ("opening", "rounding")
-                if name in table
             }
             if np.isfinite(least["opening"]):
                 right[group, kind].append((least["opening"] < 1) == (kind == "/b p/"))
-                rounding[kind].append(least.get("rounding", 0))
+                rounding[kind].append(least["rounding"])
     print("| speakers |", " | ".join(KINDS), "|\n" + "| --- " * 4 + "|")
     for group in dict.fromkeys(group for group, _ in right):
         cells = (f"{sum(right[group, kind])} of {len(right[group, kind])}" for kind in KINDS)

@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import scenes
 import enface
 from enface.corpus.clips import CorpusClip
 from enface.corpus.migration import migrate
+from enface.corpus.reviewing.marks import attach_marks
 from enface.corpus.runner.ledger import open_ledger
 from enface.datasets.record import ledger_path
 from enface.enhancement.mask.network import MaskNetwork
@@ -99,3 +101,11 @@ def test_a_newer_or_damaged_corpus_run_is_refused(state, tmp_path):
         open_ledger(state, tmp_path, migrate),
     ):
         pass
+
+
+def test_version_1_marks_of_a_review_open_whole(tmp_path):
+    (tmp_path / ".enface").mkdir()
+    shutil.copy(SAMPLES / "reviewed-v1.sqlite", tmp_path / ".enface/reviewed.sqlite")
+    with closing(sqlite3.connect("file::memory:", uri=True)) as database:
+        attach_marks(database, tmp_path)
+        assert database.execute("SELECT clip FROM marks.reviewed").fetchall() == [("a/b",)]
