@@ -14,23 +14,19 @@ from typing import Any
 import numpy as np
 import torch
 from scipy.ndimage import gaussian_filter1d
-from scipy.signal import resample_poly
 
-from enface.core.arrays import Floats, Mask, ramp
+from enface.core.arrays import Floats, ramp
 from enface.core.progress import Progress, counted
 from enface.enhancement.enhancer import Claim, Lips
+from enface.enhancement.mask.exercises import VariedSolo, error_db, exercises
 from enface.enhancement.mask.gating import own_turns
 from enface.enhancement.mask.inference import slide
-from enface.enhancement.mask.network import BINS, FRAME_RATE, STFT, WINDOW_FRAMES, MaskNetwork
+from enface.enhancement.mask.network import BINS, FRAME_RATE, STFT, MaskNetwork
 from enface.enhancement.solos import OFF_SCREEN, Solo
 from enface.enhancement.spectrum import Spectrum, power_of
 
 _MOST_STEPS, _STEPS_A_SECOND, _BATCH_SIZE, _WARMUP_STEPS = 500, 10, 6, 5
 _LEARNING_RATE, _CODE_LEARNING_RATE = 1e-3, 0.05
-# Half a minute of a voice is soon learned by heart, unless it is varied.
-_LENGTHS_PERCENT, _TONE_NEPERS = (92, 96, 100, 100, 104, 108), 0.25
-_RIVAL_DB = (-8.0, 6.0)
-_WITHOUT_LIPS, _PAUSING, _PAUSE_FRAMES = 0.3, 0.2, 80
 _HELD_OUT_SHARE, _LEAST_HELD_OUT_FRAMES = 0.12, 100
 # A voice is known without its lips if it then gets this share of its own speech, and as little of
 # the others'.
@@ -106,63 +102,18 @@ def _fine_tuned(start: MaskNetwork, solos: Mapping[int, Solo], progress: Progres
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / _WARMUP_STEPS, 1 - step / steps)
     )
-    voices = [_Variants(solo) for solo in solos.values()]
+    voices = [VariedSolo(solo) for solo in solos.values()]
     for step in counted(range(steps), progress, "learning the voices", steps):
         targets = [(step * _BATCH_SIZE + k) % len(voices) for k in range(_BATCH_SIZE)]
-        examples = zip(*(_example(voices, target, rng) for target in targets), strict=True)
-        mixture, wanted, lips, seen = (torch.from_numpy(np.array(x)) for x in examples)
-        power = mixture.real**2 + mixture.imag**2
-        share = network(power, lips, seen.float(), codes[targets]).share
-        error = torch.view_as_real(share * mixture - wanted).square().sum((1, 2, 3))
-        loss = 10 * (error / (power.sum((1, 2)) + 1e-12) + 1e-3).log10().mean()
+        rivals = (targets + rng.integers(1, len(voices), _BATCH_SIZE)) % len(voices)
+        pairs = ((voices[own], voices[other]) for own, other in zip(targets, rivals, strict=True))
+        loss = error_db(network, exercises(pairs, rng), codes[targets])
         optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
         optimizer.step()
         schedule.step()
     return LearnedVoices(network.eval(), dict(zip(solos, codes.detach()[:, None], strict=True)))
-
-
-class _Variants:
-    """One voice, at several speeds."""
-
-    def __init__(self, solo: Solo) -> None:
-        self._solo, level = solo, solo.samples.std() + 1e-9
-        self._samples = {n: resample_poly(solo.samples / level, n, 100) for n in _LENGTHS_PERCENT}
-
-    def window(self, rng: np.random.Generator) -> tuple[Spectrum, Lips]:
-        percent = int(rng.choice(_LENGTHS_PERCENT))
-        samples, length = self._samples[percent], WINDOW_FRAMES * STFT.hop
-        first = rng.integers(len(samples) - length)
-        spectrum = STFT.analyse(samples[first : first + length])[:WINDOW_FRAMES, :BINS]
-        tone = np.interp(np.arange(BINS), np.linspace(0, BINS, 8), rng.normal(0, _TONE_NEPERS, 8))
-        frames = ((first / STFT.hop + np.arange(WINDOW_FRAMES)) * 100 / percent).round().astype(int)
-        return spectrum * np.exp(tone), self._solo.lips.at(frames)
-
-    def listening(self, rng: np.random.Generator) -> Lips:
-        lips = self._solo.listening
-        return lips.at(
-            rng.integers(max(len(lips.seen) - WINDOW_FRAMES, 1)) + np.arange(WINDOW_FRAMES)
-        )
-
-
-def _example(
-    voices: list[_Variants], target: int, rng: np.random.Generator
-) -> tuple[Spectrum, Spectrum, Floats, Mask]:
-    """A mixture, the target's part, its lips, and where they are seen."""
-    own, lips = voices[target].window(rng)
-    rival, _ = voices[(target + rng.integers(1, len(voices))) % len(voices)].window(rng)
-    rival *= 10 ** (rng.uniform(*_RIVAL_DB) / 20)
-    # One of them pauses. With a whole window of one voice, the easy cases would rule the loss.
-    pause = np.roll(np.arange(WINDOW_FRAMES) < _PAUSE_FRAMES, rng.integers(WINDOW_FRAMES))
-    if (kind := rng.random()) < _PAUSING / 2:
-        rival[pause] = 0
-    elif kind < _PAUSING:
-        own[pause], listening = 0, voices[target].listening(rng)
-        lips.features[pause], lips.seen[pause] = listening.features[pause], listening.seen[pause]
-    if rng.random() < _WITHOUT_LIPS:
-        lips = Lips.unseen(WINDOW_FRAMES)
-    return (own + rival).astype(np.complex64), own.astype(np.complex64), lips.features, lips.seen
 
 
 def _gain(network: MaskNetwork, learned: LearnedVoices, solos: Mapping[int, Solo]) -> float:
