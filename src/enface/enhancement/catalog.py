@@ -12,6 +12,7 @@ ModelName = Literal["mask", "a-vae", "av-cvae", "res-av-cvae"]
 MODELS: tuple[ModelName, ...] = get_args(ModelName)
 
 _WEIGHTS = Path(__file__).parents[1] / "weights"
+_LEARNER = _WEIGHTS / "enhance-learner.safetensors"
 
 
 def model_file(model: PathLike) -> Path:
@@ -35,7 +36,7 @@ def load_enhancer(model: PathLike = "mask", *, only_seen: bool = False) -> Enhan
 
     network = load_model(path, MaskNetwork, SpeechVae)
     if isinstance(network, MaskNetwork):
-        return MaskEnhancer(network)
+        return MaskEnhancer(network, _LEARNER if path == model_file("mask") else path)
     if only_seen:
         raise UsageError("`only_seen=True` needs the mask model: a VAE cannot tell who is talking")
     assert isinstance(network, SpeechVae)

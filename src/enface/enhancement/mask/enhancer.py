@@ -1,6 +1,7 @@
 """The mask network as an enhancer."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -21,15 +22,22 @@ from enface.face.lips.features import VisualFeatures
 from enface.face.lips.measures import LIP_MEASURES
 from enface.face.tracking.people import Person
 from enface.face.voice.turns import overlap_nearby, two_voices
+from enface.learning.store import load_model
 
 
 class MaskEnhancer:
-    """It knows a voice by its lips, or by its sound too if that has been `learned`."""
+    """It knows a voice by its lips, or by its sound too if that has been `learned`.
+
+    Learning starts from the network in the file `learner`.
+    """
 
     stft = STFT
     features = LIP_MEASURES
 
-    def __init__(self, network: MaskNetwork, learned: LearnedVoices | None = None) -> None:
+    def __init__(
+        self, network: MaskNetwork, learner: Path, learned: LearnedVoices | None = None
+    ) -> None:
+        self._learner = learner
         self._network, self.learned, self.views = network, learned, network.views
 
     def watch(self, clip: Clip, person: Person) -> VisualFeatures:
@@ -37,7 +45,9 @@ class MaskEnhancer:
 
     def having_learned(self, solos: Mapping[int, Solo], progress: Progress) -> Self:
         """An enhancer for one recording, in which these people speak alone."""
-        return type(self)(self._network, learn_voices(self._network, solos, progress))
+        start = load_model(self._learner, MaskNetwork)
+        learned = learn_voices(start, self._network, solos, progress)
+        return type(self)(self._network, self._learner, learned)
 
     def hear(self, spectrum: Spectrum, people: Mapping[int, Lips]) -> Hearing:
         low, frames = first_bins(spectrum, BINS), len(spectrum)

@@ -26,7 +26,7 @@ from enface.enhancement.solos import OFF_SCREEN, Solo
 from enface.enhancement.spectrum import Spectrum, power_of
 
 _MOST_STEPS, _STEPS_A_SECOND, _BATCH_SIZE, _WARMUP_STEPS = 500, 10, 6, 5
-_LEARNING_RATE, _CODE_LEARNING_RATE = 1e-3, 0.05
+_LEARNING_RATE, _CODE_LEARNING_RATE = 5e-4, 0.05
 _HELD_OUT_SHARE, _LEAST_HELD_OUT_FRAMES = 0.12, 100
 # A voice is known without its lips if it then gets this share of its own speech, and as little of
 # the others'.
@@ -71,15 +71,15 @@ class LearnedVoices:
 
 
 def learn_voices(
-    network: MaskNetwork, solos: Mapping[int, Solo], progress: Progress
+    start: MaskNetwork, untuned: MaskNetwork, solos: Mapping[int, Solo], progress: Progress
 ) -> LearnedVoices | None:
-    """None unless the result beats `network` on stretches that were held out."""
+    """Tune a copy of `start`. None unless it then beats `untuned` on held-out stretches."""
     parts = {
         face: solo.split(_HELD_OUT_SHARE, _LEAST_HELD_OUT_FRAMES) for face, solo in solos.items()
     }
-    learned = _fine_tuned(network, {face: part[0] for face, part in parts.items()}, progress)
+    learned = _fine_tuned(start, {face: part[0] for face, part in parts.items()}, progress)
     held_out = {face: part[1] for face, part in parts.items()}
-    gain, known = _gain(network, learned, held_out), _known_by_ear(learned, held_out)
+    gain, known = _gain(untuned, learned, held_out), _known_by_ear(learned, held_out)
     names = ", ".join("off screen" if face == OFF_SCREEN else f"face {face}" for face in solos)
     if gain <= 0:
         logger.info("learning the voices (%s) did not help, and is not used", names)
