@@ -45,9 +45,10 @@ class EnhanceReport:
     unsure: list[tuple[float, float]] = field(default_factory=list)
 
     def __str__(self) -> str:
+        whose = f" for face {self.face}" if self.face else ""
         return (
-            f"{self.path}: kept {self.kept:.0%} of the sound's power; removed {self.noise:.0%} as "
-            f"noise and {self.other_voices:.0%} as other voices"
+            f"{self.path}: kept {self.kept:.0%} of the sound's power{whose}; removed "
+            f"{self.noise:.0%} as noise and {self.other_voices:.0%} as other voices"
         )
 
 
