@@ -4,7 +4,6 @@ A copy of the network is fine-tuned on mixtures of those stretches. It also gets
 voice, so that it knows a person whose lips are not seen. Nothing is stored.
 """
 
-import copy
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -73,7 +72,7 @@ class LearnedVoices:
 def learn_voices(
     start: MaskNetwork, untuned: MaskNetwork, solos: Mapping[int, Solo], progress: Progress
 ) -> LearnedVoices | None:
-    """Tune a copy of `start`. None unless it then beats `untuned` on held-out stretches."""
+    """Tune `start` in place. None unless it then beats `untuned` on held-out stretches."""
     parts = {
         face: solo.split(_HELD_OUT_SHARE, _LEAST_HELD_OUT_FRAMES) for face, solo in solos.items()
     }
@@ -89,8 +88,11 @@ def learn_voices(
 
 
 @torch.enable_grad()
-def _fine_tuned(start: MaskNetwork, solos: Mapping[int, Solo], progress: Progress) -> LearnedVoices:
-    network, rng = copy.deepcopy(start).requires_grad_().train(), np.random.default_rng(0)
+def _fine_tuned(
+    network: MaskNetwork, solos: Mapping[int, Solo], progress: Progress
+) -> LearnedVoices:
+    network.requires_grad_().train()
+    rng = np.random.default_rng(0)
     drawn = rng.normal(size=(len(solos), network.lip_width))
     codes = torch.tensor(drawn - drawn.mean(axis=0), dtype=torch.float32, requires_grad=True)
     groups: list[dict[str, Any]] = [
