@@ -18,7 +18,6 @@ from enface.core.choices import parse_names
 from enface.core.errors import InputError, NoFaceError, UsageError
 from enface.core.files import PathLike
 from enface.core.progress import Progress, counted, silent
-from enface.face.landmarks.finder import MAX_FACES
 from enface.face.lips.features import VisualFeatures, follow_lips
 from enface.face.lips.second_look import lips_seen_twice
 from enface.face.render.renderer import Views
@@ -41,6 +40,7 @@ from enface.face.tracking.people import Person
 from enface.face.tracking.scan import Scan
 from enface.media.audio import NoSoundError, Sound, required_tracks
 from enface.media.frame import Frame
+from enface.media.lens import checked_fov
 from enface.media.video import Video, exact_rate, nearest_frames
 
 if TYPE_CHECKING:  # these are slow to import, and views need none of them
@@ -71,6 +71,9 @@ class Clip:
         In place of those two, such as a model's `views`.
     fps : float, optional
         Resample a video by timestamp first. For pictures, their rate; by default 25.
+    fov : float, optional
+        The lens's horizontal field of view in degrees. By default it is read from the file's tags.
+        Without those, the camera's distance is estimated from the face.
     audio : path, optional
         A separate recorder's sound, in place of the video's own.
     audio_track : int, optional
@@ -97,12 +100,14 @@ class Clip:
         face_model: FaceModel | PathLike | None = None,
         settings: ViewSettings | None = None,
         fps: float | Fraction | None = None,
+        fov: float | None = None,
         audio: PathLike | None = None,
         audio_track: int | None = None,
         threads: int | None = None,
         progress: Progress = silent,
     ) -> None:
         self.settings = settings or ViewSettings.of(method, face_model)
+        self._fov = checked_fov(fov)
         self._footage = Footage(source, fps=fps, threads=threads)
         self.name, self.video = self._footage.name, self._footage.video
         self.rate, self.is_photo = self._footage.rate, self._footage.is_photo
@@ -119,13 +124,14 @@ class Clip:
         self,
         settings: ViewSettings,
         *,
+        fov: float | None = None,
         audio: PathLike | None = None,
         audio_track: int | None = None,
         progress: Progress = silent,
     ) -> Self:
         """The same landmarks, to be fitted, rendered or heard in another way."""
         other = copy.copy(self)
-        other.settings = settings
+        other.settings, other._fov = settings, checked_fov(fov) or self._fov
         other._progress = self._progress if progress is silent else progress
         if audio is not None or audio_track is not None:
             other._audio, other._audio_track = _path(audio) or self._audio, audio_track
@@ -203,12 +209,9 @@ class Clip:
 
     def notices(self, face: FacesChoice = "all") -> list[str]:
         """What a user should know: damage to the file, and whom the default `face` picks."""
-        is_crowded = self._scan.was_crowded  # the scan finds the damage too
+        of_picture = self._scan.notices  # the scan finds the damage too
         found = [self.video.damage] if self.video and self.video.damage else []
-        if is_crowded:
-            found.append(
-                f"more than {MAX_FACES} faces are in view at once; the others are left out"
-            )
+        found += of_picture
         if face == "largest" and len(self.people) > 1:
             found.append(
                 f"{len(self.people)} faces found ({describe(self.people)}); following face "
@@ -243,10 +246,9 @@ class Clip:
 
     def fit(self, person: Person) -> Motion:
         """Fit one person in every frame that shows them."""
-        model, smoothing = self.settings.face_model, self.settings.smoothing
+        settings = self.settings.for_fit(self._fov)
         return self._work.fit(
-            (person, model, smoothing),
-            lambda: self._scan.fit(person, model, smoothing=smoothing, progress=self._progress),
+            (person, settings), lambda: self._scan.fit(person, settings, self._progress)
         )
 
     def follow(self, face: FaceChoice = "largest") -> Motion:
@@ -291,12 +293,12 @@ class Clip:
                 return follow_lips(self.fit(person), views.warp, in_view_only=True)
             return lips_seen_twice(self.frames(), self.fit(person), workers=self.workers)
 
-        key = ("lips", person, views.face_model, views.smoothing, views.warp, looks_twice)
+        key = ("lips", person, views.for_fit(self._fov), views.warp, looks_twice)
         return self._work.once(key, follow)
 
     def steady(self) -> Self:
-        """The same clip under the default method, which reads the lips best."""
-        return self.using(self.settings.with_method("dynamic"))
+        """The same clip under the default method and projection, which read the lips best."""
+        return self.using(replace(self.settings, projection="pinhole").with_method("dynamic"))
 
     # Sound
 
@@ -358,7 +360,7 @@ class Clip:
                 heard, lips, predictor, seconds=self.seconds, cuts=self.cuts, in_view=in_view
             )
 
-        key = ("matching", id(heard), only, views.face_model, views.smoothing, views.warp)
+        key = ("matching", id(heard), only, views.for_fit(self._fov), views.warp)
         return self._work.once(key, match)
 
     @property
@@ -435,6 +437,7 @@ def open_clip(
     method: Method | None = None,
     face_model: FaceModel | PathLike | None = None,
     fps: float | Fraction | None = None,
+    fov: float | None = None,
     audio: PathLike | None = None,
     audio_track: int | None = None,
     progress: Progress = silent,
@@ -449,7 +452,13 @@ def open_clip(
         views = replace(views, face_model=as_model(face_model))
     if not isinstance(source, Clip):
         with Clip(
-            source, settings=views, fps=fps, audio=audio, audio_track=audio_track, progress=progress
+            source,
+            settings=views,
+            fps=fps,
+            fov=fov,
+            audio=audio,
+            audio_track=audio_track,
+            progress=progress,
         ) as clip:
             yield clip
         return
@@ -457,7 +466,7 @@ def open_clip(
         raise UsageError(f"{source.name}: this clip is closed; use it inside its with block")
     if fps is not None and exact_rate(fps) != source.rate:
         raise UsageError(f"{source.name}: a clip keeps its frame rate; give `fps` to Clip itself")
-    yield source.using(views, audio=audio, audio_track=audio_track, progress=progress)
+    yield source.using(views, fov=fov, audio=audio, audio_track=audio_track, progress=progress)
 
 
 def _path(path: PathLike | None) -> Path | None:

@@ -82,7 +82,8 @@ def test_every_task_gives_a_clip_the_answers_of_its_file_and_shares_the_work(
         assert answers(clip, tmp_path / "shared") == apart
         with pytest.raises(enface.UsageError, match="give `fps` to Clip") as refusal:
             enface.track(clip, fps=25)
-    assert made == {Scan: 1, Motion: 1, Matching: 1}
+    # The second fit is the orthographic one, which the shipped speech models were trained on.
+    assert made == {Scan: 1, Motion: 2, Matching: 1}
     assert refusal.value.parameters == ["fps"]
     with pytest.raises(enface.UsageError, match="is closed"):
         enface.track(clip)

@@ -89,6 +89,13 @@ Fps = Annotated[
     float | None,
     typer.Option(metavar="N", help="Resample to this rate; or that of a folder of frames."),
 ]
+Fov = Annotated[
+    float | None,
+    typer.Option(
+        metavar="DEGREES",
+        help="The lens's horizontal field of view. By default the file's tags, or an estimate.",
+    ),
+]
 
 Transcripts = Annotated[
     list[Path] | None,

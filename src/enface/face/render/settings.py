@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, get_args
 from enface.core.choices import parse_name
 from enface.core.files import PathLike
 from enface.face.shape.model import FaceModel, as_model
+from enface.face.tracking.settings import FitSettings, Projection
 
 Method = Literal["dynamic", "robust", "similarity", "affine"]
 Warp = Literal["3d", "similarity", "affine"]
@@ -40,6 +41,9 @@ class ViewSettings:
         By default, the one that ships.
     zoom : float
         How much larger the mouth view shows the face than it does by default.
+    projection : {"pinhole", "orthographic"}
+        Whether the head is fitted through a camera at a finite distance, or at an infinite one.
+        Models and corpora whose record names no projection were made with the second.
     """
 
     smoothing: bool = True
@@ -47,6 +51,7 @@ class ViewSettings:
     centring: int = 0
     face_model: FaceModel | None = None
     zoom: float = 1.0
+    projection: Projection = "pinhole"
 
     @classmethod
     def of(cls, method: Method, face_model: FaceModel | PathLike | None = None) -> Self:
@@ -68,6 +73,11 @@ class ViewSettings:
             return "dynamic" if self.smoothing else "robust"
         return self.warp
 
+    def for_fit(self, fov: float | None = None) -> FitSettings:
+        """What a fit depends on, given the lens's field of view. Equal results share one fit."""
+        fov = fov if self.projection == "pinhole" else None
+        return FitSettings(self.face_model, self.smoothing, self.projection, fov)
+
     def to_json(self) -> dict[str, Any]:
         """All but the face model's arrays, which are stored beside this."""
         return {
@@ -76,15 +86,21 @@ class ViewSettings:
             "centring": self.centring,
             "face_model": "shipped" if self.face_model is None else "own",
             **({} if self.zoom == 1 else {"zoom": self.zoom}),
+            **({} if self.projection == "orthographic" else {"projection": self.projection}),
         }
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any], face_model: FaceModel | None) -> Self:
         """The inverse of `to_json`. A damaged record raises KeyError, TypeError or ValueError."""
         views = cls(bool(stored["smoothing"]), stored["warp"], int(stored["centring"]), face_model)
-        views = replace(views, zoom=float(stored.get("zoom", 1)))
-        is_sound = views.warp in get_args(Warp) and 0 <= views.centring <= _LONGEST_CENTRING
-        if not (is_sound and 0.5 < views.zoom < 2) or views.to_json() != stored:
+        views = replace(
+            views,
+            zoom=float(stored.get("zoom", 1)),
+            projection=stored.get("projection", "orthographic"),
+        )
+        is_named = views.warp in get_args(Warp) and views.projection in get_args(Projection)
+        is_in_range = 0 <= views.centring <= _LONGEST_CENTRING and 0.5 < views.zoom < 2
+        if not (is_named and is_in_range) or views.to_json() != stored:
             raise ValueError("the record of how views were made is damaged")
         return views
 

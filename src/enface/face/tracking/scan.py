@@ -17,11 +17,13 @@ from enface.core.errors import InputError
 from enface.core.progress import Progress
 from enface.core.spool import Spool
 from enface.face.landmarks.appearance import Appearance
+from enface.face.landmarks.finder import MAX_FACES
 from enface.face.shape.model import FaceModel, as_model
 from enface.face.tracking.footage import Footage
 from enface.face.tracking.keyframes import KeyframeStore
 from enface.face.tracking.motion import OBSERVATION, Motion
 from enface.face.tracking.people import Person, join_tracklets
+from enface.face.tracking.settings import FitSettings
 from enface.face.tracking.shots import ShotFinder
 from enface.face.tracking.tracker import FaceTracker
 from enface.face.tracking.tracklet import Tracklet
@@ -56,9 +58,13 @@ class Scan:
         """How long the picture lasts."""
         return float(self.times[-1] + 1 / self.footage.rate)
 
-    def fit(
-        self, person: Person, model: FaceModel | None, *, smoothing: bool, progress: Progress
-    ) -> Motion:
+    @property
+    def notices(self) -> list[str]:
+        """What a user should know of the picture."""
+        crowded = f"more than {MAX_FACES} faces are in view at once; the others are left out"
+        return [crowded] if self._was_crowded else []
+
+    def fit(self, person: Person, settings: FitSettings, progress: Progress) -> Motion:
         """Fit one person in every frame that shows them."""
         first, stop = self._first, self._first + len(self.times)
         rows = [
@@ -72,8 +78,8 @@ class Scan:
             self.times,
             self.shape,
             first=first,
-            model=as_model(model),
-            smoothing=smoothing,
+            model=as_model(settings.face_model),
+            smoothing=settings.smoothing,
             workers=self.footage.workers,
             progress=progress,
         )
@@ -121,7 +127,7 @@ class Scan:
             record = (seen.index, mesh.points, seen.flow, mesh.presence, look.mouth, look.is_masked)
             self._observations.append(np.array(record, OBSERVATION))
             self.footage.keep(seen.index, seen.picture, mesh)
-        self.was_crowded = tracker.was_crowded
+        self._was_crowded = tracker.was_crowded
         if len(shapes) != 1:
             raise InputError(f"{name}: expected one or more frames, all of one size")
         return np.array(times), shapes.pop()
