@@ -12,9 +12,22 @@ SAME = {
 }
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig", "utf-8"])
 @pytest.mark.parametrize(
-    "text", ["niño pequeño", "Grüße aus Köln", "très bien", "it\u2019s", "blå sø"]
+    ("text", "encoding"),
+    [
+        *(("très bien, it\u2019s", name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32")),
+        ("café", "cp1252"),
+        ("niño pequeño", "cp1252"),
+        ("Grüße aus Köln", "cp1252"),
+        ("Det är en blå sjö i skogen", "cp1252"),
+        ("I don\u2019t think that it\u2019s over yet", "cp1252"),
+        ("Dzień dobry, był już późny wieczór", "cp1250"),
+        ("Günaydın, bugün nasılsınız? Çok teşekkürler", "cp1254"),  # noqa: RUF001
+        ("Labas rytas, ačiū už žinią", "cp1257"),
+        ("très bien, le café est prêt", "mac-roman"),
+        ("Добрый вечер, как дела", "cp1251"),
+        ("你好今天天气很好", "gbk"),
+    ],
 )
 def test_a_table_reads_the_same_in_any_encoding(text, encoding, tmp_path):
     (tmp_path / "a.csv").write_bytes(f"clip;text\r\na;{text}\r\n".encode(encoding))

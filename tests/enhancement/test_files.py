@@ -77,7 +77,7 @@ def test_h264_from_avi_goes_only_where_it_keeps_its_times(faceless, ffmpeg, tmp_
     source = tmp_path / "in.avi"
     tags = ("-metadata", "title=caf\udce9")
     ffmpeg("-i", faceless, "-c:v", "libx264", "-bf", 3, "-c:a", "pcm_s16le", *tags, source)
-    with pytest.raises(InputError, match=r"write \.avi or \.wav"):
+    with pytest.raises(InputError, match=r"write \.avi$"):
         enface.enhance(source, tmp_path / "out.mp4")
     copy, original = Video(enface.enhance(source, tmp_path / "out.avi")), Video(source)
     assert [frame.time for frame in copy] == pytest.approx([frame.time for frame in original])

@@ -129,7 +129,11 @@ def test_everyone_gets_a_track(tmp_path):
     video = scenes.write_clip(tmp_path / "pair.mp4", list(pair), scenes.sweeps(2))
     reports = []
     folder = enface.enhance(video, tmp_path / "voices", face="all", report=reports.append)
-    assert sorted(path.name for path in folder.iterdir()) == ["face-1.wav", "face-2.wav"]
+    assert sorted(path.name for path in folder.iterdir()) == [
+        "face-1.wav",
+        "face-2.wav",
+        "rest.wav",
+    ]
     assert [report.face for report in reports] == [1, 2]
 
     for suffix in ("mov", "mkv"):

@@ -55,7 +55,11 @@ def test_the_voices_are_learned_and_each_gets_its_own_track(interview, briefly, 
     clip, voices = interview
     enface.enhance(clip, tmp_path, face="all")
     assert "learned the voices (face 1, face 2)" in caplog.text
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["face-1.wav", "face-2.wav"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "face-1.wav",
+        "face-2.wav",
+        "rest.wav",
+    ]
     for face, own in enumerate(voices, 1):
         found = Sound(tmp_path / f"face-{face}.wav").read_mono(RATE, length=len(own))
         assert si_sdr(found[BOTH], own[BOTH]) > 6

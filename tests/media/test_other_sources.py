@@ -1,5 +1,6 @@
 """Joined recordings, changes of shape, HEIF photos, animations and folders of frames."""
 
+import struct
 import subprocess
 import sys
 
@@ -110,3 +111,33 @@ def test_untagged_video_has_the_colours_that_players_show(size, matrix, pixels, 
         assert next(file.decode(video=0)).colorspace == 2
     seen = next(iter(Video(tmp_path / "a.mp4"))).pixels[9, 9]
     assert seen.tolist() == pytest.approx([200, 60, 40], abs=4)
+
+
+def test_an_animation_is_known_by_its_content(tmp_path):
+    first, *others = (PIL.Image.new("RGB", (32, 32), (80 * k, 0, 0)) for k in range(3))
+    first.save(path := tmp_path / "a.avifs", "AVIF", save_all=True, append_images=others)
+    assert len(list(open_video(path))) == 3
+
+
+def test_an_avif_photo_is_cropped_as_it_says(tmp_path):
+    pixels = np.zeros((48, 64, 3), np.uint8)
+    pixels[8:24, 32:56] = 255
+    # A colour profile of this size takes as many bytes as a crop, which Pillow cannot write.
+    PIL.Image.fromarray(pixels).save(
+        path := tmp_path / "a.avif", quality=100, icc_profile=b"x" * 28
+    )
+    crop = b"clap" + struct.pack(">IIIIiIiI", 24, 1, 16, 1, 12, 1, -8, 1)
+    content = path.read_bytes().replace(b"colrprof" + b"x" * 28, crop)
+    path.write_bytes(content.replace(b"\x02\x83\x04", b"\x02\x83\x84"))  # a crop is essential
+    photo = read_image(path)
+    assert (photo.shape, photo.min() > 240) == ((16, 24, 3), True)
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [("-ar 2000", "2000 Hz"), ("-ar 384000", "384000 Hz"), ("-af pan=16c|c0=c0", "16 channels")],
+)
+def test_sound_past_the_limits_is_refused(option, cause, ffmpeg, talk, tmp_path):
+    ffmpeg("-i", talk, "-c:v", "copy", *option.split(), "-c:a", "pcm_s16le", tmp_path / "a.mkv")
+    with pytest.raises(enface.InputError, match=cause):
+        enface.sync(tmp_path / "a.mkv")

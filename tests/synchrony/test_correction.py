@@ -115,3 +115,35 @@ def test_a_given_offset_is_obeyed_and_checked_against_the_lips(cli, talks, tmp_p
     moved, original = (Sound(path).read_mono(RATE) for path in (fixed, talks[0]))
     assert scenes.lag_seconds(moved, original) == pytest.approx(0.5, abs=0.001)
     assert "--offset needs an -o" in cli("sync", talks[0], "--offset", 1).stderr
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_clip_that_jumps_is_mended_or_refused_and_a_late_one_is_mended(
+    seed, data, ffmpeg, tmp_path
+):
+    clips = sorted((data / "grid/s1").glob("*.mp4"))[seed::500]
+    joined = ["-filter_complex", "concat=n=2:v=1:a=1", "-c:a", "flac", "-preset", "ultrafast"]
+    ffmpeg("-i", clips[0], "-i", clips[1], *joined, video := tmp_path / "two.mkv")
+    with enface.Clip(video) as clip:
+        sound = clip.sound.read_mono(RATE)
+        sound += np.random.default_rng(seed).normal(0, sound.std() / 10**0.5, len(sound))
+        wavfile.write(late := tmp_path / "late.wav", RATE, np.r_[silence(0.4), sound])
+        found = enface.sync(clip, tmp_path / "late.mkv", audio=late)
+        assert (found.course, found.offset) == ("steady", pytest.approx(0.4, abs=0.04))
+        halves = np.r_[sound[: 3 * RATE], silence(0.4), sound[3 * RATE :]]
+        wavfile.write(jumps := tmp_path / "jumps.wav", RATE, halves)
+        found = enface.sync(clip, audio=jumps)
+        assert found.course in ("jumps", "unsure")
+        assert [part.offset for part in found.stretches] == pytest.approx([0, 0.4], abs=0.06)
+        if found.course == "unsure":
+            with pytest.raises(enface.InputError, match="no one offset"):
+                enface.sync(clip, tmp_path / "jumps.mkv", audio=jumps)
+
+
+def test_speech_that_a_correction_throws_away_is_reported(lecture, tmp_path, caplog):
+    first, second = np.array_split(lecture.sound.read_mono(RATE), 2)
+    wavfile.write(swapped := tmp_path / "swapped.wav", RATE, np.r_[second, first])
+    enface.sync(lecture, tmp_path / "fixed.mkv", audio=swapped)
+    (record,) = (record for record in caplog.records if "is cut" in record.message)
+    _, start, end = record.args
+    assert end - start == pytest.approx(10.5, abs=1.5)

@@ -77,3 +77,13 @@ def test_the_evaluation_scores_a_folder_of_clips(talks, tmp_path):
     (row,) = (row for row in rows if row["group"] == "all")
     assert (row["clips"], row["real_match"], row["offsets"]) == (2, 100, 20)
     assert row["offset_found"] >= 90
+
+
+def test_replaced_results_leave_none_of_the_earlier_ones(talk, tmp_path):
+    (tmp_path / "speakers.srt").write_text("the user's own")
+    enface.speakers(talk, tmp_path)
+    enface.speakers(talk, tmp_path, overwrite=True)
+    assert (tmp_path / "speakers.srt").exists()
+    (tmp_path / "speakers.csv").write_text("start,end,face,text\n")  # as after `transcribe`
+    enface.speakers(talk, tmp_path, overwrite=True)
+    assert not (tmp_path / "speakers.srt").exists()

@@ -84,9 +84,8 @@ def test_encodings_make_no_difference(encoding, read):
 
 
 @pytest.mark.parametrize(("text", "encoding"), [("Привет всем", "cp1251"), ("今天很好", "gbk")])
-def test_another_code_page_is_not_guessed(text, encoding, read):
-    with pytest.raises(enface.InputError, match="save it as UTF-8"):
-        read({"srt": srt(text).encode(encoding)})
+def test_another_code_page_is_read(text, encoding, read):
+    assert said(read({"srt": srt(text).encode(encoding)})) == text
 
 
 def test_subtitles_come_before_tables_and_the_rest_is_named(read):

@@ -6,9 +6,10 @@ from pathlib import Path
 from enface.clip import Clip, open_clip
 from enface.conversation.tables import speaker_name, write_faces, write_rttm, write_turns
 from enface.core.errors import UsageError
-from enface.core.files import PathLike, check_targets
+from enface.core.files import PathLike, check_targets, remove_earlier_results
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_folder, staged_folder
+from enface.core.threads import serial_libraries
 from enface.face.render.settings import Method
 from enface.face.voice.offset import Synchrony
 from enface.face.voice.predictor import LipPredictor
@@ -35,6 +36,7 @@ class Speakers:
     files: list[Path]
 
 
+@serial_libraries()
 def speakers(
     video: PathLike | Clip,
     output: PathLike | None = None,
@@ -68,6 +70,7 @@ def speakers(
         reserved_folder(output),
     ):
         check_targets(files, overwrite=overwrite, sources=clip.files)
+        earlier = [] if transcribe or not output else _earlier_subtitles(Path(output))
         matching = noticed_matching(clip, checked_predictor(clip, max_offset, model))
         turns, seen = matching.turns(max_offset), {k: list(v) for k, v in matching.in_view.items()}
         words: dict[str, list[TimedWord]] = {}
@@ -90,4 +93,12 @@ def speakers(
                 draw_timeline(chart, turns, seen, portraits, clip.seconds)
                 for path in subtitles:
                     write_words(path, words, clip.seconds)
+            remove_earlier_results(earlier)
         return Speakers(turns, seen, matching.offset(max_offset)[0], files)
+
+
+def _earlier_subtitles(folder: Path) -> list[Path]:
+    """A run that wrote subtitles gave its table the column `text`. Any others are the user's."""
+    table = folder / _FILES[0]
+    header = table.read_bytes().partition(b"\n")[0] if table.is_file() else b""
+    return [folder / name for name in _SUBTITLES] if b"text" in header else []

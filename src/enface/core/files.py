@@ -1,6 +1,7 @@
 """Checks on the paths that users give."""
 
 import errno
+import logging
 import os
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -11,6 +12,8 @@ from enface.core.errors import InputError, UsageError
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+
+logger = logging.getLogger(__name__)
 
 
 def path_list(paths: Paths) -> list[PathLike]:
@@ -84,6 +87,13 @@ def file_identity(path: Path) -> tuple[int, int]:
     """What two names of one file have in common."""
     status = path.stat()
     return status.st_dev, status.st_ino
+
+
+def remove_earlier_results(paths: Iterable[Path]) -> None:
+    """Under `overwrite`, delete what an earlier run wrote and this one does not, and say so."""
+    for path in filter(Path.is_file, paths):
+        path.unlink()
+        logger.info("%s: removed, since it belonged to the results that were replaced", path)
 
 
 def remove_files(folder: Path, names: Iterable[str]) -> None:

@@ -13,10 +13,12 @@ import chardet
 from enface.core.errors import InputError
 from enface.core.files import PathLike, existing_file
 
-# What Excel and Notepad write. Among all code pages, a short text is often taken for the wrong one.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")
-# No Western word has so many accented letters in a row; other scripts, misread, have.
-_MISREAD = re.compile("[\xa1-\xff]{4}")
+# Among all that chardet knows, a short text is far more often taken for the wrong one.
+_COMMON_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("cp932", "cp949", "gb18030", "big5"),
+)
 _SEPARATORS = "\t,;|"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", " ")
 
@@ -54,19 +56,12 @@ class Row:
 
 
 def read_text(path: Path) -> str:
-    """A text file in Unicode or Windows-1252, with `\\n` for its line ends."""
+    """A text file in Unicode or a common code page, with `\\n` for its line ends."""
     content = path.read_bytes()
-    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)[
-        "encoding"
-    ]
-    if encoding is None:
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_COMMON_ENCODINGS)
+    if found["encoding"] is None:
         raise InputError(f"{path}: is not a text file")
-    text = io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
-    if encoding.endswith("1252") and _MISREAD.search(text):
-        raise InputError(
-            f"{path}: is in a code page that cannot be told for sure; save it as UTF-8"
-        )
-    return text
+    return io.TextIOWrapper(io.BytesIO(content), found["encoding"], errors="replace").read()
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,62 @@
-"""Overlapping stages of work on threads, in order and in bounded memory."""
+"""Overlapping stages of work on our own threads, and keeping the libraries from adding theirs."""
 
 import os
+import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_THREADS = 4
 """One clip is worked on by no more threads than this, unless its caller asks."""
+
+
+_limits, _limits_lock, _limited_calls = ExitStack(), threading.Lock(), 0
+
+
+@contextmanager
+def serial_libraries() -> Iterator[None]:
+    """Give OpenBLAS and OpenCV one thread each, unless the environment sets their number.
+
+    Our matrices and pictures are small, so their threads would only spin. Every public function
+    is decorated with this. The caller's settings come back when the last such call ends.
+    """
+    global _limited_calls
+    with _limits_lock:
+        if not _limited_calls:
+            _limit_libraries()
+        _limited_calls += 1
+    try:
+        yield
+    finally:
+        with _limits_lock:
+            _limited_calls -= 1
+            if not _limited_calls:
+                _limits.close()
+
+
+def _limit_libraries() -> None:
+    if "OPENBLAS_NUM_THREADS" not in os.environ:
+        _limits.enter_context(_openblas().limit(limits=1))
+    if "OPENCV_FOR_THREADS_NUM" not in os.environ:
+        import cv2
+
+        _limits.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)
+
+
+@cache
+def _openblas() -> Any:
+    import scipy.linalg  # noqa: F401  # it brings an OpenBLAS of its own, which must be found too
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(internal_api="openblas")
 
 
 def usable_cores() -> int:

@@ -13,6 +13,7 @@ from enface.clip import Clip, open_clip
 from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike
 from enface.core.progress import Progress, silent
+from enface.core.threads import serial_libraries
 from enface.corpus.causes import SHORTEST_SECONDS, Cause
 from enface.face.tracking.motion import BRIDGED_SECONDS
 from enface.face.voice.utterances import Utterance, find_utterances
@@ -81,6 +82,7 @@ class Segment:
         return replace(self, start=start, end=end, offset=offset)
 
 
+@serial_libraries()
 def segment(
     video: PathLike | Clip,
     *,

@@ -13,6 +13,7 @@ from enface.clip import Clip, open_clip
 from enface.core.arrays import Floats
 from enface.core.files import PathLike
 from enface.core.progress import Progress, counted, silent
+from enface.core.threads import serial_libraries
 from enface.corpus.segments import Segment
 from enface.face.voice.hearing import listen, speaking_track
 from enface.face.voice.spectrum import RATE
@@ -23,6 +24,7 @@ from enface.text.transcripts import LEAST_SAMPLES, Transcriber, Transcript, Wind
 from enface.text.whisper import DEFAULT_WHISPER, WINDOW_SECONDS, WhisperChoice
 
 
+@serial_libraries()
 def transcribe(
     source: PathLike | Clip,
     segments: Sequence[Segment] = (Segment(),),

@@ -1,5 +1,6 @@
 """Cleaning a file, or an array."""
 
+import itertools
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -11,9 +12,10 @@ from numpy.typing import ArrayLike
 from enface.clip import Clip, open_clip
 from enface.core.arrays import Floats
 from enface.core.errors import InputError, UsageError
-from enface.core.files import PathLike, check_suffix, check_targets
+from enface.core.files import PathLike, check_suffix, check_targets, remove_earlier_results
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file, reserved_folder
+from enface.core.threads import serial_libraries
 from enface.enhancement.catalog import ModelName, load_enhancer, model_file
 from enface.enhancement.preparing import by_sound_alone, prepare_clip, prepare_samples
 from enface.enhancement.report import EnhanceReport
@@ -27,16 +29,16 @@ from enface.face.render.settings import Method
 from enface.face.tracking.choice import FacesChoice, parse_faces
 from enface.face.tracking.tracks import Track
 from enface.face.voice.hearing import speaking_track
-from enface.media.audio import required_tracks
+from enface.media.audio import check_limits, required_tracks
 from enface.media.container import has_picture
-from enface.media.rewrite import VIDEO_FORMATS, check_copy
+from enface.media.rewriting import VIDEO_FORMATS, rehearse
 
-MIN_RATE, MAX_RATE, MAX_CHANNELS = 4000, 192_000, 8
 FORMATS = (*SOUND_FORMATS, *VIDEO_FORMATS)
 
 logger = logging.getLogger(__name__)
 
 
+@serial_libraries()
 def enhance(
     source: PathLike | Clip,
     output: PathLike,
@@ -63,8 +65,8 @@ def enhance(
         A video or a sound file. Where the lips cannot be followed, only noise is removed.
     output
         A .wav or .flac file, or a video, into which the picture is copied. For the face `all`, a
-        folder that gets face-1.wav, face-2.wav and so on, or a .mov or .mkv file with a track for
-        each and one for the rest.
+        folder that gets face-1.wav, face-2.wav and so on and rest.wav, or a .mov or .mkv file
+        with those as its tracks.
     audio
         Sound to clean in place of the video's own. It starts with the first frame.
     audio_track
@@ -121,27 +123,33 @@ def enhance(
             lack = ", so `face='all'` finds no one" if everyone else f" to copy into {output}"
             raise InputError(f"{name}: has no picture{lack}")
         if clip and not is_folder and output.suffix.lower() in VIDEO_FORMATS:
-            check_copy(clip.require_file(), output, tracks[:1])
+            rehearse(clip.require_file(), output, tracks[:1])
         sound = (clip and clip.sound) or speaking_track(tracks)
-        _check_limits(sound.path, sound.rate, sound.channels)
 
         learn &= not noise_only and strength > 0
+        earlier: list[Path] = []
         if clip is None or not enhancer.features:
             if only_seen:
                 logger.warning("%s: has no picture, so every voice is kept", name)
             prepared = by_sound_alone(enhancer)
         else:
             if is_folder:
-                paths = [output / f"face-{number}.wav" for number in clip.faces(face)]
-                check_targets(paths, overwrite=overwrite, sources=sources)
+                paths = [_face_file(output, number) for number in clip.faces(face)]
+                more = (_face_file(output, number) for number in itertools.count(len(paths) + 1))
+                earlier = list(itertools.takewhile(Path.exists, more))
+                paths.append(output / "rest.wav")
+                check_targets(paths + earlier, overwrite=overwrite, sources=sources)
             prepared = prepare_clip(enhancer, clip, face, learn=learn, progress=progress)
         video = clip.video if clip else None
-        for result in write_results(prepared, sound, video, removal, paths, progress):
+        reports = write_results(prepared, sound, video, removal, paths, progress)
+        remove_earlier_results(earlier)
+        for result in reports:
             if report:
                 report(result)
     return output
 
 
+@serial_libraries()
 def enhance_samples(
     samples: ArrayLike,
     *,
@@ -162,7 +170,7 @@ def enhance_samples(
     if sound.ndim not in (1, 2):
         raise InputError(f"samples: expected (samples,) or (channels, samples), not {sound.shape}")
     channels = np.atleast_2d(sound)
-    _check_limits("samples", rate, len(channels))
+    check_limits("samples", rate, len(channels))
     enhancer = load_enhancer(model, only_seen=only_seen)
     talker = Talker(no_features(enhancer.features))
     if track is not None and enhancer.features:
@@ -197,13 +205,10 @@ def _check_outputs(output: Path, extras: list[Path], *, everyone: bool, noise_on
             raise UsageError(f"{path}: cannot hold both the result and what was removed")
 
 
+def _face_file(folder: Path, number: int) -> Path:
+    return folder / f"face-{number}.wav"
+
+
 def _has_tracks(output: Path) -> bool:
     """These formats hold sound without loss, so the tracks add up to the input."""
     return output.suffix.lower() in (".mov", ".mkv") and not output.is_dir()
-
-
-def _check_limits(name: PathLike, rate: int, channels: int) -> None:
-    if not MIN_RATE <= rate <= MAX_RATE:
-        raise InputError(f"{name}: the rate is {rate} Hz, and must be {MIN_RATE} to {MAX_RATE}")
-    if not 1 <= channels <= MAX_CHANNELS:
-        raise InputError(f"{name}: has {channels} channels, and may have 1 to {MAX_CHANNELS}")

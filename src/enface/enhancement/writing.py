@@ -16,7 +16,7 @@ from enface.enhancement.sharing import Removal
 from enface.media.audio import Sound
 from enface.media.container import open_input
 from enface.media.encoding import HeldSound, write_sound
-from enface.media.rewrite import NewSound, rewrite, without_padding
+from enface.media.rewriting import NewSound, rewrite, without_padding
 from enface.media.video import Video
 
 SOUND_FORMATS = (".wav", ".flac")

@@ -14,6 +14,7 @@ from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike, check_targets
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file, reserved_folder
+from enface.core.threads import serial_libraries
 from enface.datasets.listing import VIDEO_SUFFIXES
 from enface.face.render.settings import ViewSettings
 from enface.face.tracking.choice import FacesChoice, parse_faces
@@ -24,14 +25,14 @@ from enface.hallucination.priors.solvers import Solver
 from enface.hallucination.restore import Restoration, RestoredFace, make_settings, restore
 from enface.hallucination.video.restoring import VideoJob, restore_video
 from enface.media.image import can_write, is_animation, is_image, read_image, write_image
+from enface.media.rewriting import VIDEO_FORMATS
 
 logger = logging.getLogger(__name__)
 
 
 # A face of which more of the gallery's detail was held back gets a notice.
 _NOTED_DOUBT = 0.5
-_VIDEO_FORMATS = (".mp4", ".mov", ".mkv")
-_VIDEO_NAME = "a video's name must end in .mp4, .mov or .mkv"
+_VIDEO_NAME = f"a video's name must end in one of {', '.join(VIDEO_FORMATS)}"
 _PICTURE_NAME = "a picture's name must end in .png, .jpg or the like"
 
 
@@ -59,6 +60,7 @@ class RestoredFile:
         return Restoration(image, list(self.faces), self.noise, self.mismatch)
 
 
+@serial_libraries()
 def hallucinate_each(
     images: PathLike | Clip | Sequence[PathLike | Clip],
     gallery: Gallery | PathLike | None,
@@ -81,9 +83,9 @@ def hallucinate_each(
 ) -> list[RestoredFile]:
     """Restore pictures or videos, and write the results. A bad one does not stop the others.
 
-    `output` is a file, or a folder that gets the inputs' names. A video becomes an .mp4 file, or
-    without loss an .mkv. A folder of frames is a video at `fps`, by default 25. `on_done` is
-    called after each. The other options are those of `hallucinate`.
+    `output` is a file, or a folder that gets the inputs' names. A video may be written in any
+    format that `sync` writes; .mkv is lossless. A folder of frames is a video at `fps`, by default
+    25. `on_done` is called after each. The other options are those of `hallucinate`.
 
     Parameters
     ----------
@@ -147,7 +149,7 @@ def _written(restoration: Restoration, source: Path, target: Path) -> RestoredFi
 
 
 def _targets(sources: list[Path], output: Path) -> list[Path]:
-    is_video = output.suffix.lower() in _VIDEO_FORMATS
+    is_video = output.suffix.lower() in VIDEO_FORMATS
     if (is_image(output) or is_video) and not output.is_dir():
         if len(sources) > 1:
             raise UsageError(f"{output}: for several pictures, `output` must be a folder")
@@ -172,5 +174,6 @@ def _moves(source: Path) -> bool:
 
 def _result_name(source: Path) -> str:
     if _moves(source):
-        return source.name if source.suffix.lower() in _VIDEO_FORMATS else f"{source.name}.mp4"
+        is_kept = source.suffix.lower() in (".mp4", ".mov", ".mkv")
+        return source.name if is_kept else f"{source.name}.mp4"
     return source.name if can_write(source) else f"{source.name}.png"

@@ -11,6 +11,7 @@ from enface.core.arrays import Floats, Image
 from enface.core.choices import parse_name
 from enface.core.errors import InputError, UsageError, naming
 from enface.core.files import PathLike
+from enface.core.threads import serial_libraries
 from enface.hallucination.alignment.hints import Hint, parse_hint
 from enface.hallucination.alignment.locate import locate
 from enface.hallucination.alignment.placement import Placement, PosedPlacement
@@ -77,6 +78,7 @@ class Restoration:
     mismatch: float
 
 
+@serial_libraries()
 def hallucinate(
     image: Image | PathLike,
     gallery: Gallery | PathLike,

@@ -13,6 +13,7 @@ from enface.core.errors import naming
 from enface.core.files import PathLike, check_suffix
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file
+from enface.core.threads import serial_libraries
 from enface.datasets.mouths import check_views
 from enface.face.render.settings import Method
 from enface.face.render.views import FPS
@@ -49,6 +50,7 @@ class Reading:
         return sum(word.confidence for word in words) / max(len(words), 1)
 
 
+@serial_libraries()
 def lipread(
     video: PathLike | Clip,
     output: PathLike | None = None,
@@ -138,6 +140,7 @@ def _vetted(readings: list[Reading], video: PathLike, *, is_shipped: bool) -> Re
     return Reading(merged(readings))
 
 
+@serial_libraries()
 def lipread_mouths(
     mouths: Image, *, model: ModelChoice = None, grammar: bool = True, greedy: bool = False
 ) -> Reading:

@@ -26,7 +26,9 @@ _LONG_SKIP_SECONDS = 5.0
 _BLOCK = 16384
 # FFmpeg takes whole numbers for rates. Scaled up so far, they are right to 2 ms in an hour.
 _FINE_RATE = 2**20
-
+MIN_RATE = 4000
+MAX_RATE = 192_000
+MAX_CHANNELS = 8
 
 Depth = Literal["lossy", "16", "24", "32", "float"]
 
@@ -60,6 +62,7 @@ class Sound:
                 raise NoSoundError(f"{path}: has no sound" + f" in track {track}" * bool(track))
             self.track = container.streams.audio.index(stream) + 1
             self.rate, self.channels = first.sample_rate, first.layout.nb_channels
+            check_limits(path, self.rate, self.channels)
             self.layout = _named_layout(first.layout)
             self.has_named_channels = self.layout == first.layout.name
             self.start = self.zero = first.time or 0.0
@@ -159,6 +162,14 @@ class Tape:
             self._rest = block[:, length:]
             yield block[:, :length]
             length -= block.shape[1]
+
+
+def check_limits(name: PathLike, rate: int, channels: int) -> None:
+    """Refuse sound that is past the limits which hold for every command."""
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise InputError(f"{name}: the rate is {rate} Hz, and must be {MIN_RATE} to {MAX_RATE}")
+    if not 1 <= channels <= MAX_CHANNELS:
+        raise InputError(f"{name}: has {channels} channels, and may have 1 to {MAX_CHANNELS}")
 
 
 def sound_tracks(path: PathLike, only: int | None = None) -> list[Sound]:
@@ -261,5 +272,5 @@ def _depth(codec: av.AudioCodecContext, samples: av.AudioFormat) -> Depth:
 
 def _named_layout(layout: av.AudioLayout) -> str:
     """Plain .wav files count their channels without naming them; encoders want names."""
-    is_unnamed = layout.name.endswith("channels") and layout.nb_channels <= 8
+    is_unnamed = layout.name.endswith("channels")
     return av.AudioLayout(f"{layout.nb_channels}c").name if is_unnamed else layout.name

@@ -34,9 +34,11 @@ def open_input(path: PathLike) -> InputContainer:
     return container
 
 
-def open_output(path: Path, options: dict[str, str] | None = None) -> OutputContainer:
-    """Create a file in the format that its name asks for."""
-    return av.open(_url(path), "w", container_options=options)
+def open_output(
+    path: Path, options: dict[str, str] | None = None, *, muxer: str | None = None
+) -> OutputContainer:
+    """Create a file, by default in the format that its name asks for."""
+    return av.open(_url(path), "w", format=muxer, container_options=options)
 
 
 def has_picture(path: PathLike) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import av
 import numpy as np
-from av.container import InputContainer, OutputContainer
+from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from enface.core.arrays import Floats, Image
@@ -29,7 +29,13 @@ PCM: dict[Depth, str] = {
     "float": "pcm_f32le",
 }
 # The largest sample that a codec takes, if not 1. Lossy ones overshoot, and so need headroom.
-_CEILINGS = {"pcm_f32le": math.inf, "aac": 0.85, "libopus": 0.85}
+_CEILINGS = {"pcm_f32le": math.inf, "aac": 0.85, "ac3": 0.85, "libopus": 0.85}
+_PICTURE_OPTIONS = {
+    # Without B-frames, frames are stored in order and need no edit list to start at 0.
+    "libx264": {"crf": "17", "preset": "superfast", "bf": "0"},
+    "libvpx-vp9": {"crf": "18", "b": "0", "deadline": "realtime", "cpu-used": "6"},
+    "ffv1": {},
+}
 _BLOCK = 2**16
 # Containers round timestamps to the millisecond; a frame this near a tick is on it.
 _TICK_SLACK_SECONDS = 0.0011
@@ -90,50 +96,58 @@ def add_sound_stream(
     return stream
 
 
-def encoded_sound(stream: av.AudioStream, blocks: Iterable[Floats]) -> Iterator[Packet]:
-    """Encode (channels, samples) blocks for an output stream, starting at time zero."""
+def encoded_sound(
+    stream: av.AudioStream, blocks: Iterable[Floats], *, rate: int | None = None
+) -> Iterator[Packet]:
+    """Encode (channels, samples) blocks from time zero. By default they have the stream's rate."""
     position, codec = 0, stream.codec_context
     for block in blocks:
         if not block.size:
             continue
-        frame = as_frame(block, codec.rate, codec.layout.name)
-        frame.pts = position
+        frame = as_frame(block, rate or codec.rate, codec.layout.name)
+        frame.pts, frame.time_base = position, Fraction(1, frame.sample_rate)
         position += frame.samples
         yield from stream.encode(frame)
     yield from stream.encode(None)
 
 
-def copied_packets(source: InputContainer, stream: Any, copy: Any) -> Iterator[Packet]:
+def copied_packets(stream: Any, copy: Any) -> Iterator[Packet]:
     """A sound stream's packets, for its `copy`."""
     with suppress(av.FFmpegError):  # a truncated file's sound ends where it can be read
-        for packet in source.demux(stream):
+        for packet in stream.container.demux(stream):
             if packet.dts is not None and not packet.is_corrupt:
                 packet.stream = copy
                 yield packet
 
 
 class PictureEncoder:
-    """Adds a `stream` of H.264 to a container, or one without loss, and encodes RGB frames."""
+    """Adds a `stream` to a container, and encodes RGB frames for it. FFV1 loses nothing."""
 
     def __init__(
-        self, container: OutputContainer, shape: tuple[int, ...], rate: Fraction, *, lossless: bool
+        self,
+        container: OutputContainer,
+        shape: tuple[int, ...],
+        rate: Fraction,
+        *,
+        codec: str = "libx264",
     ) -> None:
         self._rate, self._count, self._last_pts = rate, 0, -1
         self._time_base = Fraction(1, rate.numerator * max(1, 60000 // rate.numerator))
+        if container.format.name == "avi":  # its clock is its frame rate
+            self._time_base = 1 / rate
         self._reformatter = VideoReformatter()
         height, width = shape[:2]
-        # Without B-frames, frames are stored in order and need no edit list to start at 0.
-        options = {} if lossless else {"crf": "17", "preset": "superfast", "bf": "0"}
-        name = "ffv1" if lossless else "libx264"
-        self.stream: Any = container.add_stream(name, rate=rate, options=options | {"threads": "1"})
-        codec: Any = self.stream.codec_context
-        codec.height, codec.width = height, width
-        self.stream.time_base = codec.time_base = self._time_base
-        if lossless:
-            codec.pix_fmt = "bgr0"
+        options = _PICTURE_OPTIONS[codec] | {"threads": "1"}
+        self.stream: Any = container.add_stream(codec, rate=rate, options=options)
+        context: Any = self.stream.codec_context
+        context.height, context.width = height, width
+        self.stream.time_base = context.time_base = self._time_base
+        if codec == "ffv1":
+            context.pix_fmt = "bgr0"
         else:
-            codec.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"
-            codec.colorspace, codec.color_range = usual_colorspace(width, height), ColorRange.MPEG
+            context.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"
+            context.colorspace = usual_colorspace(width, height)
+            context.color_range = ColorRange.MPEG
 
     @property
     def seconds(self) -> float:

@@ -12,9 +12,9 @@ from enface.core.arrays import Image
 from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike, existing_file
 from enface.core.staging import staged_file
+from enface.media.avif import clean_aperture
 
 _HEIF = frozenset({".heic", ".heif", ".hif"})
-_MAY_MOVE = frozenset({".apng", ".avif", ".png", ".webp"})
 IMAGE_SUFFIXES = _HEIF | frozenset(
     {".avif", ".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 )
@@ -29,12 +29,10 @@ def is_image(path: PathLike) -> bool:
 
 
 def is_animation(path: PathLike) -> bool:
-    """Whether it is a WebP, PNG or AVIF file with several frames."""
-    if Path(path).suffix.lower() not in _MAY_MOVE:
-        return False
+    """Whether it is a WebP, PNG or AVIF file with several frames, whatever its name."""
     with (
         suppress(OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError),
-        PIL.Image.open(path) as stored,
+        PIL.Image.open(path, formats=("AVIF", "PNG", "WEBP")) as stored,
     ):
         return bool(getattr(stored, "is_animated", False))
     return False
@@ -59,7 +57,7 @@ def read_image(path: PathLike, *, keep_grey: bool = False, keep_alpha: bool = Fa
         with PIL.Image.open(path) as stored:
             if stored.width * stored.height > MAX_PHOTO_PIXELS:
                 raise InputError(too_large)
-            photo = PIL.ImageOps.exif_transpose(stored)
+            photo = as_shown(stored, path)
             if photo.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
                 photo = PIL.Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
             is_grey = photo.mode in ("1", "L", "LA")
@@ -77,6 +75,13 @@ def read_image(path: PathLike, *, keep_grey: bool = False, keep_alpha: bool = Fa
         raise
     except (EOFError, OSError, RuntimeError, SyntaxError, ValueError) as error:
         raise InputError(f"{path}: is damaged, or is not a photo") from error
+
+
+def as_shown(stored: PIL.Image.Image, path: Path) -> PIL.Image.Image:
+    """An opened photo, or a frame of an animation, cropped and turned as its file says."""
+    if stored.format == "AVIF":
+        stored = stored.crop(clean_aperture(path, *stored.size))
+    return PIL.ImageOps.exif_transpose(stored)
 
 
 def can_write(path: PathLike) -> bool:

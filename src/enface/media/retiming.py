@@ -4,7 +4,6 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -64,13 +63,15 @@ class Retiming:
         edges = [edge for piece in self.pieces for edge in (piece.start, piece.end)]
         return np.searchsorted(edges, picture_time, "right") % 2 == 1
 
-    def cut_out(self) -> Iterator[tuple[float, float]]:
-        """The start and end of each stretch of sound that no piece has."""
-        for one, other in pairwise(self.pieces):
-            yield (
-                (1 + self.drift) * (one.end + one.lag),
-                (1 + self.drift) * (other.start + other.lag),
-            )
+    def cut_out(self, seconds: float) -> Iterator[tuple[float, float]]:
+        """The start and end of each stretch of sound that `blocks` of this length leave out."""
+        used_until = -math.inf
+        for piece in self.pieces:
+            start, end = max(piece.start, 0), min(piece.end, seconds)
+            if start < end:
+                yield used_until, (1 + self.drift) * (start + piece.lag)
+                used_until = (1 + self.drift) * (end + piece.lag)
+        yield used_until, math.inf
 
     def blocks(self, sound: Sound, seconds: float) -> Iterator[Floats]:
         """So many seconds of the sound, from the first frame on and in step with the picture."""

@@ -12,7 +12,7 @@ import PIL.ImageSequence
 from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.media.frame import Frame
-from enface.media.image import as_rgb, is_animation, is_image, read_image
+from enface.media.image import as_rgb, as_shown, is_animation, is_image, read_image
 from enface.media.video import Video, exact_rate
 
 DEFAULT_FPS = 25
@@ -83,7 +83,8 @@ class Animation(_Silent):
         try:
             with PIL.Image.open(self.path) as stored:
                 for index, picture in enumerate(PIL.ImageSequence.Iterator(stored)):
-                    yield Frame(index, time, as_rgb(np.array(picture.convert("RGBA"))))
+                    shown = as_shown(picture, self.path).convert("RGBA")
+                    yield Frame(index, time, as_rgb(np.array(shown)))
                     time += (picture.info.get("duration") or 1000 / DEFAULT_FPS) / 1000
         except (EOFError, OSError, RuntimeError, SyntaxError, ValueError) as error:
             if index < 0:

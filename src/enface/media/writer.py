@@ -37,7 +37,7 @@ class VideoWriter:
             self._container = stack.enter_context(open_output(path))
             if comment:
                 self._container.metadata["comment"] = comment
-            self._encoder = PictureEncoder(self._container, shape, rate, lossless=False)
+            self._encoder = PictureEncoder(self._container, shape, rate)
             self._sound = iter(()) if sound is None else self._add_sound(sound, stack)
             self._next_sound = next(self._sound, None)
             self._resources = stack.pop_all()
@@ -76,7 +76,7 @@ class VideoWriter:
         starts_at_zero = abs(sound.start) < 0.001 and abs(sound.zero) < 0.001 and not sound.drift
         if starts_at_zero and "mp4" in source.format.name and _is_unbroken_aac(stored):
             copy = self._container.add_stream_from_template(stored)
-            return copied_packets(source, stored, copy)
+            return copied_packets(stored, copy)
         rate = sound.rate if sound.rate in _AAC_RATES else 48000
         mono = not (
             sound.layout == "stereo" or (sound.layout == "5.1" and sound.has_named_channels)

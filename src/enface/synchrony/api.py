@@ -8,12 +8,13 @@ from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike, check_suffix
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file
+from enface.core.threads import serial_libraries
 from enface.face.render.settings import Method
 from enface.face.voice.matching import Matching
 from enface.face.voice.offset import Synchrony
 from enface.face.voice.predictor import LipPredictor, load_predictor
 from enface.media.retiming import Retiming
-from enface.media.rewrite import VIDEO_FORMATS, check_copy
+from enface.media.rewriting import VIDEO_FORMATS, rehearse
 from enface.synchrony.correction import write_in_step
 
 _LARGEST_OFFSET = 24 * 3600
@@ -21,6 +22,7 @@ _LARGEST_OFFSET = 24 * 3600
 logger = logging.getLogger(__name__)
 
 
+@serial_libraries()
 def sync(
     video: PathLike | Clip,
     output: PathLike | None = None,
@@ -40,7 +42,8 @@ def sync(
     ----------
     output : path, optional
         A video to write with the offset, drift and jumps removed. Its picture is copied. Unless
-        lips and sound match, or `offset` is given, this raises `InputError` and writes nothing.
+        lips and sound match throughout, or `offset` is given, this raises `InputError` and writes
+        nothing.
     audio : path, optional
         A separate recorder's sound, to use in place of the video's own. Its offset counts from
         the first frame.
@@ -65,10 +68,10 @@ def sync(
     ):
         predictor = checked_predictor(clip, max_offset, model)
         if output is not None:
-            check_copy(clip.require_file(), Path(output), clip.sounds)
+            rehearse(clip.require_file(), Path(output), clip.sounds)
         result, _ = noticed_matching(clip, predictor).offset(max_offset)
         if output is not None:
-            if offset is None and result.verdict != "match":
+            if offset is None and (result.verdict != "match" or result.course == "unsure"):
                 raise InputError(f"{clip.name}: nothing was written, since {_doubt(result)}")
             forced = None if offset is None else Retiming.steady(offset)
             write_in_step(clip, Path(output), predictor, max_offset, forced)
@@ -100,4 +103,11 @@ def _doubt(result: Synchrony) -> str:
     cause = f"{result.speech:.1f} s of speech with lips in view do not show its offset"
     if result.verdict == "mismatch":
         cause = "its lips do not say its sound"
+    elif result.course == "unsure":
+        first, second = result.stretches
+        cause = (
+            f"no one offset is sure to fit all of it: it seems to be {first.offset:+.2f} s until "
+            f"{first.end:.1f} s and {second.offset:+.2f} s from there, with too little speech to "
+            "tell exactly"
+        )
     return f"{cause}; if you know the offset, give it with `offset`"

@@ -1,16 +1,18 @@
 """Writing a video with its sound in step with the lips."""
 
 import logging
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from enface.clip import Clip
+from enface.face.voice.hearing import listen
 from enface.face.voice.matching import Matching
 from enface.face.voice.predictor import LipPredictor
 from enface.face.voice.spectrum import FRAME_RATE
 from enface.media.retiming import Retiming
-from enface.media.rewrite import NewSound, rewrite
+from enface.media.rewriting import NewSound, rewrite
 
 # A track goes its own way only if the lips show so surely, in nats, that it is so far off.
 _SURE_EVIDENCE, _APART_SECONDS = 10.0, 0.1
@@ -44,9 +46,11 @@ def write_in_step(
                 message = "%s: sound track %d has its own offset, %+.2f s"
                 logger.info(message, clip.name, sound.track, own_result.offset)
                 retiming = own
-        _warn_of_lost_speech(clip.name, matching, retiming)
         end = float(retiming.picture_time(len(matching.timeline.heard) / FRAME_RATE))
         seconds = clip.seconds if is_recorder else max(clip.seconds, end)
+        for span in _lost_speech(matching, predictor, retiming.cut_out(seconds)):
+            message = "%s: the speech from %.2f to %.2f s of the sound has no picture, and is cut"
+            logger.warning(message, clip.name, *span)
         sounds.append(NewSound(sound, retiming.blocks(sound, seconds)))
     rewrite(video, target, sounds=sounds)
 
@@ -57,12 +61,16 @@ def _are_apart(one: Retiming, other: Retiming, seconds: float) -> bool:
     return bool(np.median(np.abs(one.sound_time(times) - other.sound_time(times))) > _APART_SECONDS)
 
 
-def _warn_of_lost_speech(name: str, matching: Matching, retiming: Retiming) -> None:
-    audible = matching.timeline.prediction.audible_speech()
-    for start, end in retiming.cut_out():
-        lost = (
-            audible[max(round(start * FRAME_RATE), 0) : round(end * FRAME_RATE)].sum() / FRAME_RATE
-        )
-        if lost > _NOTABLE_SPEECH_SECONDS:
-            message = "%s: the sound from %.2f to %.2f s has no picture, and is cut with its speech"
-            logger.warning(message, name, start, end)
+def _lost_speech(
+    matching: Matching, predictor: LipPredictor, cut_out: Iterable[tuple[float, float]]
+) -> Iterator[tuple[float, float]]:
+    """The first and last moment of speech in each stretch of sound that is cut out."""
+    sound, prediction, first = matching.sound, matching.timeline.prediction, 0.0
+    if sound.zero - sound.start > _NOTABLE_SPEECH_SECONDS:  # it starts before the first frame
+        first = sound.start - sound.zero
+        prediction = listen(sound.from_time(sound.start), predictor).prediction
+    spoken = first + np.flatnonzero(prediction.audible_speech() > 0.5) / FRAME_RATE
+    for start, end in cut_out:
+        lost = spoken[(start <= spoken) & (spoken < end)]
+        if len(lost) / FRAME_RATE > _NOTABLE_SPEECH_SECONDS:
+            yield lost[0], lost[-1] + 1 / FRAME_RATE

@@ -79,7 +79,7 @@ def _line(video: str, result: "Synchrony") -> str:
     if result.course == "drifts":
         first, *_, last = result.stretches
         return f"{line}\tdrifts from {first.offset:+.2f} to {last.offset:+.2f} s"
-    if result.course == "jumps":
+    if result.course in ("jumps", "unsure"):
         steps = (f"{part.offset:+.2f} s from {part.start:.1f} s" for part in result.stretches)
-        return f"{line}\tjumps: {', '.join(steps)}"
+        return f"{line}\t{result.course}: {', '.join(steps)}"
     return line

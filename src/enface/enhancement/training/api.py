@@ -9,6 +9,7 @@ from enface.core.errors import UsageError
 from enface.core.files import PathLike, Paths
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file
+from enface.core.threads import serial_libraries
 from enface.datasets.audiovisual import LipMeasures, TrainingClips, feature_cache
 from enface.datasets.sounds import read_held_out, sounds_digest
 from enface.enhancement.catalog import MODELS, ModelName, model_file
@@ -16,6 +17,7 @@ from enface.face.render.settings import Method
 from enface.learning.extra import require_speech_extra
 
 
+@serial_libraries()
 def train_enhance(
     folder: PathLike,
     output: PathLike,

@@ -14,6 +14,7 @@ from enface.core.files import PathLike, Paths, existing_folder
 from enface.core.progress import Progress, silent
 from enface.core.staging import is_partial, reserved_file, staged_folder
 from enface.core.tables import markdown_table
+from enface.core.threads import serial_libraries
 from enface.datasets import cogmhear
 from enface.datasets.cogmhear import Scene
 from enface.datasets.listing import media_paths
@@ -40,6 +41,7 @@ _SNR_BIN = 5
 Row = dict[str, Any]
 
 
+@serial_libraries()
 def evaluate_enhance(
     folder: PathLike,
     output: PathLike | None = None,

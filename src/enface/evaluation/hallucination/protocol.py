@@ -16,6 +16,7 @@ from enface.core.files import PathLike, existing_folder
 from enface.core.progress import Progress, silent
 from enface.core.staging import staged_folder
 from enface.core.tables import markdown_table
+from enface.core.threads import serial_libraries
 from enface.evaluation.common import SCORES_FILE, Scores, limited, scoring, write_scores
 from enface.evaluation.hallucination.conditions import Condition, sweep, trials
 from enface.evaluation.hallucination.contestants import (
@@ -34,6 +35,7 @@ from enface.media.image import write_image
 _TUNING_PROBES = 15
 
 
+@serial_libraries()
 def evaluate_hallucinate(
     folder: PathLike,
     output: PathLike | None = None,

@@ -11,6 +11,7 @@ from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike, Paths
 from enface.core.progress import Progress, silent
 from enface.core.tables import markdown_table
+from enface.core.threads import serial_libraries
 from enface.datasets.raw import read_spoken
 from enface.datasets.timings import check_within
 from enface.evaluation.common import Scores, limited, scoring, write_scores
@@ -23,6 +24,7 @@ from enface.lipreading.loading import SHIPPED, load_checkpoint, load_reader
 logger = logging.getLogger(__name__)
 
 
+@serial_libraries()
 def evaluate_lipread(
     folder: PathLike,
     output: PathLike | None = None,

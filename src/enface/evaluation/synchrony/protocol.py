@@ -13,6 +13,7 @@ from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.core.progress import Progress, silent
 from enface.core.tables import markdown_table
+from enface.core.threads import serial_libraries
 from enface.datasets.example import Example
 from enface.datasets.people import person_of_path
 from enface.datasets.raw import read_videos
@@ -45,6 +46,7 @@ _COLUMNS = {
 logger = logging.getLogger(__name__)
 
 
+@serial_libraries()
 def evaluate_sync(
     folder: PathLike,
     output: PathLike | None = None,

@@ -137,10 +137,16 @@ def peak_seconds(curve: Floats, lags: Ints) -> float:
 
 def turn_taking_odds(evidence: Floats) -> Floats:
     """Pool (steps, faces, lags) evidence over every way in which the faces could take turns."""
+    return running_odds(evidence)[-1]
+
+
+def running_odds(evidence: Floats) -> Floats:
+    """(steps, lags): `turn_taking_odds` of the evidence up to each step."""
     _, faces, lags = evidence.shape
     start = np.append(np.full(faces, (1 - OFF_SCREEN_CHANCE) / faces), OFF_SCREEN_CHANCE)[:, None]
-    odds = start * np.ones(lags)
+    odds, totals = start * np.ones(lags), [np.ones(lags)]
     for ratios in np.exp(evidence):  # the forward algorithm
-        odds = (1 - _TURN_END_CHANCE) * odds + _TURN_END_CHANCE * start * odds.sum(axis=0)
+        odds = (1 - _TURN_END_CHANCE) * odds + _TURN_END_CHANCE * start * totals[-1]
         odds[:faces] *= ratios
-    return np.log(odds.sum(axis=0))
+        totals.append(odds.sum(axis=0))
+    return np.log(totals[1:])

@@ -107,6 +107,13 @@ def trace_course(timeline: Timeline, reach: float) -> Traced | None:
     return Traced(retiming, best.evidence - COURSE.change_margin)
 
 
+def best_steady_evidence(timeline: Timeline, reach: float) -> float:
+    """That of the one lag which fits best, near or far, with no cost for its distance."""
+    lags = _possible_lags(timeline, reach, -_BAND_FRAMES, _BAND_FRAMES)
+    blocks = (block for block in timeline.divided(_BLOCK_STEPS) if block.lips)
+    return float(np.max(sum(_block_evidence(timeline.heard, block, lags) for block in blocks)))
+
+
 def _seed(timeline: Timeline, blocks: Sequence[Section], reach: float) -> _Path:
     """The best path of a few blocks, at any drift and lag. Others are tried if they say little."""
     drifts = _DRIFTS if timeline.seconds >= _LEAST_SECONDS_FOR_DRIFT else [0.0]

@@ -14,14 +14,15 @@ from scipy.special import logsumexp
 
 from enface.core.arrays import Floats, Ints, ramp
 from enface.face.voice.agreement import evidence, excerpt, peak_seconds, turn_taking_odds
-from enface.face.voice.course import NEAR_FRAMES, trace_course
+from enface.face.voice.course import NEAR_FRAMES, best_steady_evidence, trace_course
 from enface.face.voice.rules import MATCH
 from enface.face.voice.spectrum import FRAME_RATE
+from enface.face.voice.steadiness import find_disagreement
 from enface.face.voice.timeline import Timeline
 from enface.media.retiming import Retiming
 
 Verdict = Literal["match", "mismatch", "unknown"]
-Course = Literal["steady", "drifts", "jumps"]
+Course = Literal["steady", "drifts", "jumps", "unsure"]
 
 _DRIFT_STRETCH_SECONDS = 7
 
@@ -47,7 +48,9 @@ class Synchrony:
         of the middle of a drift, or of the longest stretch.
     score : float
         The correlation of the speaker's lips with those that the sound predicts, at the offset.
-    course : {"steady", "drifts", "jumps"}
+    course : {"steady", "drifts", "jumps", "unsure"}
+        `unsure` if the lips match, but two parts seem to have different offsets and there is too
+        little speech to tell them exactly. `stretches` then has the best guess for each.
     stretches : tuple of Stretch
         The offset over time, if they match.
     speech : float
@@ -89,7 +92,8 @@ def find_offset(timeline: Timeline, max_offset: float | None = None) -> tuple[Sy
     if traced and traced.evidence > log_odds:
         log_odds, retiming = traced.evidence, traced.retiming
 
-    speech, score = _speech_and_score(timeline.retimed(retiming))
+    in_step = timeline.retimed(retiming)
+    speech, score = _speech_and_score(in_step)
     if speech >= MATCH.least_speech_seconds and log_odds >= MATCH.match_evidence:
         stretches = tuple(_stretches(retiming, timeline.seconds))
         longest = max(stretches, key=lambda stretch: stretch.end - stretch.start)
@@ -97,6 +101,12 @@ def find_offset(timeline: Timeline, max_offset: float | None = None) -> tuple[Sy
         course: Course = (
             "jumps" if retiming.pieces[1:] else "drifts" if retiming.drift else "steady"
         )
+        if parts := find_disagreement(in_step):
+            chosen, course = retiming.offset_at(parts.time), "unsure"
+            stretches = (
+                Stretch(0.0, parts.time, chosen + parts.before),
+                Stretch(parts.time, timeline.seconds, chosen + parts.after),
+            )
         found = Synchrony(
             "match", offset, score, course, stretches, speech, log_odds, retiming.drift
         )
@@ -104,6 +114,8 @@ def find_offset(timeline: Timeline, max_offset: float | None = None) -> tuple[Sy
     is_denied = (
         speech >= MATCH.least_speech_to_deny_seconds
         and max(log_odds, any_near) <= MATCH.mismatch_evidence
+        # A far offset needs more evidence than a near one to be believed, but not to be possible.
+        and best_steady_evidence(timeline, reach) - math.log(2 * NEAR_FRAMES) < MATCH.match_evidence
     )
     verdict: Verdict = "mismatch" if is_denied else "unknown"
     return Synchrony(verdict, None, score, "steady", (), speech, log_odds), Retiming()

@@ -58,6 +58,10 @@ class CourseRules:
     """The lead in evidence over a steady offset that a changing one needs."""
     least_change_seconds: float = 0.08
     """An offset that varies by less is steady."""
+    steady_margin: float = switchable(1.0, off=-math.inf)
+    """The lead in evidence that one offset needs over two, for a recording to be called steady."""
+    least_part_seconds: float = 0.7
+    """The speech that a part needs, to be tested for an offset of its own."""
     cut_in_speech_cost: float = switchable(5.0, off=0.0)
     """Of cutting the sound amid speech and not in a pause."""
     lost_speech_cost: float = switchable(10.0, off=0.0)

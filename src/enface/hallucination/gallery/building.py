@@ -16,7 +16,7 @@ from enface.core.errors import InputError, NoFaceError
 from enface.core.files import PathLike, existing_folder
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file
-from enface.core.threads import map_ahead, usable_cores
+from enface.core.threads import map_ahead, serial_libraries, usable_cores
 from enface.datasets.listing import VIDEO_SUFFIXES, list_files
 from enface.datasets.people import by_person
 from enface.face.landmarks.finder import TooManyFacesError, find_faces
@@ -46,6 +46,7 @@ class Photo(NamedTuple):
     head: PackedHead
 
 
+@serial_libraries()
 def build_gallery(
     folder: PathLike | Clip,
     output: PathLike | None = None,

@@ -26,7 +26,7 @@ from enface.hallucination.video.framing import crop_corners
 from enface.hallucination.video.owners import LEAST_LARGER, own_photos
 from enface.hallucination.video.painting import Painter
 from enface.media.frame import Frame
-from enface.media.rewrite import rewrite
+from enface.media.rewriting import rewrite
 from enface.media.video import MAX_FRAME_PIXELS
 
 LABEL = "Small faces were reconstructed by enface. They are no evidence of who someone is."

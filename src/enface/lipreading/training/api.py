@@ -15,6 +15,7 @@ from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike, existing_file
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file
+from enface.core.threads import serial_libraries
 from enface.datasets.example import Example
 from enface.datasets.prepared import PreparedCorpus, open_corpus
 from enface.datasets.splits import training_and_validation
@@ -40,6 +41,7 @@ _GUIDED_STEPS = 300
 logger = logging.getLogger(__name__)
 
 
+@serial_libraries()
 def train_lipread(
     corpus: PathLike,
     output: PathLike,

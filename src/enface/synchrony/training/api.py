@@ -8,11 +8,13 @@ from enface.core.arrays import Floats
 from enface.core.files import PathLike, Paths
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file
+from enface.core.threads import serial_libraries
 from enface.datasets.audiovisual import LipMeasures, TrainingClip, TrainingClips, feature_cache
 from enface.datasets.sounds import read_held_out, sounds_digest
 from enface.learning.extra import require_speech_extra
 
 
+@serial_libraries()
 def train_sync(
     folder: PathLike,
     output: PathLike,
