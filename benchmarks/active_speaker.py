@@ -23,8 +23,8 @@ import enface
 from enface.datasets.raw import read_videos
 from enface.evaluation.synchrony.protocol import read_talks
 from enface.evaluation.synchrony.trials import Matcher, dialogues
-from enface.face.voice.predictor import load_predictor
 from enface.media.video import Video
+from enface.timeline.sync.predictor import load_predictor
 
 FPS, SIDE, CROP_SCALE = 25, 112, 0.4
 WINDOW_SECONDS = (1, 2, 3, 4, 5, 6)  # its demo averages over these

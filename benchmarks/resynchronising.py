@@ -16,8 +16,8 @@ from scipy.signal import correlate
 
 import enface
 from enface.datasets.sounds import read_clip_sound
-from enface.face.voice.predictor import load_predictor
-from enface.face.voice.spectrum import FRAME_RATE
+from enface.timeline.sync.predictor import load_predictor
+from enface.timeline.sync.spectrum import FRAME_RATE
 
 RATE, LARGEST_ERROR = 16000, 0.04
 LOUDNESS_RATE = 200

@@ -18,8 +18,8 @@ import numpy as np
 import enface
 from enface.datasets.listing import media_paths
 from enface.datasets.sounds import read_clip_sound
-from enface.face.voice.predictor import load_predictor
 from enface.media.video import Video
+from enface.timeline.sync.predictor import load_predictor
 
 KINDS = ["own", "own", "dubbed", "own", "late", "own", "own", "silent"]
 SOUND = {"late": "adelay=300:all=1,", "silent": "volume=0,"}

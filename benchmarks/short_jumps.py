@@ -16,9 +16,9 @@ import numpy as np
 import enface
 from enface.datasets.sounds import read_clip_sound, read_sounds
 from enface.evaluation.synchrony.trials import Matcher
-from enface.face.voice.agreement import excerpt
-from enface.face.voice.predictor import load_predictor
-from enface.face.voice.spectrum import RATE
+from enface.timeline.sync.agreement import excerpt
+from enface.timeline.sync.predictor import load_predictor
+from enface.timeline.sync.spectrum import RATE
 
 SECONDS = 5
 JUMPS = (-0.4, -0.25, 0.2, 0.4, 0.4, 0.6)

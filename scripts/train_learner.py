@@ -24,12 +24,12 @@ from enface.enhancement.mask.exercises import error_db, exercises
 from enface.enhancement.mask.network import BINS, STFT, WINDOW_FRAMES, MaskNetwork
 from enface.enhancement.training.talkers import Talker, another_face
 from enface.face.lips.measures import LIP_MEASURES
-from enface.face.voice.predictor import load_predictor
 from enface.learning.augmentation.sounds import Augmenter, Voice, at_frames
 from enface.learning.checkpoint import checkpoint_of
 from enface.learning.loop import Plan, train
 from enface.learning.muon import Muon
 from enface.learning.store import load_model, save_model
+from enface.timeline.sync.predictor import load_predictor
 
 SPEEDS, SPEED_JITTER, LEAST_FRAMES = (0.88, 1.0, 1.12), 0.04, 400
 BATCH_SIZE, VALIDATION_BATCHES = 32, 4

@@ -20,8 +20,8 @@ from enface.enhancement.mask.rules import REMOVAL
 from enface.face.landmarks.rules import COVERS
 from enface.face.render.rules import VIEW
 from enface.face.tracking.rules import PEOPLE, SHOTS
-from enface.face.voice.rules import COURSE, MATCH, TURNS, UTTERANCES
 from enface.hallucination.video.rules import VIDEO
+from enface.timeline.sync.rules import COURSE, MATCH, TURNS, UTTERANCES
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 

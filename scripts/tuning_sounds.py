@@ -19,11 +19,11 @@ from enface.evaluation.enhancement.metrics import si_sdr
 from enface.evaluation.synchrony import trials
 from enface.evaluation.synchrony.protocol import read_talks, score_talks
 from enface.face.lips.features import VisualFeatures
-from enface.face.voice.offset import find_offset
-from enface.face.voice.predictor import load_predictor
-from enface.face.voice.spectrum import FRAME_RATE, HOP, RATE
-from enface.face.voice.timeline import Timeline
-from enface.face.voice.utterances import find_utterances
+from enface.timeline.sync.offset import find_offset
+from enface.timeline.sync.predictor import load_predictor
+from enface.timeline.sync.signals import Signals
+from enface.timeline.sync.spectrum import FRAME_RATE, HOP, RATE
+from enface.timeline.utterances import find_utterances
 
 PREDICTOR = load_predictor()
 _predicted = cache(lambda raw: PREDICTOR.predict([np.frombuffer(raw, np.float32)]))
@@ -108,7 +108,7 @@ def course(clips, data):
     def found(sound, lips, cuts, *, sees_cuts=True):
         heard, seen = MATCHER.predict(sound), cuts[:-1] if sees_cuts else ()
         return find_offset(
-            Timeline(heard, {1: lips}, PREDICTOR.directions, seconds=cuts[-1], cuts=seen)
+            Signals(heard, {1: lips}, PREDICTOR.directions, seconds=cuts[-1], cuts=seen)
         )
 
     def score():
@@ -196,7 +196,7 @@ def utterances(clips, data):
         return sum(u.end - u.start for u in sure(timeline, find_offset(timeline)[1]))
 
     def score():
-        kept, said = np.zeros(len(kinds), bool), sure(matching.timeline, retiming)
+        kept, said = np.zeros(len(kinds), bool), sure(matching.signals, retiming)
         for utterance in said:
             kept[round(25 * utterance.start) : round(25 * utterance.end)] = True
         return {

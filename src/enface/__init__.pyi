@@ -33,9 +33,6 @@ from .face.tracking.motion import Motion as Motion
 from .face.tracking.people import Person as Person
 from .face.tracking.tracks import Poses as Poses
 from .face.tracking.tracks import Track as Track
-from .face.voice.offset import Stretch as Stretch
-from .face.voice.offset import Synchrony as Synchrony
-from .face.voice.turns import Turn as Turn
 from .frontal.api import Frontalized as Frontalized
 from .frontal.api import Written as Written
 from .frontal.api import frontalize as frontalize
@@ -65,5 +62,8 @@ from .synchrony.api import sync as sync
 from .synchrony.training.api import train_sync as train_sync
 from .text.transcripts import Transcript as Transcript
 from .text.words import TimedWord as TimedWord
+from .timeline.sync.offset import Stretch as Stretch
+from .timeline.sync.offset import Synchrony as Synchrony
+from .timeline.turns import Turn as Turn
 
 __version__: str

@@ -44,10 +44,10 @@ from enface.media.lens import checked_fov
 from enface.media.video import Video, exact_rate, nearest_frames
 
 if TYPE_CHECKING:  # these are slow to import, and views need none of them
-    from enface.face.voice.hearing import Heard
-    from enface.face.voice.matching import Matching
-    from enface.face.voice.offset import Synchrony
-    from enface.face.voice.predictor import LipPredictor
+    from enface.timeline.sync.hearing import Heard
+    from enface.timeline.sync.matching import Matching
+    from enface.timeline.sync.offset import Synchrony
+    from enface.timeline.sync.predictor import LipPredictor
 
 _KEPT_FITS, _SHORT_SECONDS = 4, 15
 
@@ -342,8 +342,8 @@ class Clip:
         only: Person | None = None,
     ) -> "Matching":
         """Everyone's lips, or `only` one person's, against the heard track or another `sound`."""
-        from enface.face.voice.matching import Matching
-        from enface.face.voice.predictor import load_predictor
+        from enface.timeline.sync.matching import Matching
+        from enface.timeline.sync.predictor import load_predictor
 
         predictor, views = load_predictor(predictor), self.settings
         heard = self._listen(sound or self._heard[0].sound, predictor)
@@ -365,7 +365,7 @@ class Clip:
 
     @property
     def _heard(self) -> "tuple[Heard, str]":
-        from enface.face.voice.hearing import choose_track
+        from enface.timeline.sync.hearing import choose_track
 
         def match(track: "Heard") -> "Synchrony":
             return self.steady().matching(sound=track.sound).offset()[0]
@@ -379,8 +379,8 @@ class Clip:
         return self._work.once(("heard", self._audio, self._audio_track), choose)
 
     def _listen(self, sound: Sound, predictor: "LipPredictor | None" = None) -> "Heard":
-        from enface.face.voice.hearing import listen
-        from enface.face.voice.predictor import load_predictor
+        from enface.timeline.sync.hearing import listen
+        from enface.timeline.sync.predictor import load_predictor
 
         predictor = load_predictor(predictor)
         key = ("listened", sound.path, sound.track, sound.zero, predictor)

@@ -81,7 +81,7 @@ def test_kernels_and_weights_find_a_place_without_a_home(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "own.py").write_text(
         "from enface.core.arrays import kernel\n"
-        "from enface.face.landmarks.weights import weights_folder\n"
+        "from enface.core.downloads import weights_folder\n"
         "print(kernel(lambda x: x + 1)(1), weights_folder())"
     )
     places = {name: str(tmp_path / "home") for name in ("HOME", "XDG_CACHE_HOME")}

@@ -10,7 +10,7 @@ import scenes
 import enface
 from enface.face.tracking.motion import Motion
 from enface.face.tracking.scan import Scan
-from enface.face.voice.matching import Matching
+from enface.timeline.sync.matching import Matching
 
 
 def test_a_clip_takes_plain_pictures_and_one_views_name():

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter1d
 
 from enface.face.lips.features import VisualFeatures
-from enface.face.voice.agreement import LipSignal, agreement
-from enface.face.voice.offset import find_offset
-from enface.face.voice.predictor import SHIPPED, Prediction, load_predictor
-from enface.face.voice.spectrum import sound_features
-from enface.face.voice.timeline import Timeline
-from enface.face.voice.turns import find_turns
 from enface.learning.store import load_model
 from enface.synchrony.training.network import LipPredictorNetwork
+from enface.timeline.sync.agreement import LipSignal, agreement
+from enface.timeline.sync.offset import find_offset
+from enface.timeline.sync.predictor import SHIPPED, Prediction, load_predictor
+from enface.timeline.sync.signals import Signals
+from enface.timeline.sync.spectrum import sound_features
+from enface.timeline.turns import find_turns
 
 DIRECTIONS = np.eye(8, 4, dtype=np.float32)
 
@@ -36,7 +36,7 @@ def filmed(lips, late=0.0, seed=99):
 def timeline(heard, *faces, speech=1.0, overlap=0.0, cuts=()):
     chances = (np.full(len(heard), chance, np.float32) for chance in (speech, overlap, 1))
     numbered = dict(enumerate(faces, 1))
-    return Timeline(
+    return Signals(
         Prediction(heard, *chances), numbered, DIRECTIONS, seconds=len(heard) / 50, cuts=cuts
     )
 

@@ -11,13 +11,13 @@ from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_folder, staged_folder
 from enface.core.threads import serial_libraries
 from enface.face.render.settings import Method
-from enface.face.voice.offset import Synchrony
-from enface.face.voice.predictor import LipPredictor
-from enface.face.voice.turns import Turn
 from enface.synchrony.api import checked_predictor, noticed_matching
 from enface.text.whisper import DEFAULT_WHISPER, WhisperChoice
 from enface.text.words import TimedWord
 from enface.text.writing import write_words
+from enface.timeline.sync.offset import Synchrony
+from enface.timeline.sync.predictor import LipPredictor
+from enface.timeline.turns import Turn
 
 _FILES = ("speakers.csv", "speakers.rttm", "faces.csv", "timeline.png")
 _SUBTITLES = ("speakers.srt", "speakers.vtt")

@@ -15,13 +15,13 @@ from enface.enhancement.catalog import load_enhancer
 from enface.enhancement.preparing import prepare_clip
 from enface.enhancement.separation import separate
 from enface.enhancement.stream import in_pieces
-from enface.face.voice.matching import Matching
-from enface.face.voice.spectrum import FRAME_RATE, HOP, RATE
-from enface.face.voice.turns import Turn, during, joined_turns, spans_of
 from enface.media.encoding import HeldSound
 from enface.text.transcripts import LEAST_SAMPLES, Transcriber
 from enface.text.whisper import WINDOW_SECONDS, WhisperChoice
 from enface.text.words import TimedWord
+from enface.timeline.sync.matching import Matching
+from enface.timeline.sync.spectrum import FRAME_RATE, HOP, RATE
+from enface.timeline.turns import Turn, during, joined_turns, spans_of
 
 # Someone speaks where their voice has this share of the speech's power, over some frames.
 _LEAST_SHARE, _SHARE_FRAMES = 0.12, 20
@@ -90,7 +90,7 @@ def _turns(
     """Each turn, and whose parted voice holds it. In doubt, the lips decide."""
     by_lips, (_, retiming) = matching.turns(max_offset), matching.offset(max_offset)
     count = len(powers[None])
-    speech = np.resize(matching.timeline.prediction.audible_speech(), count) > 0.5
+    speech = np.resize(matching.signals.prediction.audible_speech(), count) > 0.5
     smooth = {face: uniform_filter1d(own, _SHARE_FRAMES) for face, own in powers.items()}
     total = sum(smooth.values())
     is_off_screen = during([t for t in by_lips if not (t.face or t.is_unsure)], count)

@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from enface.conversation.tables import OFF_SCREEN, UNSURE, speaker_name
 from enface.core.arrays import Image
-from enface.face.voice.turns import Turn, speaking_seconds
+from enface.timeline.turns import Turn, speaking_seconds
 
 _MOST_ROWS = 24
 _SEEN, _HEARD = "#d5dbe3", "#2f7fc1"

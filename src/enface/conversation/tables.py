@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from enface.face.voice.turns import Turn
+from enface.timeline.turns import Turn
 
 OFF_SCREEN, UNSURE = "off-screen", "unsure"
 

@@ -16,9 +16,9 @@ from enface.core.progress import Progress, silent
 from enface.core.threads import serial_libraries
 from enface.corpus.causes import SHORTEST_SECONDS, Cause
 from enface.face.tracking.motion import BRIDGED_SECONDS
-from enface.face.voice.utterances import Utterance, find_utterances
 from enface.media.audio import Sound
 from enface.media.retiming import Retiming
+from enface.timeline.utterances import Utterance, find_utterances
 
 _LEAST_LONGEST_SECONDS = 4.0
 
@@ -112,7 +112,7 @@ def segment(
         matching = clip.steady().matching()
         _, retiming = matching.offset()
         seen = retiming.picture_time(np.reshape(unbroken, (-1, 2))).tolist()
-        said = find_utterances(matching.timeline, retiming, longest=longest, unbroken=seen)
+        said = find_utterances(matching.signals, retiming, longest=longest, unbroken=seen)
         in_view = [
             person.spans(float(1 / clip.rate), bridged=BRIDGED_SECONDS) for person in clip.people
         ]

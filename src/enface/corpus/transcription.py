@@ -15,13 +15,13 @@ from enface.core.files import PathLike
 from enface.core.progress import Progress, counted, silent
 from enface.core.threads import serial_libraries
 from enface.corpus.segments import Segment
-from enface.face.voice.hearing import listen, speaking_track
-from enface.face.voice.spectrum import RATE
 from enface.media.audio import Sound, required_tracks, silence
 from enface.media.container import has_picture
 from enface.media.encoding import write_sound
 from enface.text.transcripts import LEAST_SAMPLES, Transcriber, Transcript, Windows
 from enface.text.whisper import DEFAULT_WHISPER, WINDOW_SECONDS, WhisperChoice
+from enface.timeline.sync.hearing import listen, speaking_track
+from enface.timeline.sync.spectrum import RATE
 
 
 @serial_libraries()

@@ -28,10 +28,10 @@ from enface.face.lips.measures import LIP_MEASURES
 from enface.face.render.settings import Method
 from enface.face.tracking.choice import FacesChoice, parse_faces
 from enface.face.tracking.tracks import Track
-from enface.face.voice.hearing import speaking_track
 from enface.media.audio import check_limits, required_tracks
 from enface.media.container import has_picture
 from enface.media.rewriting import VIDEO_FORMATS, rehearse
+from enface.timeline.sync.hearing import speaking_track
 
 FORMATS = (*SOUND_FORMATS, *VIDEO_FORMATS)
 

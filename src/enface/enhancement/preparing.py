@@ -16,11 +16,11 @@ from enface.enhancement.talkers import Talker, in_step
 from enface.face.lips.features import VisualFeatures, no_features
 from enface.face.lips.measures import LIP_MEASURES
 from enface.face.tracking.choice import FacesChoice
-from enface.face.voice.offset import find_offset
-from enface.face.voice.predictor import Prediction, load_predictor
-from enface.face.voice.timeline import Timeline
-from enface.face.voice.turns import Turn, find_turns
 from enface.media.downmix import mixed_down
+from enface.timeline.sync.offset import find_offset
+from enface.timeline.sync.predictor import Prediction, load_predictor
+from enface.timeline.sync.signals import Signals
+from enface.timeline.turns import Turn, find_turns
 
 NO_FACE = 1
 """The number of the talker who stands for all speech where there is no picture."""
@@ -63,7 +63,7 @@ def prepare_clip(
         everyone = {number: talker(number) for number in {t.face for t in turns if t.face}}
         blocks = (block[0] for block in matching.sound.blocks(rate=MODEL_RATE, mono=True))
         enhancer, faces = _learned(
-            enhancer, blocks, matching.timeline.prediction, turns, everyone, talkers, progress
+            enhancer, blocks, matching.signals.prediction, turns, everyone, talkers, progress
         )
         talkers |= {number: everyone[number] for number in faces}
     if face == "all":
@@ -86,7 +86,7 @@ def prepare_samples(
     (mono,) = np.hstack(list(mixed_down([np.nan_to_num(channels, posinf=0, neginf=0)])))
     mono, predictor = resample_poly(mono, MODEL_RATE, rate), load_predictor()
     heard = predictor.predict([mono])
-    timeline = Timeline(heard, {1: lips}, predictor.directions, seconds=float(lips.time[-1]))
+    timeline = Signals(heard, {1: lips}, predictor.directions, seconds=float(lips.time[-1]))
     _, retiming = find_offset(timeline)
     turns = find_turns(timeline, retiming, {1: [(0, timeline.seconds)]})
     talkers = {1: in_step(1, lips, (), retiming, turns)}

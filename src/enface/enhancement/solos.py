@@ -10,9 +10,9 @@ from scipy.ndimage import maximum_filter1d
 from enface.core.arrays import Floats, Ints, Mask, evenly_spread
 from enface.enhancement.enhancer import Lips
 from enface.face.lips.features import VisualFeatures
-from enface.face.voice.predictor import Prediction
-from enface.face.voice.spectrum import FRAME_RATE, HOP
-from enface.face.voice.turns import Turn, during, two_voices
+from enface.timeline.sync.predictor import Prediction
+from enface.timeline.sync.spectrum import FRAME_RATE, HOP
+from enface.timeline.turns import Turn, during, two_voices
 
 OFF_SCREEN = 0
 """Stands for the number of a face, for all who are heard and never seen."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from enface.core.arrays import Floats, Mask
 from enface.face.lips.features import VisualFeatures
-from enface.face.voice.turns import Turn
 from enface.media.retiming import Retiming
+from enface.timeline.turns import Turn
 
 # In less speech, a face may take its own offset from a chance match with a rival.
 _TELLING_SECONDS = 6

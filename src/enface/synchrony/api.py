@@ -10,12 +10,12 @@ from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file
 from enface.core.threads import serial_libraries
 from enface.face.render.settings import Method
-from enface.face.voice.matching import Matching
-from enface.face.voice.offset import Synchrony
-from enface.face.voice.predictor import LipPredictor, load_predictor
 from enface.media.retiming import Retiming
 from enface.media.rewriting import VIDEO_FORMATS, rehearse
 from enface.synchrony.correction import write_in_step
+from enface.timeline.sync.matching import Matching
+from enface.timeline.sync.offset import Synchrony
+from enface.timeline.sync.predictor import LipPredictor, load_predictor
 
 _LARGEST_OFFSET = 24 * 3600
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from enface.clip import Clip
-from enface.face.voice.hearing import listen
-from enface.face.voice.matching import Matching
-from enface.face.voice.predictor import LipPredictor
-from enface.face.voice.spectrum import FRAME_RATE
 from enface.media.retiming import Retiming
 from enface.media.rewriting import NewSound, rewrite
+from enface.timeline.sync.hearing import listen
+from enface.timeline.sync.matching import Matching
+from enface.timeline.sync.predictor import LipPredictor
+from enface.timeline.sync.spectrum import FRAME_RATE
 
 # A track goes its own way only if the lips show so surely, in nats, that it is so far off.
 _SURE_EVIDENCE, _APART_SECONDS = 10.0, 0.1
@@ -46,7 +46,7 @@ def write_in_step(
                 message = "%s: sound track %d has its own offset, %+.2f s"
                 logger.info(message, clip.name, sound.track, own_result.offset)
                 retiming = own
-        end = float(retiming.picture_time(len(matching.timeline.heard) / FRAME_RATE))
+        end = float(retiming.picture_time(len(matching.signals.heard) / FRAME_RATE))
         seconds = clip.seconds if is_recorder else max(clip.seconds, end)
         for span in _lost_speech(matching, predictor, retiming.cut_out(seconds)):
             message = "%s: the speech from %.2f to %.2f s of the sound has no picture, and is cut"
@@ -65,7 +65,7 @@ def _lost_speech(
     matching: Matching, predictor: LipPredictor, cut_out: Iterable[tuple[float, float]]
 ) -> Iterator[tuple[float, float]]:
     """The first and last moment of speech in each stretch of sound that is cut out."""
-    sound, prediction, first = matching.sound, matching.timeline.prediction, 0.0
+    sound, prediction, first = matching.sound, matching.signals.prediction, 0.0
     if sound.zero - sound.start > _NOTABLE_SPEECH_SECONDS:  # it starts before the first frame
         first = sound.start - sound.zero
         prediction = listen(sound.from_time(sound.start), predictor).prediction

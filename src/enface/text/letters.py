@@ -8,8 +8,8 @@ from typing import Any
 
 from enface.core.arrays import Floats
 from enface.core.errors import SetupError
-from enface.face.voice.spectrum import RATE
 from enface.text.hub import WAV2VEC, faster_precision, pretrained
+from enface.timeline.sync.spectrum import RATE
 
 _LEAST_SAMPLES = RATE // 10
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from enface.core.arrays import Floats
-from enface.face.voice.spectrum import RATE
 from enface.text.whisper import WINDOW_SECONDS, WhisperChoice, load_whisper
 from enface.text.words import TimedWord
+from enface.timeline.sync.spectrum import RATE
 
 LEAST_SAMPLES = RATE // 100
 """Less is what rounding leaves at the end."""

@@ -13,12 +13,12 @@ import numpy as np
 from enface.core.arrays import Floats, Mask
 from enface.core.errors import SetupError
 from enface.core.files import PathLike
-from enface.face.voice.predictor import load_predictor
-from enface.face.voice.spectrum import FRAME_RATE, HOP, RATE
 from enface.text.hub import faster_precision, pretrained, require_transformers
 from enface.text.languages import Language
 from enface.text.spoken import SIGNS
 from enface.text.words import TimedWord, split_words
+from enface.timeline.sync.predictor import load_predictor
+from enface.timeline.sync.spectrum import FRAME_RATE, HOP, RATE
 
 DEFAULT_WHISPER = "small"
 WINDOW_SECONDS = 30

@@ -1,8 +1,4 @@
-import subprocess
 import sys
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import cv2
 import numpy as np
@@ -10,7 +6,6 @@ import pytest
 import scenes
 import skimage.data
 
-from enface.face.landmarks import weights
 from enface.face.landmarks.crop import Crop
 from enface.face.landmarks.finder import TooManyFacesError, find_faces, networks
 
@@ -55,72 +50,3 @@ def test_the_networks_run_while_a_profiler_keeps_what_it_saw():
 def test_a_crowd_is_refused():
     with pytest.raises(TooManyFacesError):
         find_faces(np.tile(scenes.talking_frames()[0][30:210, 90:270], (5, 5, 1)))
-
-
-@pytest.fixture
-def offline(tmp_path):
-    """Settings under which pip finds nothing, and the files are asked of a server on loopback."""
-    (tmp_path / "served").mkdir()
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")
-    with HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield {
-            "ENFACE_MODELS": str(tmp_path / "weights"),
-            "ENFACE_MODELS_URL": f"http://127.0.0.1:{server.server_port}",
-            "PIP_NO_INDEX": "1",
-            "PIP_FIND_LINKS": str(tmp_path),
-            "no_proxy": "127.0.0.1",
-        }
-        server.shutdown()
-
-
-def test_offline_without_weights_the_message_has_both_causes(cli, talk, offline, tmp_path):
-    result = cli("frontalize", talk, "-o", tmp_path / "out", env=offline)
-    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
-    for part in ("No matching distribution", "not found", "enface models --fetch"):
-        assert part in result.stderr
-    assert not (tmp_path / "out").exists()
-
-
-def test_without_the_wheel_the_same_files_come_from_an_address(cli, offline, tmp_path):
-    for name in weights.SHA256:
-        (tmp_path / "served" / name).write_bytes(weights.load_weights(name) + b"!")
-    assert "is not Google's file" in cli("models", "--fetch", env=offline).stderr
-    assert not list((tmp_path / "weights").glob("*.tflite"))
-    for name in weights.SHA256:
-        (tmp_path / "served" / name).write_bytes(weights.load_weights(name))
-    assert cli("models", "--fetch", env=offline).returncode == 0
-    assert (tmp_path / "weights" / weights.MESH).read_bytes() == weights.load_weights(weights.MESH)
-
-
-FETCH = """
-import hashlib, sys, time, zipfile
-from enface.face.landmarks import weights
-
-def download(scratch):
-    with open(sys.argv[1], "a") as log:
-        log.write("download\\n")
-    time.sleep(0.3)
-    with zipfile.ZipFile(scratch / "a.whl", "w") as wheel:
-        wheel.writestr("modules/a.tflite", b"right")
-    return scratch / "a.whl"
-
-weights.SHA256, weights._download = {"a.tflite": hashlib.sha256(b"right").hexdigest()}, download
-assert weights.load_weights("a.tflite") == b"right"
-"""
-
-
-def test_damaged_weights_are_fetched_again_once_by_many_workers(tmp_path, monkeypatch):
-    monkeypatch.setenv("ENFACE_MODELS", str(tmp_path))
-    (tmp_path / "a.tflite").write_bytes(b"wrong")
-    workers = [subprocess.Popen([sys.executable, "-c", FETCH, tmp_path / "log"]) for _ in range(3)]
-    assert [worker.wait() for worker in workers] == [0, 0, 0]
-    assert (tmp_path / "log").read_text() == "download\n"
-
-
-def test_a_wheel_with_another_hash_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        subprocess, "run", lambda *_, **__: (tmp_path / "a.whl").write_bytes(b"other")
-    )
-    with pytest.raises(weights.SetupError, match="not Google's"):
-        weights._download(tmp_path)

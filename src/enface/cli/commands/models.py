@@ -10,7 +10,7 @@ def models(
 ) -> None:
     """Show which weights are present, or fetch them ahead.
 
-    The landmark weights are kept in the folder named by ENFACE_MODELS, or else in your cache.
+    Downloaded weights are kept in the folder named by ENFACE_MODELS, or else in your cache.
 
     \b
     Example:
@@ -18,11 +18,14 @@ def models(
     """
     from importlib.resources import files
 
-    from enface.face.landmarks import weights
+    from enface.core.downloads import weights_folder
+    from enface.face.landmarks.weights import LANDMARK_WEIGHTS
+    from enface.timeline.encoder import SPEAKER_WEIGHTS
 
-    if fetch:
-        weights.fetch_weights()
-    for name in weights.SHA256:
-        print("present" if weights.is_present(name) else "missing", weights.weights_folder() / name)
+    for download in (LANDMARK_WEIGHTS, SPEAKER_WEIGHTS):
+        if fetch:
+            download.fetch()
+        for name in download.files:
+            print("present" if download.is_present(name) else "missing", weights_folder() / name)
     for shipped in sorted(map(str, (files("enface") / "weights").iterdir())):
         print("shipped", shipped)

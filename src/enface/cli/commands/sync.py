@@ -11,7 +11,7 @@ from enface.cli.batch import each_video
 from enface.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from enface.face.voice.offset import Synchrony
+    from enface.timeline.sync.offset import Synchrony
 
 
 def sync(
@@ -48,8 +48,8 @@ def sync(
     """
     if len(videos) > 1 and (output or audio):
         raise UsageError("-o and --audio go with one video")
-    from enface.face.voice.predictor import load_predictor
     from enface.synchrony import api
+    from enface.timeline.sync.predictor import load_predictor
 
     match = partial(
         api.sync,

@@ -19,8 +19,14 @@ from enface.enhancement.mask.network import FRAME_RATE, STFT, MaskNetwork
 from enface.enhancement.mask.rules import REMOVAL
 from enface.enhancement.spectrum import Spectrum, first_bins, power_of
 from enface.face.lips.features import VisualFeatures
-from enface.face.voice.agreement import STEP_FRAMES, agreement, evidence, heard_signal, lip_signals
-from enface.face.voice.predictor import Prediction, load_predictor
+from enface.timeline.sync.agreement import (
+    STEP_FRAMES,
+    agreement,
+    evidence,
+    heard_signal,
+    lip_signals,
+)
+from enface.timeline.sync.predictor import Prediction, load_predictor
 
 LAGS = np.arange(-12, 13)
 _USUAL_LAG_FRAMES = 4.5

@@ -21,8 +21,8 @@ from enface.enhancement.spectrum import Spectrum, first_bins, power_of
 from enface.face.lips.features import VisualFeatures
 from enface.face.lips.measures import LIP_MEASURES
 from enface.face.tracking.people import Person
-from enface.face.voice.turns import overlap_nearby, two_voices
 from enface.learning.store import load_model
+from enface.timeline.turns import overlap_nearby, two_voices
 
 
 class MaskEnhancer:

@@ -14,10 +14,10 @@ from enface.enhancement.mask.network import STFT, MaskNetwork
 from enface.enhancement.training.loss import mask_loss
 from enface.enhancement.training.mixing import Mixer
 from enface.enhancement.training.sketch import sketch_lips, sketch_residuals
-from enface.face.voice.predictor import load_predictor
 from enface.learning.augmentation.sounds import Voice, filmed_voice
 from enface.learning.loop import Batch, Plan, train
 from enface.learning.muon import Muon
+from enface.timeline.sync.predictor import load_predictor
 
 PLAN = Plan(steps=12_050, learning_rate=3e-3, weight_decay=0.05, warmup=0.01, check_every=100)
 FINE_TUNING = replace(PLAN, steps=1000, learning_rate=PLAN.learning_rate / 5)

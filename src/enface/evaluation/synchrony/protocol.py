@@ -22,7 +22,7 @@ from enface.evaluation.common import Scores, limited, scoring, write_scores
 from enface.evaluation.synchrony.trials import Matcher, Talk, dialogues, dubbed, offset_errors
 from enface.face.geometry.rigid import rotation_from_angles, turn_degrees
 from enface.face.render.settings import Method, ViewSettings, parse_method
-from enface.face.voice.predictor import load_predictor
+from enface.timeline.sync.predictor import load_predictor
 
 METHODS: tuple[Method, ...] = ("dynamic", "similarity")
 _FRAME_SECONDS = 0.04

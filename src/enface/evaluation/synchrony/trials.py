@@ -8,12 +8,12 @@ import numpy as np
 
 from enface.core.arrays import Floats
 from enface.face.lips.features import VisualFeatures
-from enface.face.voice.agreement import excerpt
-from enface.face.voice.offset import Synchrony, find_offset
-from enface.face.voice.predictor import Prediction
-from enface.face.voice.spectrum import FRAME_RATE, HOP, RATE
-from enface.face.voice.timeline import Timeline
-from enface.face.voice.turns import Turn, find_turns
+from enface.timeline.sync.agreement import excerpt
+from enface.timeline.sync.offset import Synchrony, find_offset
+from enface.timeline.sync.predictor import Prediction
+from enface.timeline.sync.signals import Signals
+from enface.timeline.sync.spectrum import FRAME_RATE, HOP, RATE
+from enface.timeline.turns import Turn, find_turns
 
 OFFSET_SECONDS = 5.0
 TURN_SECONDS = 2.5
@@ -44,12 +44,10 @@ class Matcher:
     predict: Callable[[Floats], Prediction]
     directions: Floats
 
-    def timeline(
-        self, samples: Floats, faces: Sequence[VisualFeatures], seconds: float
-    ) -> Timeline:
+    def timeline(self, samples: Floats, faces: Sequence[VisualFeatures], seconds: float) -> Signals:
         prediction = self.predict(samples[: round(seconds * RATE)])
         cut = {number: _until(lips, seconds) for number, lips in enumerate(faces, 1)}
-        return Timeline(prediction, cut, self.directions, seconds=seconds)
+        return Signals(prediction, cut, self.directions, seconds=seconds)
 
     def sync(self, samples: Floats, lips: VisualFeatures, seconds: float) -> Synchrony:
         return find_offset(self.timeline(samples, [lips], seconds))[0]

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from enface.core.arrays import Floats, Ints, Mask
 from enface.datasets.audiovisual import TrainingClip
 from enface.datasets.sounds import SAMPLE_RATE
-from enface.face.voice.spectrum import FRAME_RATE, HOP
 from enface.learning.augmentation.pitch import pitch_marks, shift_pitch
+from enface.timeline.sync.spectrum import FRAME_RATE, HOP
 
 WINDOW_FRAMES = 150
 LENGTH = WINDOW_FRAMES * HOP

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from enface.face.lips.measures import LIP_MEASURES
-from enface.face.voice.predictor import ARCHITECTURE, DILATIONS, DIRECTIONS, OUTPUTS
-from enface.face.voice.spectrum import FEATURES
 from enface.learning.layers import ConvBlock
 from enface.learning.store import StoredModel
+from enface.timeline.sync.predictor import ARCHITECTURE, DILATIONS, DIRECTIONS, OUTPUTS
+from enface.timeline.sync.spectrum import FEATURES
 
 
 class LipPredictorNetwork(StoredModel):

@@ -7,7 +7,6 @@ import scipy.signal
 from scipy.ndimage import binary_closing, binary_opening, uniform_filter1d
 
 from enface.core.arrays import Floats, Mask
-from enface.face.voice.spectrum import HOP, RATE, sound_features
 from enface.learning.augmentation.codecs import coded
 from enface.learning.augmentation.sounds import (
     LENGTH,
@@ -17,6 +16,7 @@ from enface.learning.augmentation.sounds import (
     at_frames,
     band_limited,
 )
+from enface.timeline.sync.spectrum import HOP, RATE, sound_features
 
 # The shares of the examples that have each of these.
 _FILMED, _NO_VOICE, _TURNS, _OVERLAP = 0.1, 0.06, 0.12, 0.16

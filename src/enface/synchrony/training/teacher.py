@@ -20,9 +20,9 @@ from enface.core.errors import InputError
 from enface.core.progress import Progress
 from enface.core.storage import load_arrays, save_arrays
 from enface.datasets.audiovisual import TrainingClip
-from enface.face.voice.predictor import DIRECTIONS
-from enface.face.voice.spectrum import FRAME_RATE, HOP, RATE
 from enface.text.hub import WAV2VEC, pretrained, require_transformers
+from enface.timeline.sync.predictor import DIRECTIONS
+from enface.timeline.sync.spectrum import FRAME_RATE, HOP, RATE
 
 # Later layers know more of the words and less of the lips.
 _LAYER = 3

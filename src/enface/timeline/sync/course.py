@@ -17,17 +17,17 @@ import scipy.fft
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d, minimum_filter1d
 
 from enface.core.arrays import Floats, Ints, evenly_spread
-from enface.face.voice.agreement import (
+from enface.media.retiming import Piece, Retiming
+from enface.timeline.sync.agreement import (
     OFF_SCREEN_CHANCE,
     STEP_FRAMES,
     evidence,
     excerpt,
     peak_seconds,
 )
-from enface.face.voice.rules import COURSE
-from enface.face.voice.spectrum import FRAME_RATE
-from enface.face.voice.timeline import Section, Timeline, sampled
-from enface.media.retiming import Piece, Retiming
+from enface.timeline.sync.rules import COURSE
+from enface.timeline.sync.signals import Section, Signals, sampled
+from enface.timeline.sync.spectrum import FRAME_RATE
 
 NEAR_FRAMES = 60
 """Lags up to this are near: a second, and what published clips are off already."""
@@ -77,24 +77,24 @@ class _Path:
         return self.table[np.arange(len(self.blocks)), self.columns]
 
 
-def trace_course(timeline: Timeline, reach: float) -> Traced | None:
+def trace_course(signals: Signals, reach: float) -> Traced | None:
     """The best course within `reach` frames. None if that is a steady offset near zero."""
-    blocks = [block for block in timeline.divided(_BLOCK_STEPS) if block.lips]
-    if not blocks or timeline.prediction.speech.sum() < _LEAST_SPEECH_SECONDS * FRAME_RATE:
+    blocks = [block for block in signals.divided(_BLOCK_STEPS) if block.lips]
+    if not blocks or signals.prediction.speech.sum() < _LEAST_SPEECH_SECONDS * FRAME_RATE:
         return None
-    seed = _seed(timeline, blocks, reach)
+    seed = _seed(signals, blocks, reach)
     best_block = int(seed.own_evidence.argmax())
     lag, frame = int(seed.lags[seed.columns[best_block]]), seed.blocks[best_block].frames.start
 
     def path_at(drift: float, *, creeps: bool = False) -> _Path:
         centre = round((frame + lag) * (1 + seed.drift) / (1 + drift)) - frame
-        lags = _possible_lags(timeline, reach, centre - _BAND_FRAMES, centre + _BAND_FRAMES)
-        return _best_path(timeline, blocks, drift, lags, creeps=creeps)
+        lags = _possible_lags(signals, reach, centre - _BAND_FRAMES, centre + _BAND_FRAMES)
+        return _best_path(signals, blocks, drift, lags, creeps=creeps)
 
     best = path_at(0.0)
-    if timeline.seconds >= _LEAST_SECONDS_FOR_DRIFT:
+    if signals.seconds >= _LEAST_SECONDS_FOR_DRIFT:
         drift = _refined_drift(path_at(seed.drift, creeps=True))
-        if abs(drift) * timeline.seconds >= COURSE.least_change_seconds:
+        if abs(drift) * signals.seconds >= COURSE.least_change_seconds:
             drifting = path_at(_refined_drift(path_at(drift)))
             best = max(best, drifting, key=lambda path: path.evidence)
 
@@ -103,42 +103,42 @@ def trace_course(timeline: Timeline, reach: float) -> Traced | None:
         offset = best.peak(np.arange(len(blocks)))
         is_near = abs(offset) * FRAME_RATE < NEAR_FRAMES
         return None if is_near else Traced(Retiming.steady(offset), best.evidence)
-    retiming = Retiming(tuple(_cut_in_pauses(timeline, best, lags)), best.drift)
+    retiming = Retiming(tuple(_cut_in_pauses(signals, best, lags)), best.drift)
     return Traced(retiming, best.evidence - COURSE.change_margin)
 
 
-def best_steady_evidence(timeline: Timeline, reach: float) -> float:
+def best_steady_evidence(signals: Signals, reach: float) -> float:
     """That of the one lag which fits best, near or far, with no cost for its distance."""
-    lags = _possible_lags(timeline, reach, -_BAND_FRAMES, _BAND_FRAMES)
-    blocks = (block for block in timeline.divided(_BLOCK_STEPS) if block.lips)
-    return float(np.max(sum(_block_evidence(timeline.heard, block, lags) for block in blocks)))
+    lags = _possible_lags(signals, reach, -_BAND_FRAMES, _BAND_FRAMES)
+    blocks = (block for block in signals.divided(_BLOCK_STEPS) if block.lips)
+    return float(np.max(sum(_block_evidence(signals.heard, block, lags) for block in blocks)))
 
 
-def _seed(timeline: Timeline, blocks: Sequence[Section], reach: float) -> _Path:
+def _seed(signals: Signals, blocks: Sequence[Section], reach: float) -> _Path:
     """The best path of a few blocks, at any drift and lag. Others are tried if they say little."""
-    drifts = _DRIFTS if timeline.seconds >= _LEAST_SECONDS_FOR_DRIFT else [0.0]
-    lags, paths = _possible_lags(timeline, reach, -math.inf, math.inf), []
+    drifts = _DRIFTS if signals.seconds >= _LEAST_SECONDS_FOR_DRIFT else [0.0]
+    lags, paths = _possible_lags(signals, reach, -math.inf, math.inf), []
     starts = _SEED_BLOCKS * evenly_spread(max(len(blocks) // _SEED_BLOCKS, 1), _SEED_TRIES)
     for start in starts:
         some = blocks[start : start + _SEED_BLOCKS]
-        tried = (_best_path(timeline, some, drift, lags, creeps=True) for drift in drifts)
+        tried = (_best_path(signals, some, drift, lags, creeps=True) for drift in drifts)
         paths.append(max(tried, key=lambda path: path.evidence))
         if paths[-1].evidence > _SURE_SEED_EVIDENCE:
             break
     return max(paths, key=lambda path: path.evidence)
 
 
-def _possible_lags(timeline: Timeline, reach: float, low: float, high: float) -> Ints:
+def _possible_lags(signals: Signals, reach: float, low: float, high: float) -> Ints:
     """Those between two bounds, and within reach, at which sound and picture overlap."""
-    low = max(low, -reach, -timeline.seconds * FRAME_RATE)
-    return np.arange(int(low), int(max(min(high, reach, len(timeline.heard)), low)) + 1)
+    low = max(low, -reach, -signals.seconds * FRAME_RATE)
+    return np.arange(int(low), int(max(min(high, reach, len(signals.heard)), low)) + 1)
 
 
 def _best_path(
-    timeline: Timeline, blocks: Sequence[Section], drift: float, lags: Ints, *, creeps: bool
+    signals: Signals, blocks: Sequence[Section], drift: float, lags: Ints, *, creeps: bool
 ) -> _Path:
     """By Viterbi's algorithm. With `creeps`, the lag may also change by a frame from a block on."""
-    heard = sampled(timeline.heard, np.arange(0, len(timeline.heard), 1 + drift))
+    heard = sampled(signals.heard, np.arange(0, len(signals.heard), 1 + drift))
     table = np.array([_block_evidence(heard, block, lags) for block in blocks])
     distance = np.maximum(np.abs(lags) / NEAR_FRAMES, 1)
     start_costs = math.log(2 * NEAR_FRAMES) + np.where(distance > 1, COURSE.far_cost, 0)
@@ -193,7 +193,7 @@ def _refined_drift(path: _Path) -> float:
     return float((1 + path.drift) * (1 + rise / (run + 1e-3)) - 1)
 
 
-def _cut_in_pauses(timeline: Timeline, path: _Path, lags: Sequence[float]) -> Iterator[Piece]:
+def _cut_in_pauses(signals: Signals, path: _Path, lags: Sequence[float]) -> Iterator[Piece]:
     """The pieces with these lags. Each ends where the lips say so, and if possible in a pause."""
     firsts = [path.blocks[rows[0]].frames.start for rows in path.pieces()]
     lasts = [path.blocks[rows[-1]].frames.stop for rows in path.pieces()]
@@ -205,19 +205,17 @@ def _cut_in_pauses(timeline: Timeline, path: _Path, lags: Sequence[float]) -> It
         high = min(firsts[number + 1] + _CUT_SEARCH_FRAMES, lasts[number + 1])
         steps = range(math.ceil(low / STEP_FRAMES), max(high, math.ceil(low) + 9) // STEP_FRAMES)
         frames = range(steps.start * STEP_FRAMES, steps.stop * STEP_FRAMES)
-        end = _best_cut(timeline, frames, path.drift, before, after)
+        end = _best_cut(signals, frames, path.drift, before, after)
         yield replace(piece, end=end)
         piece = Piece(start=end + max(before - after, 0), lag=after)
     yield piece
 
 
-def _best_cut(
-    timeline: Timeline, frames: range, drift: float, before: float, after: float
-) -> float:
+def _best_cut(signals: Signals, frames: range, drift: float, before: float, after: float) -> float:
     """The time among some frames of the picture until which the lag `before` holds."""
     times = np.arange(frames.start, frames.stop + 1) / FRAME_RATE
-    edges, section = times[::STEP_FRAMES], timeline.section(frames)
-    early, late = (timeline.retimed(Retiming((Piece(lag=lag),), drift)) for lag in (before, after))
+    edges, section = times[::STEP_FRAMES], signals.section(frames)
+    early, late = (signals.retimed(Retiming((Piece(lag=lag),), drift)) for lag in (before, after))
     gains_early, gains_late = (
         np.pad(own.evidence(section, np.array([0]))[..., 0], ((1, 0), (0, 1))).cumsum(axis=0)
         for own in (early, late)
@@ -226,7 +224,7 @@ def _best_cut(
     onwards = (gains_late[-1] - gains_late).max(axis=1)
     score = until + np.interp(times + max(before - after, 0), edges, onwards)
 
-    speech = timeline.prediction.audible_speech()
+    speech = signals.prediction.audible_speech()
     heard = np.arange(len(speech)) / FRAME_RATE / (1 + drift)
     cut_from, cut_to = times + before, times + max(before, after)
     spoken = np.interp([cut_from, cut_to], heard, speech.cumsum(dtype=float) / FRAME_RATE)

@@ -10,11 +10,11 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from scipy.special import logsumexp
 
 from enface.core.arrays import Floats, Ints, Mask, ramp
-from enface.face.voice.agreement import STEP_FRAMES, by_step, evidence, turn_taking_odds
-from enface.face.voice.rules import TURNS
-from enface.face.voice.spectrum import FRAME_RATE
-from enface.face.voice.timeline import Section, Timeline
 from enface.media.retiming import Retiming
+from enface.timeline.sync.agreement import STEP_FRAMES, by_step, evidence, turn_taking_odds
+from enface.timeline.sync.rules import TURNS
+from enface.timeline.sync.signals import Section, Signals
+from enface.timeline.sync.spectrum import FRAME_RATE
 
 Spans = Mapping[int, Sequence[tuple[float, float]]]
 """Starts and ends in seconds, by the face's number."""
@@ -53,7 +53,7 @@ class _Steps:
     moving: Floats
 
 
-def find_turns(timeline: Timeline, retiming: Retiming, in_view: Spans | None = None) -> list[Turn]:
+def find_turns(timeline: Signals, retiming: Retiming, in_view: Spans | None = None) -> list[Turn]:
     """Everyone's turns in order, given the sound's course. Those of two at once overlap.
 
     `in_view` says when each face is in the picture, with or without lips that can be followed.
@@ -112,7 +112,7 @@ def _delay_prior() -> Floats:
     return np.where(_DELAYS, -TURNS.own_lag_cost - TURNS.own_lag_cost_a_frame * np.abs(_DELAYS), 0)
 
 
-def _own_delays(timeline: Timeline) -> dict[int, int]:
+def _own_delays(timeline: Signals) -> dict[int, int]:
     """How many frames each face's lag is from the common one: in a call, each has its own."""
     odds: dict[int, Floats] = defaultdict(_delay_prior)
     for section in timeline.sections:
@@ -122,7 +122,7 @@ def _own_delays(timeline: Timeline) -> dict[int, int]:
     return {face: int(_DELAYS[its.argmax()]) for face, its in odds.items()}
 
 
-def _steps(timeline: Timeline, section: Section, delays: dict[int, int], both: Floats) -> _Steps:
+def _steps(timeline: Signals, section: Section, delays: dict[int, int], both: Floats) -> _Steps:
     speech, together = (
         by_step(timeline.on_picture(chances, section.frames)) / STEP_FRAMES
         for chances in (timeline.prediction.speech, both)
@@ -180,7 +180,7 @@ def _second_speakers(steps: _Steps, path: Ints) -> Ints:
 
 
 def _may_be_in_view(
-    timeline: Timeline, section: Section, steps: _Steps, span: tuple[float, float], in_view: Spans
+    timeline: Signals, section: Section, steps: _Steps, span: tuple[float, float], in_view: Spans
 ) -> bool:
     """Whether a face in view hides its lips, or moves them and does not deny the speech."""
     first, stop = ((round(t * FRAME_RATE) - section.frames.start) / STEP_FRAMES for t in span)

@@ -14,9 +14,9 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from enface.core.arrays import Floats, Ints, Mask, ramp
 from enface.face.lips.features import VisualFeatures
-from enface.face.voice.predictor import Prediction
-from enface.face.voice.rules import MATCH
-from enface.face.voice.spectrum import FRAME_RATE
+from enface.timeline.sync.predictor import Prediction
+from enface.timeline.sync.rules import MATCH
+from enface.timeline.sync.spectrum import FRAME_RATE
 
 STEP_FRAMES = 5
 """Evidence is summed over steps of 0.1 s."""

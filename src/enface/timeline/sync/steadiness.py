@@ -12,10 +12,10 @@ import numpy as np
 from scipy.special import logsumexp
 
 from enface.core.arrays import Floats
-from enface.face.voice.agreement import STEP_FRAMES, by_step, peak_seconds, running_odds
-from enface.face.voice.rules import COURSE
-from enface.face.voice.spectrum import FRAME_RATE
-from enface.face.voice.timeline import Timeline
+from enface.timeline.sync.agreement import STEP_FRAMES, by_step, peak_seconds, running_odds
+from enface.timeline.sync.rules import COURSE
+from enface.timeline.sync.signals import Signals
+from enface.timeline.sync.spectrum import FRAME_RATE
 
 _LAGS = np.arange(-40, 41)
 _SAME = np.abs(_LAGS) <= 2
@@ -31,9 +31,9 @@ class Disagreement:
     after: float
 
 
-def find_disagreement(timeline: Timeline) -> Disagreement | None:
-    """In a timeline whose sound has been brought in step. None if it is steady."""
-    before, after, speech = _odds_around_each_step(timeline)
+def find_disagreement(signals: Signals) -> Disagreement | None:
+    """In a signals whose sound has been brought in step. None if it is steady."""
+    before, after, speech = _odds_around_each_step(signals)
     spoken, least = speech.cumsum(), COURSE.least_part_seconds
     splits = np.flatnonzero((spoken >= least) & (spoken <= spoken[-1] - least) & (speech > 0))
     if not len(splits):
@@ -52,15 +52,15 @@ def find_disagreement(timeline: Timeline) -> Disagreement | None:
     return Disagreement(time, peak_seconds(before[best], _LAGS), peak_seconds(after[best], _LAGS))
 
 
-def _odds_around_each_step(timeline: Timeline) -> tuple[Floats, Floats, Floats]:
+def _odds_around_each_step(signals: Signals) -> tuple[Floats, Floats, Floats]:
     """(steps, lags) log odds of all up to each step and of all after it, and its seen speech."""
     forwards: list[Floats] = []
     backwards: list[Floats] = []
     speech = []
-    for section in timeline.sections:
-        heard = by_step(timeline.on_picture(timeline.prediction.speech, section.frames))
-        speech.append(heard * timeline.moving(section).max(axis=1, initial=0) / FRAME_RATE)
-        evidence = timeline.evidence(section, _LAGS)
+    for section in signals.sections:
+        heard = by_step(signals.on_picture(signals.prediction.speech, section.frames))
+        speech.append(heard * signals.moving(section).max(axis=1, initial=0) / FRAME_RATE)
+        evidence = signals.evidence(section, _LAGS)
         for gains, steps in ((forwards, evidence), (backwards, evidence[::-1])):
             odds = running_odds(steps) if section.lips else np.zeros((len(steps), len(_LAGS)))
             gains.append(np.diff(odds, axis=0, prepend=0))

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from enface.face.lips.features import VisualFeatures
-from enface.face.voice.hearing import Heard
-from enface.face.voice.offset import Synchrony, find_offset
-from enface.face.voice.predictor import LipPredictor
-from enface.face.voice.timeline import Timeline
-from enface.face.voice.turns import Spans, Turn, find_turns, speaking_seconds
 from enface.media.retiming import Retiming
+from enface.timeline.sync.hearing import Heard
+from enface.timeline.sync.offset import Synchrony, find_offset
+from enface.timeline.sync.predictor import LipPredictor
+from enface.timeline.sync.signals import Signals
+from enface.timeline.turns import Spans, Turn, find_turns, speaking_seconds
 
 
 class Matching:
-    """The `sound`, and its `timeline` with each face's `lips`. Each answer is worked out once."""
+    """The `sound`, and its `signals` with each face's `lips`. Each answer is worked out once."""
 
     def __init__(
         self,
@@ -27,14 +27,14 @@ class Matching:
     ) -> None:
         self.sound, self._faces, self.in_view = heard.sound, list(lips), in_view
         directions = predictor.directions
-        self.timeline = Timeline(heard.prediction, lips, directions, seconds=seconds, cuts=cuts)
+        self.signals = Signals(heard.prediction, lips, directions, seconds=seconds, cuts=cuts)
         self._offsets: dict[float | None, tuple[Synchrony, Retiming]] = {}
         self._turns: dict[float | None, list[Turn]] = {}
 
     def offset(self, max_offset: float | None = None) -> tuple[Synchrony, Retiming]:
         """Whether the lips say the sound, and how to bring it in step."""
         if max_offset not in self._offsets:
-            result, retiming = find_offset(self.timeline, max_offset)
+            result, retiming = find_offset(self.signals, max_offset)
             self._offsets[max_offset] = replace(result, audio_track=self.sound.track), retiming
         return self._offsets[max_offset]
 
@@ -42,7 +42,7 @@ class Matching:
         """Who speaks when."""
         if max_offset not in self._turns:
             _, retiming = self.offset(max_offset)
-            self._turns[max_offset] = find_turns(self.timeline, retiming, self.in_view)
+            self._turns[max_offset] = find_turns(self.signals, retiming, self.in_view)
         return list(self._turns[max_offset])
 
     def main_speaker(self) -> int | None:

@@ -8,11 +8,11 @@ import numpy as np
 
 from enface.core.arrays import Floats
 from enface.core.progress import Progress, silent
-from enface.face.voice.offset import Synchrony
-from enface.face.voice.predictor import LipPredictor, Prediction, load_predictor
-from enface.face.voice.spectrum import FRAME_RATE, RATE
 from enface.media.audio import Sound
 from enface.media.downmix import mixed_down
+from enface.timeline.sync.offset import Synchrony
+from enface.timeline.sync.predictor import LipPredictor, Prediction, load_predictor
+from enface.timeline.sync.spectrum import FRAME_RATE, RATE
 
 # The main track, or the mix of all channels, is kept while it has this share of the best one's
 # speech or evidence.

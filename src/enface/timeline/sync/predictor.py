@@ -14,7 +14,7 @@ from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.core.tensor_files import load_safetensors
 from enface.face.lips.measures import LIP_MEASURES
-from enface.face.voice.spectrum import FRAME_RATE, HOP, sound_features
+from enface.timeline.sync.spectrum import FRAME_RATE, HOP, sound_features
 
 ARCHITECTURE = "lip predictor"
 DILATIONS = (1, 2, 4, 1, 2)

@@ -13,13 +13,13 @@ import numpy as np
 from scipy.special import logsumexp
 
 from enface.core.arrays import Floats, Ints, ramp
-from enface.face.voice.agreement import evidence, excerpt, peak_seconds, turn_taking_odds
-from enface.face.voice.course import NEAR_FRAMES, best_steady_evidence, trace_course
-from enface.face.voice.rules import MATCH
-from enface.face.voice.spectrum import FRAME_RATE
-from enface.face.voice.steadiness import find_disagreement
-from enface.face.voice.timeline import Timeline
 from enface.media.retiming import Retiming
+from enface.timeline.sync.agreement import evidence, excerpt, peak_seconds, turn_taking_odds
+from enface.timeline.sync.course import NEAR_FRAMES, best_steady_evidence, trace_course
+from enface.timeline.sync.rules import MATCH
+from enface.timeline.sync.signals import Signals
+from enface.timeline.sync.spectrum import FRAME_RATE
+from enface.timeline.sync.steadiness import find_disagreement
 
 Verdict = Literal["match", "mismatch", "unknown"]
 Course = Literal["steady", "drifts", "jumps", "unsure"]
@@ -79,25 +79,25 @@ class Synchrony:
         return self.speech >= MATCH.least_speech_seconds
 
 
-def find_offset(timeline: Timeline, max_offset: float | None = None) -> tuple[Synchrony, Retiming]:
+def find_offset(signals: Signals, max_offset: float | None = None) -> tuple[Synchrony, Retiming]:
     """The result, and how to bring the sound in step. Without a match, that changes nothing."""
     reach = math.inf if max_offset is None else math.ceil(max_offset * FRAME_RATE)
-    lags, curve = near_evidence(timeline, int(min(reach, NEAR_FRAMES)))
+    lags, curve = near_evidence(signals, int(min(reach, NEAR_FRAMES)))
     any_near = float(logsumexp(curve) - math.log(2 * NEAR_FRAMES + 1))
-    speech = sum(timeline.speech_in_view(s, lags[curve.argmax()]) for s in timeline.sections)
+    speech = sum(signals.speech_in_view(s, lags[curve.argmax()]) for s in signals.sections)
     in_sync_share = MATCH.in_sync_share * ramp(speech, *MATCH.little_speech_seconds[::-1])
     posterior = curve + lag_prior(lags, float(in_sync_share))
     log_odds, retiming = float(logsumexp(posterior)), Retiming.steady(peak_seconds(posterior, lags))
-    traced = trace_course(timeline, reach)
+    traced = trace_course(signals, reach)
     if traced and traced.evidence > log_odds:
         log_odds, retiming = traced.evidence, traced.retiming
 
-    in_step = timeline.retimed(retiming)
+    in_step = signals.retimed(retiming)
     speech, score = _speech_and_score(in_step)
     if speech >= MATCH.least_speech_seconds and log_odds >= MATCH.match_evidence:
-        stretches = tuple(_stretches(retiming, timeline.seconds))
+        stretches = tuple(_stretches(retiming, signals.seconds))
         longest = max(stretches, key=lambda stretch: stretch.end - stretch.start)
-        offset = retiming.offset_at(timeline.seconds / 2) if retiming.drift else longest.offset
+        offset = retiming.offset_at(signals.seconds / 2) if retiming.drift else longest.offset
         course: Course = (
             "jumps" if retiming.pieces[1:] else "drifts" if retiming.drift else "steady"
         )
@@ -105,7 +105,7 @@ def find_offset(timeline: Timeline, max_offset: float | None = None) -> tuple[Sy
             chosen, course = retiming.offset_at(parts.time), "unsure"
             stretches = (
                 Stretch(0.0, parts.time, chosen + parts.before),
-                Stretch(parts.time, timeline.seconds, chosen + parts.after),
+                Stretch(parts.time, signals.seconds, chosen + parts.after),
             )
         found = Synchrony(
             "match", offset, score, course, stretches, speech, log_odds, retiming.drift
@@ -115,20 +115,20 @@ def find_offset(timeline: Timeline, max_offset: float | None = None) -> tuple[Sy
         speech >= MATCH.least_speech_to_deny_seconds
         and max(log_odds, any_near) <= MATCH.mismatch_evidence
         # A far offset needs more evidence than a near one to be believed, but not to be possible.
-        and best_steady_evidence(timeline, reach) - math.log(2 * NEAR_FRAMES) < MATCH.match_evidence
+        and best_steady_evidence(signals, reach) - math.log(2 * NEAR_FRAMES) < MATCH.match_evidence
     )
     verdict: Verdict = "mismatch" if is_denied else "unknown"
     return Synchrony(verdict, None, score, "steady", (), speech, log_odds), Retiming()
 
 
-def near_evidence(timeline: Timeline, reach: int = NEAR_FRAMES) -> tuple[Ints, Floats]:
+def near_evidence(signals: Signals, reach: int = NEAR_FRAMES) -> tuple[Ints, Floats]:
     """The lags within `reach` frames, and at each the log odds that someone in view speaks."""
     lags = np.arange(-reach, reach + 1)
     strengths = np.array([1.0, 0.5])[:, None]
     odds = np.zeros(len(strengths) * len(lags))
-    for section in timeline.sections:
+    for section in signals.sections:
         if section.lips:
-            products, power = (a[:, :, None] for a in timeline.agreement(section, lags))
+            products, power = (a[:, :, None] for a in signals.agreement(section, lags))
             each = evidence(strengths * products, strengths**2 * power)
             odds += turn_taking_odds(each.reshape(*each.shape[:2], -1))
     shares = np.array([1 - MATCH.weak_share, MATCH.weak_share])[:, None]
@@ -142,18 +142,16 @@ def lag_prior(lags: Ints, in_sync_share: float) -> Floats:
     return np.log(in_sync_share * in_sync + (1 - in_sync_share) / len(lags))
 
 
-def _speech_and_score(timeline: Timeline) -> tuple[float, float]:
+def _speech_and_score(signals: Signals) -> tuple[float, float]:
     """The seconds of speech with lips in view, and the correlation of each section's best face."""
     seconds, sums = 0.0, np.zeros(3)
-    for section in timeline.sections:
+    for section in signals.sections:
         if not section.lips:
             continue
-        seconds += timeline.speech_in_view(section)
-        products, power = (
-            a[..., 0].sum(axis=0) for a in timeline.agreement(section, np.array([0]))
-        )
+        seconds += signals.speech_in_view(section)
+        products, power = (a[..., 0].sum(axis=0) for a in signals.agreement(section, np.array([0])))
         best, frames = int(products.argmax()), section.frames
-        speech = timeline.on_picture(timeline.prediction.speech, frames)
+        speech = signals.on_picture(signals.prediction.speech, frames)
         own_power = sum(
             np.square(excerpt(lips.values, frames.start - lips.first, len(frames))).sum(axis=1)
             @ speech

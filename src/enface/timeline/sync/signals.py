@@ -11,7 +11,8 @@ import numpy as np
 
 from enface.core.arrays import Floats, Ints
 from enface.face.lips.features import VisualFeatures
-from enface.face.voice.agreement import (
+from enface.media.retiming import Retiming
+from enface.timeline.sync.agreement import (
     STEP_FRAMES,
     LipSignal,
     agreement,
@@ -21,9 +22,8 @@ from enface.face.voice.agreement import (
     heard_signal,
     lip_signals,
 )
-from enface.face.voice.predictor import Prediction
-from enface.face.voice.spectrum import FRAME_RATE
-from enface.media.retiming import Retiming
+from enface.timeline.sync.predictor import Prediction
+from enface.timeline.sync.spectrum import FRAME_RATE
 
 _BEYOND_THE_END_FRAMES = 2 * FRAME_RATE  # a last shot may have its own offset
 _SHORTEST_STEPS, _LONGEST_STEPS = 5, 70  # of a section
@@ -47,7 +47,7 @@ class Section:
         return self.frames.start / FRAME_RATE, self.frames.stop / FRAME_RATE
 
 
-class Timeline:
+class Signals:
     """Frames count at 50 a second from the first picture.
 
     Parameters

@@ -13,13 +13,13 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import logsumexp
 
 from enface.core.arrays import Floats, Mask
-from enface.face.voice.agreement import STEP_FRAMES, peak_seconds
-from enface.face.voice.course import NEAR_FRAMES
-from enface.face.voice.rules import MATCH, UTTERANCES
-from enface.face.voice.spectrum import FRAME_RATE
-from enface.face.voice.timeline import Timeline
-from enface.face.voice.turns import Turn, find_turns
 from enface.media.retiming import Retiming
+from enface.timeline.sync.agreement import STEP_FRAMES, peak_seconds
+from enface.timeline.sync.course import NEAR_FRAMES
+from enface.timeline.sync.rules import MATCH, UTTERANCES
+from enface.timeline.sync.signals import Signals
+from enface.timeline.sync.spectrum import FRAME_RATE
+from enface.timeline.turns import Turn, find_turns
 
 _LAGS = np.arange(-NEAR_FRAMES, NEAR_FRAMES + 1)
 _PADDING_SECONDS = 0.16  # of silence, kept at both ends
@@ -45,7 +45,7 @@ class Utterance:
 
 
 def find_utterances(
-    recorded: Timeline,
+    recorded: Signals,
     retiming: Retiming,
     *,
     longest: float,
@@ -123,7 +123,7 @@ def _short_enough(
     yield float(start), float(end)
 
 
-def _judged(timeline: Timeline, utterances: list[Utterance], unmoved: float) -> list[Utterance]:
+def _judged(timeline: Signals, utterances: list[Utterance], unmoved: float) -> list[Utterance]:
     """Give each of one shot's utterances its likeliest face.
 
     `unmoved` is the offset of a shot that was in sync before the sound was retimed.
@@ -160,7 +160,7 @@ def _offset_prior(unmoved: float) -> Floats:
     return np.log(np.array(UTTERANCES.offset_shares) @ (shapes / shapes.sum(axis=1, keepdims=True)))
 
 
-def _is_overlapped(timeline: Timeline, utterance: Utterance) -> bool:
+def _is_overlapped(timeline: Signals, utterance: Utterance) -> bool:
     chances = timeline.prediction.overlap[_frame(utterance.start) : _frame(utterance.end)]
     return bool(np.sum(chances > UTTERANCES.overlap_chance) > _frame(UTTERANCES.overlap_seconds))
 

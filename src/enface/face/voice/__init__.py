@@ -1,1 +1,0 @@
-"""Lips against sound: whether they belong together, at what offset, and who speaks when."""
