@@ -85,7 +85,7 @@ def _lstm(inputs: Floats, from_input: Floats, from_state: Floats, bias: Floats) 
 
 
 @cache
-def _weights() -> tuple[list[tuple[Floats, Floats, Floats]], tuple[Floats, Floats]]:
+def _weights() -> tuple[list[tuple[Floats, ...]], tuple[Floats, Floats]]:
     content, size = SPEAKER_WEIGHTS.load(_FILE), EMBEDDING_SIZE
 
     def tensor(offset: int, *shape: int) -> Floats:
@@ -94,7 +94,7 @@ def _weights() -> tuple[list[tuple[Floats, Floats, Floats]], tuple[Floats, Float
     halves: Floats = np.repeat(
         np.array([0.5, 0.5, 1, 0.5], np.float32), size
     )  # for the three σ gates
-    layers = [
+    layers: list[tuple[Floats, ...]] = [
         (
             halves * tensor(of_input, 4 * size, size if number else _MEL_BANDS),
             halves * tensor(of_state, 4 * size, size),
