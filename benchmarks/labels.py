@@ -12,7 +12,7 @@ from collections import defaultdict
 from itertools import combinations
 from pathlib import Path
 
-from enface.corpus.checking import LabelCheck, witnessed
+from enface.corpus.checking import LabelCheck, with_heard_text
 from enface.datasets.listing import media_paths
 from enface.face.landmarks.appearance import unit
 from enface.face.landmarks.finder import find_faces
@@ -41,7 +41,7 @@ def check_labels(clips, texts, whisper):
     for number, (path, words) in enumerate(zip(paths, labels, strict=True)):
         samples = Sound(path).read_mono(16000)
         # What is heard does not depend on the label, unless that is surely right.
-        said = witnessed(Transcript(), "", windows_of(samples), Transcriber(whisper))
+        said = with_heard_text(Transcript(), "", windows_of(samples), Transcriber(whisper))
         for kind, label in spoilt(words, labels[:number] + labels[number + 1 :]):
             held[kind].append(bool(LabelCheck()(" ".join(label), said, len(samples) / 16000).cause))
     print("| label | held |\n| --- | --- |")

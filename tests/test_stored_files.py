@@ -2,7 +2,6 @@
 
 import shutil
 import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +9,8 @@ import pytest
 import scenes
 
 import enface
-from enface.corpus.clips import CorpusClip
-from enface.corpus.migration import migrate
-from enface.corpus.reviewing.marks import attach_marks
-from enface.corpus.runner.ledger import open_ledger
-from enface.datasets.record import ledger_path
+from enface.corpus.store.opening import open_store
+from enface.datasets.record import store_path
 from enface.enhancement.mask.network import MaskNetwork
 from enface.learning.store import load_model
 
@@ -71,41 +67,31 @@ def test_a_stored_speech_model_opens_with_its_views(version, method):
 
 @pytest.fixture(params=[1, 2, 3])
 def state(request, tmp_path):
-    ledger_path(tmp_path).parent.mkdir()
-    return shutil.copy(SAMPLES / f"corpus-v{request.param}.sqlite", ledger_path(tmp_path))
+    """A ledger alone. tests/corpus/test_migration.py has whole corpora."""
+    store_path(tmp_path).parent.mkdir()
+    return shutil.copy(SAMPLES / f"corpus-v{request.param}.sqlite", store_path(tmp_path))
 
 
 def test_a_stored_corpus_run_opens_whole(state, tmp_path):
-    with open_ledger(state, tmp_path, migrate) as ledger:
-        done, failed = ledger.get("a/b.mp4"), ledger.get("broken.mp4")
-        (clip,) = map(CorpusClip.from_json, done.facts)
-        assert (clip.name, clip.files, clip.tracking.frames) == ("a/b", ("a/b/pose.csv",), 5)
-        assert ledger.files.names("a/b.mp4") == ["a/b/pose.csv"]
-        assert "not a video" in failed.failure.detail
-        assert ledger.use_settings(ledger.settings()) == done.settings
-        assert ledger.thumbnail("a/b.mp4").startswith(b"\xff\xd8")
+    shutil.copy(SAMPLES / "reviewed-v1.sqlite", state.with_name("reviewed.sqlite"))
+    with open_store(tmp_path) as store:
+        clip, ledger = store.facts_of("a/b").clip, store.ledger
+        assert (clip.paths(clip.place), clip.frames, clip.seconds) == (["a/b/pose.csv"], 5, 0.2)
+        assert store.files.names("a/b.mp4") == ["a/b/pose.csv"]
+        assert "not a video" in store.facts_of("broken").clip.notice
+        assert ledger.use_settings(ledger.settings()) == ledger.get("a/b.mp4").settings
+        assert store.attachment(b"a/b.mp4").startswith(b"\xff\xd8")
+        assert store.database.column("SELECT clip FROM reviewed") == ["a/b"]
 
 
 def test_a_newer_or_damaged_corpus_run_is_refused(state, tmp_path):
     database = sqlite3.connect(state)
     database.execute("PRAGMA user_version = 99")
     database.close()
-    with (
-        pytest.raises(enface.InputError, match="upgrade enface"),
-        open_ledger(state, tmp_path, migrate),
-    ):
+    with pytest.raises(enface.InputError, match="upgrade enface"), open_store(tmp_path):
         pass
+    with pytest.raises(enface.InputError, match="upgrade enface"):
+        enface.Corpus(tmp_path)
     state.write_bytes(b"rubbish" * 1000)
-    with (
-        pytest.raises(enface.InputError, match="is damaged"),
-        open_ledger(state, tmp_path, migrate),
-    ):
+    with pytest.raises(enface.InputError, match="is damaged"), open_store(tmp_path):
         pass
-
-
-def test_version_1_marks_of_a_review_open_whole(tmp_path):
-    (tmp_path / ".enface").mkdir()
-    shutil.copy(SAMPLES / "reviewed-v1.sqlite", tmp_path / ".enface/reviewed.sqlite")
-    with closing(sqlite3.connect("file::memory:", uri=True)) as database:
-        attach_marks(database, tmp_path)
-        assert database.execute("SELECT clip FROM marks.reviewed").fetchall() == [("a/b",)]

@@ -2,6 +2,7 @@ import shutil
 from concurrent.futures import Future
 from contextlib import nullcontext
 
+import made_up
 import pytest
 import scenes
 
@@ -55,3 +56,11 @@ def inline(monkeypatch):
     pool = InlinePool()
     monkeypatch.setattr(api, "open_pool", lambda *_: nullcontext(pool))
     return pool
+
+
+@pytest.fixture
+def project(inline, monkeypatch, tmp_path):
+    """Make a `Project` of made-up recordings, with these options of `prepare`."""
+    monkeypatch.setattr(api, "Job", made_up.MadeUpJob)
+    monkeypatch.setattr(api, "fetch_weights", lambda: None)
+    return lambda folder="project", **options: made_up.Project(tmp_path / folder, **options)

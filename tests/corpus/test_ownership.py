@@ -1,17 +1,13 @@
 """`prepare` replaces nothing of the user's, and leaves nothing that it no longer means."""
 
-import json
 import os
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 import enface
 from enface.corpus.job import Job
 from enface.datasets.prepared import open_corpus
-from enface.datasets.record import ledger_path
 from enface.face.shape.model import shipped_model
 
 
@@ -23,20 +19,6 @@ def files(folder):
 def table(path, text):
     path.write_text(f"clip,transcript,split\n{text}\n")
     return path
-
-
-def make_version_1(database):
-    """Restate a run of whole clips as release 0.1 recorded it."""
-    for source, text in database.execute("SELECT source, outcome FROM clips").fetchall():
-        (clip,) = json.loads(text)["facts"]
-        sizes = database.execute("SELECT name, size FROM files WHERE owner = ?", [source])
-        old = {"cause": "", "is_final": True, "notice": "", **clip["tracking"]}
-        old["files"] = {name.decode(): size for name, size in sizes}
-        database.execute("UPDATE clips SET outcome = ? WHERE source = ?", [json.dumps(old), source])
-    settings = json.loads(database.execute("SELECT json FROM settings").fetchone()[0])
-    flags = {f"--{name.replace('_', '-')}": value for name, value in settings.items()}
-    database.execute("UPDATE settings SET json = ?", [json.dumps(flags, sort_keys=True)])
-    database.executescript("DROP TABLE files; PRAGMA user_version = 1")
 
 
 @pytest.mark.parametrize(
@@ -93,39 +75,6 @@ def test_a_deleted_source_keeps_its_files_but_is_not_trained_on(corpus, inline, 
     enface.prepare(videos, tmp_path / "out", layout="lrw")
     assert (tmp_path / "out/GO/train/b.npz").exists()
     assert [clip.name for clip in open_corpus(tmp_path / "out").examples] == ["GO/train/a"]
-
-
-def test_the_lists_of_a_version_1_run_stay_ours(corpus, inline, tmp_path):
-    videos, out, said = corpus("a.mp4"), tmp_path / "out", tmp_path / "t.csv"
-    enface.prepare(videos, out, layout="av-hubert", transcripts=table(said, "a,one,extra"))
-    with closing(sqlite3.connect(ledger_path(out))) as database:
-        make_version_1(database)
-    (out / ".enface/corpus.json").unlink()
-    assert open_corpus(out).views.centring == 1
-    result = enface.prepare(videos, out, layout="av-hubert", transcripts=table(said, "a,one,test"))
-    assert result.new == 0
-    assert not list(out.rglob("extra.*"))
-
-
-def test_a_killed_version_1_run_goes_on(corpus, inline, tmp_path):
-    videos, out = corpus("a.mp4"), tmp_path / "out"
-    enface.prepare(videos, tmp_path / "whole", layout="av-hubert")
-    shutil.copytree(tmp_path / "whole", out, ignore=shutil.ignore_patterns("*.json", "*.sqlite"))
-    # All that a young run has recorded is still in SQLite's log when it is killed.
-    with (
-        closing(sqlite3.connect(ledger_path(tmp_path / "whole"))) as whole,
-        closing(sqlite3.connect(tmp_path / "state.sqlite")) as running,
-    ):
-        running.execute("PRAGMA journal_mode = WAL")
-        running.executescript("".join(whole.iterdump()))
-        make_version_1(running)
-        for path in tmp_path.glob("state.sqlite*"):
-            shutil.copy(path, ledger_path(out).parent)
-    with pytest.raises(enface.InputError, match="unfinished"):
-        open_corpus(out)
-    result = enface.prepare(corpus("b.mp4"), out, layout="av-hubert")
-    assert (result.done, result.new) == (2, 1)
-    assert open_corpus(out).views.zoom == 1
 
 
 def test_earlier_results_among_the_videos_are_no_input(corpus, inline):

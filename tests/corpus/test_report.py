@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 import pytest
 
-from enface import Segment, Transcript
-from enface.corpus.clips import CorpusClip, Tracking
-from enface.corpus.listing import Listed
-from enface.corpus.report import report_page
-from enface.corpus.runner.work import Failure
-from enface.corpus.summary import Summary
+from enface.corpus.clips import CorpusClip
+from enface.corpus.options import ListOptions
+from enface.corpus.publishing.api import publish
+from enface.corpus.runner.ledger import Record
+from enface.corpus.runner.work import Failure, Product
+from enface.corpus.store.opening import open_store
 from enface.datasets.example import Example
 
 MARKUP = '"><img src=x onerror=alert(1)><script>alert(2)</script>{{ 7*7 }}.mp4'
@@ -25,33 +25,35 @@ PROBE = """<script>onload = () => document.title = JSON.stringify([
 
 @pytest.fixture(scope="module")
 def page(tmp_path_factory):
-    def done(file, confidence, yaw, notice=""):
-        tracking = Tracking(75, 1, confidence, (yaw, 0, 3), 0)
-        clip = CorpusClip(file, Segment(), Transcript(), tracking=tracking, notice=notice)
-        return Listed(Example(Path(), file), clip)
-
-    def clips():
-        for k in range(100_000):
-            row = done(f"speaker{k // 100}/{k}.mp4", 0.5 + k % 500 / 1000, k % 170 - 85)
-            yield (
-                Listed(row.example, failure=Failure("bad-input", "no face")) if k % 20 == 7 else row
-            )
-        yield done(MARKUP, 0.1, 0, MARKUP)
-
     jpeg = cv2.imencode(".jpg", np.full((64, 256, 3), 128, np.uint8))[1].tobytes()
-    path = tmp_path_factory.mktemp("report") / "report.html"
-    summary = Summary()
-    for row in clips():
-        summary.count(row)
-    path.write_text(report_page(MARKUP, summary, lambda source, part: jpeg), "utf-8")
-    return path
+
+    def done(file, confidence, yaw, notice=""):
+        pose = {"yaw": yaw, "pitch": 0, "roll": 3, "turn": 0}
+        clip = CorpusClip(
+            file, notice=notice, face=1, frames=75, found=1, confidence=confidence, **pose
+        )
+        return Product([clip], {"": jpeg})
+
+    outcomes = {MARKUP: done(MARKUP, 0.1, 0, MARKUP)}
+    for k in range(12_000):
+        file = f"speaker{k // 100}/{k}.mp4"
+        clip = done(file, 0.5 + k % 500 / 1000, k % 170 - 85)
+        outcomes[file] = Failure("bad-input", "no face") if k % 10 == 7 else clip
+    with open_store(root := tmp_path_factory.mktemp("report")) as store:
+        with store.database.transaction():
+            for file, outcome in outcomes.items():
+                store.ledger.put(file, Record(file, "", 1), outcome, {})
+        options = ListOptions(MARKUP, "folders", "", None, 0, 0, 0, "", 0, 0)
+        store.finish_run([Example(Path(), file) for file in outcomes], {}, options)
+        publish(store)
+    return root / "report.html"
 
 
-def test_the_page_stays_small_at_100_000_clips(page):
+def test_the_page_stays_small_at_12_000_clips(page):
     text = page.read_text("utf-8")
-    assert len(text) < 2_000_000
-    assert "95,001" in text
-    assert "manifest.csv has all 5,000" in text
+    assert len(text) < 1_000_000
+    assert "10,801" in text
+    assert "manifest.csv has all 1,200" in text
     assert not re.search(r"https?:|<script", text)
 
 

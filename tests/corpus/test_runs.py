@@ -14,11 +14,10 @@ import pytest
 import scenes
 
 import enface
+from enface.core.staging import reserved_folder
 from enface.corpus import api, job
 from enface.corpus.job import Job
 from enface.corpus.runner import pools
-from enface.corpus.runner.ledger import open_ledger
-from enface.datasets.record import ledger_path
 
 NAMES = [f"{folder}/{number}.mp4" for folder in "ab" for number in range(5)]
 
@@ -145,8 +144,7 @@ def test_an_output_folder_inside_the_corpus_is_not_taken_for_clips(corpus, inlin
 
 
 def test_two_runs_do_not_share_a_folder(corpus, inline, tmp_path):
-    ledger = open_ledger(ledger_path(tmp_path / "out"), tmp_path / "out", None)
-    with ledger, pytest.raises(enface.InputError, match="another run"):
+    with reserved_folder(tmp_path / "out"), pytest.raises(enface.InputError, match="another run"):
         enface.prepare(corpus("a.mp4"), tmp_path / "out")
 
 

@@ -11,7 +11,7 @@ from scipy.io import wavfile
 
 import enface
 from enface.datasets.example import Example
-from enface.datasets.splits import validation_clips, with_training_split
+from enface.datasets.splits import with_training_split
 from enface.datasets.timings import Timings
 from enface.media.audio import Sound
 from enface.text.whisper import load_whisper
@@ -143,10 +143,7 @@ def test_long_clips_are_cut_at_word_times_and_tags_are_dropped(short, ffmpeg, in
     )
     enface.prepare(tmp_path / "lrs3", root := tmp_path / "out", layout="auto-avsr")
     assert [path.read_text() for path in sorted(root.rglob("0?.txt"))] == ["A C D E\n", "F\n"]
-    rows = [
-        (root / f"labels/lrs3_{s}_transcript_lengths_seg16s.csv").read_text()
-        for s in ("train", "val")
-    ]
+    rows = (root / "labels/lrs3_train_transcript_lengths_seg16s.csv").read_text().splitlines()
     assert sorted(int(row.split(",")[2]) for row in rows) == [63, 363]
     assert all("1" not in row.split(",")[3].split() for row in rows)  # the id of <unk>
 
@@ -160,10 +157,7 @@ def test_everyone_gets_a_folder(inline, tmp_path):
     assert (tmp_path / "out/pair/face-2/pose.csv").exists()
 
 
-def test_a_recipe_s_own_validation_split_keeps_recordings_whole(tmp_path):
-    clips = [Example(tmp_path, f"{k // 5}.mp4", name=str(k)) for k in range(20)]
-    held_out = validation_clips(clips)
-    assert (len(held_out), len({int(name) // 5 for name in held_out})) == (5, 1)
+def test_voxceleb_s_dev_is_trained_on(tmp_path):
     vox = [
         Example(tmp_path, "dev/a.mp4", split="val"),
         Example(tmp_path, "test/b.mp4", split="test"),

@@ -1,7 +1,7 @@
 """Each person is on one side."""
 
 import csv
-import shutil
+import logging
 from itertools import cycle
 
 import numpy as np
@@ -91,15 +91,102 @@ def test_folders_tables_and_corrections_name_people(place, inline, tmp_path, cap
 
     (root / "corrections.csv").write_text("clip,split\nanna/1,test\n")
     enface.prepare(raw, root, **options)
-    assert column(root, "split") == splits | {"anna/1": "test"}
-    assert "1 people are in more than one split, such as anna" in caplog.text
+    assert column(root, "split") == splits | dict.fromkeys(["anna/1", "anna/2", "news/1"], "test")
+    assert "more than one split" not in caplog.text
 
 
-def test_one_person_is_split_by_recording_with_a_warning(corpus, inline, tmp_path, caplog):
-    raw = corpus("a.mp4", "b.mp4")
+def test_one_person_is_split_by_recording_only_on_request(project, caplog, tmp_path):
+    own = project(val=0.1, test=0.1)
+    (table := tmp_path / "splits.csv").write_text("clip,split\na,train\n")
+    for name in "abc":
+        own.record(name, "anna", "go")
     with pytest.raises(enface.InputError, match="too few"):
-        enface.prepare(raw, tmp_path / "out", val=0.1, test=0.1)
-    shutil.copy(raw / "a.mp4", raw / "c.mp4")
-    result = enface.prepare(raw, tmp_path / "out", outputs="pose", val=0.1, test=0.1)
-    assert [size.clips for size in result.splits.values()] == [1, 1, 1]
-    assert "splitting by recording" in caplog.text
+        own.prepare(segment=False, transcripts=table)
+    assert list(own.prepare().splits) == ["train"]
+    assert "val split is empty; with too few people to fill it, give `split_by" in caplog.text
+    assert [size.clips for size in own.prepare(split_by="recording").splits.values()] == [1, 1, 1]
+    assert "1 person is in more than one split: a/face-1 (test, train, val)" in caplog.text
+    before = own.column("split")
+    own.record("0", "anna", "go")
+    own.prepare(split_by="recording")
+    assert before.items() < own.column("split").items()
+
+
+def test_a_recipe_s_own_validation_split_is_whole_people_and_stays(project):
+    own = project(layout="auto-avsr")
+    for number in range(12):
+        own.record(f"train/{number}", f"person {number % 4}", "go on", "up")
+    own.prepare()
+    before = own.splits()
+    assert sorted(map(sorted, before.values())) == [["train"]] * 3 + [["val"]]
+    for number in range(12, 40):
+        own.record(f"train/{number}", f"person {number % 20}", "go on")
+    own.prepare()
+    assert before.items() < own.splits().items()
+    own.record("val/given", "someone else", "no")
+    own.prepare()
+    assert [clip for clip, split in own.column("split").items() if split == "val"] == [
+        "val/given/face-1/0"
+    ]
+
+
+def test_channel_folders_keep_lookalikes_together_and_say_that_they_were_parted(project, caplog):
+    own = project(val=0.2, test=0.2)
+    for number in range(10):
+        own.record(f"one/{number}", f"person {number}", "go")
+        own.record(f"two/{number}", {f"person {number}": 1, f"other day {number}": 1.2}, "go")
+    with caplog.at_level(logging.INFO):
+        assert len(own.prepare().splits) == 3
+    splits = list(own.column("split").values())
+    assert (len(own.splits()), splits[:10]) == (20, splits[10:])
+    assert "people of these folders were not all put in the same one" in caplog.text
+
+
+def test_a_folder_of_two_people_names_neither(project):
+    own = project()
+    for number in range(6):
+        own.record(f"pair/{number}", "ab"[number % 2], "go")
+        own.record(f"host/{number}", "guest" if number == 3 else "host", "go")
+    own.prepare()
+    assert sorted(own.splits()) == ["host", "host/3/face-1", "pair/0/face-1", "pair/1/face-1"]
+
+
+def test_a_split_that_is_given_draws_the_person_and_a_row_moves_one_clip_of_a_divided_one(project):
+    own = project(val=0.3)
+    for name, person in [
+        ("test/a", "a"),
+        ("a", "a"),
+        ("train/b", "b"),
+        ("test/b", "b"),
+        ("c", "c"),
+    ]:
+        own.record(name, person, "go", "up")
+    own.prepare()
+    own.correct("clip,split", "train/b/face-1/0,val")
+    own.prepare()
+    splits = own.column("split")
+    assert splits["a/face-1/0"] == "test"
+    assert [splits[f"{clip}"] for clip in ("train/b/face-1/0", "train/b/face-1/1")] == [
+        "val",
+        "train",
+    ]
+
+
+def test_a_recording_that_is_moved_or_named_in_a_table_keeps_its_split(project, tmp_path):
+    own = project(val=0.3, test=0.3)
+    for number in range(6):
+        own.record(str(number), str(number), "go")
+    own.prepare()
+    splits = list(own.column("split").values())
+    (table := tmp_path / "who.csv").write_text(
+        "clip,speaker\n" + "".join(f"{k},P{k}\n" for k in range(6))
+    )
+    own.prepare(transcripts=table)
+    assert own.splits() == {f"P{k}": {split} for k, split in enumerate(splits)}
+    own.prepare()
+    assert own.splits() == {f"{k}/face-1": {split} for k, split in enumerate(splits)}
+    (own.raw / "sub").mkdir()
+    for number in range(6):
+        (own.raw / f"{number}.mp4").rename(own.raw / f"sub/{number}.mp4")
+    own.prepare()
+    assert list(own.column("split").values()) == splits

@@ -1,12 +1,14 @@
-"""Whole corpora, in five steps with a type each.
+"""Whole corpora, in five steps.
 
-| step | module | gives |
+| step | modules | gives |
+| --- | --- | --- |
 | find | `finding` | an `Example` for each recording |
-| segment | `segments` | its `Segment`s |
-| label | `labels` | a `Transcript` for each |
-| write | `job`, `clips` | files, and a `CorpusClip` that describes them |
-| list | `listing`, `casting`, `publishing` | a `Listed` row for each clip or failure |
+| track and cut | `job`, `segments` | its `Segment`s, their files, and a `CorpusClip` for each |
+| label | `labels`, `checking` | each clip's `Transcript` |
+| decide | `people/`, `corrections`, `deciding` | each clip's verdict, words, speaker and split |
+| publish | `publishing/` | the manifest, the recipe's lists and the report, all or none |
 
-The three in the middle run on workers, under `runner`.
-`reviewing` works from the `index` of the last.
+The second and third run on workers, under `runner/`. What they find, and who `people/` takes each
+face for, are facts in the `store/`, which no correction changes. `deciding` is a function of those
+facts and of corrections.csv. `reviewing/` shows its results, and edits that file.
 """

@@ -1,54 +1,64 @@
 """`enface.prepare`: a folder of videos to a training corpus."""
 
+import logging
+import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import get_args
 
+from enface.core.choices import parse_name
 from enface.core.errors import InputError, UsageError
 from enface.core.files import DISK_FULL, PathLike, Paths, check_targets, existing_folder
 from enface.core.progress import Progress, silent
 from enface.core.staging import clear_leftovers, reserved_folder
 from enface.core.threads import MOST_THREADS, usable_cores
+from enface.corpus.causes import UNLABELLED
 from enface.corpus.checking import LEAST_TEXT_SCORE
-from enface.corpus.clips import Thresholds
-from enface.corpus.corrections import read_corrections
+from enface.corpus.clips import Thresholds, printable
+from enface.corpus.corrections import Corrections, read_corrections
 from enface.corpus.finding import find_recordings, stamp_of, unique_names
 from enface.corpus.job import Job
-from enface.corpus.lists import ListKeeper, list_names
-from enface.corpus.migration import migrate
-from enface.corpus.publishing import ListOptions, publish
-from enface.corpus.report import REPORT
-from enface.corpus.runner.ledger import Ledger, open_ledger
+from enface.corpus.options import ListOptions, SplitBy
+from enface.corpus.publishing import lists, tokenizers
+from enface.corpus.publishing.api import publish
+from enface.corpus.publishing.report import REPORT
+from enface.corpus.publishing.summary import SplitSize
+from enface.corpus.publishing.swap import finish_swap
+from enface.corpus.reviewing.lost_edits import warn_of_lost_edits
 from enface.corpus.runner.pools import open_pool
 from enface.corpus.runner.run import Runner
 from enface.corpus.runner.work import Work
 from enface.corpus.settings import check_settings, face_model_digest, settings_of
-from enface.corpus.summary import SplitSize
+from enface.corpus.store.facts import Store
+from enface.corpus.store.opening import open_store
+from enface.datasets.example import Example
 from enface.datasets.layouts.catalog import LayoutName, make_layout
 from enface.datasets.manifest import MANIFEST
 from enface.datasets.outputs import Output
 from enface.datasets.record import (
+    RECORD_NOTE,
     STATE_FOLDER,
     CorpusRecord,
     face_model_path,
     is_recorded,
-    ledger_path,
-    recorded_zoom,
-    write_record,
 )
 from enface.face.landmarks.weights import fetch_weights
 from enface.face.render.settings import Method, ViewSettings
 from enface.face.shape.model import FaceModel
 from enface.face.tracking.choice import FacesChoice, parse_faces
+from enface.media.lens import checked_fov
 from enface.media.video import exact_rate
 from enface.text.languages import Language
 from enface.text.whisper import DEFAULT_WHISPER, WhisperChoice
 
 _SEGMENT_THRESHOLDS = Thresholds(confidence=0.5, sync=0.75)
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -78,6 +88,7 @@ def prepare(
     outputs: str | Sequence[Output] | None = None,
     transcripts: Paths = (),
     tokenizer: PathLike | None = None,
+    new_tokenizer: bool = False,
     dataset: str | None = None,
     method: Method = "dynamic",
     face: FacesChoice = "largest",
@@ -90,7 +101,9 @@ def prepare(
     language: str | None = None,
     val: float = 0.0,
     test: float = 0.0,
+    split_by: SplitBy = "speaker",
     fps: float | Fraction | None = None,
+    fov: float | None = None,
     face_model: FaceModel | PathLike | None = None,
     audio_track: int | None = None,
     workers: int | None = None,
@@ -110,7 +123,9 @@ def prepare(
         Tables with the column `clip`, and `transcript`, `word`, `split` or `speaker`.
     tokenizer : path, optional
         A SentencePiece model, for auto-avsr's token ids or av-hubert's dictionary. Without
-        one, it is trained on the transcripts.
+        one, it is trained on the transcripts, once.
+    new_tokenizer : bool
+        Train that again, on today's transcripts. All token ids change.
     dataset : str, optional
         auto-avsr's name for the set; by default, the folder's.
     segment : bool
@@ -126,6 +141,9 @@ def prepare(
         That of the subtitles to use. With `transcribe`, speech in any other is left out.
     val, test : float
         The shares of the time that go in these. Each person stays in one split.
+    split_by : str
+        With `recording`, whole recordings are shared out in place of people, as a corpus of one
+        speaker needs.
     workers : int, optional
         Processes on this machine; by default, one a core.
     scheduler : str, optional
@@ -147,7 +165,8 @@ def prepare(
     source, target = existing_folder(folder).resolve(), Path(output).resolve()
     if source.is_relative_to(target):
         raise InputError(f"{output}: holds the videos themselves; choose another `output`")
-    plan = make_layout(layout, outputs=outputs, dataset=dataset or source.name, tokenizer=tokenizer)
+    plan = make_layout(layout, outputs=outputs, dataset=dataset or source.name)
+    given_tokenizer = tokenizers.read_given(plan, tokenizer, is_new_wanted=new_tokenizer)
     if plan.fps and fps not in (None, plan.fps):
         raise UsageError(f"`layout={plan.name!r}` is always {plan.fps} fps; leave `fps` out")
     views = replace(ViewSettings.of(method, face_model), centring=plan.centring, zoom=plan.zoom)
@@ -164,10 +183,10 @@ def prepare(
         fps=None if (rate := plan.fps or fps) is None else exact_rate(rate),
         face_model=None if face_model is None else face_model_path(target),
         face_model_digest=face_model_digest(face_model),
+        fov=checked_fov(fov),
     )
-
     listing = ListOptions(
-        source=str(source),
+        title=printable(source.name),
         layout=layout,
         dataset=dataset or source.name,
         tokenizer=None if tokenizer is None else str(Path(tokenizer).resolve()),
@@ -177,61 +196,95 @@ def prepare(
         language=spoken.code if spoken else "",
         val=val,
         test=test,
+        split_by=parse_name(split_by, get_args(SplitBy), parameter="split_by"),
     )
 
-    read_corrections(Path(output), is_by_word=plan.is_by_word)  # to refuse a bad table at once
+    # A bad table is refused before any work.
+    corrections = read_corrections(Path(output), is_by_word=plan.is_by_word)
     progress("listing", 0, None)
     found, unreadable = find_recordings(folder, transcripts, job, target, val=val, test=test)
     with reserved_folder(output):
         if not is_recorded(target):  # a refusal then leaves the folder as it was
-            lists = (Path(output, name) for name in list_names(plan, found, target))
-            check_targets(lists, overwrite=overwrite)
+            names = lists.expected_names(plan, found)
+            check_targets((Path(output, name) for name in names), overwrite=overwrite)
         if scheduler is None:
             fetch_weights()
         with (
             open_pool(cores := workers or usable_cores(), scheduler) as pool,
-            open_ledger(ledger_path(target), Path(output), migrate) as ledger,
+            open_store(Path(output)) as store,
             _scratch_folder(scratch := target / STATE_FOLDER / "scratch", output),
         ):
-            keeper = ListKeeper(ledger.files, scratch, overwrite=overwrite)
-            settings = settings_of(job, listing)
-            if ledger.settings() == settings:
-                # All clips of a corpus must have one size, whichever release began it.
-                views = replace(views, zoom=recorded_zoom(target))
-            names = list_names(plan, unique_names(found, ledger), target)
-            number = _adopt(settings, ledger, keeper, names, overwrite=overwrite)
-            write_record(target, CorpusRecord(plan.name, views, source))
-
-            stamp = partial(stamp_of, with_cues=segment or transcribe, is_cut=segment)
-            runner = Runner(ledger, number, stamp, overwrite, scratch.with_name("tracebacks.log"))
+            progress("checking", 0, None)
+            finish_swap(store)
+            record = CorpusRecord(plan.name, views, source)
+            number, views = _begin(store, job, listing, record, found, overwrite=overwrite)
+            _recut_corrected(store, corrections, job)
+            runner = Runner(
+                store.ledger,
+                number,
+                partial(stamp_of, with_cues=segment or transcribe, is_cut=segment),
+                overwrite,
+                fault_log=scratch.with_name("tracebacks.log"),
+                before_removal=cache(partial(lists.withdraw, store, but_for=plan.labels_folder)),
+            )
             runner.retire(found)
-            found = unique_names(found, ledger)
+            found = unique_names(found, plan, store)
             todo = runner.unfinished(found, progress)
             threads = 1 if scheduler else min(max(cores // max(len(todo), 1), 1), MOST_THREADS)
             job = replace(job, views=replace(views, face_model=None), threads=threads)
             runner.run(todo, Work(job, scratch), pool, progress)
 
-            progress("writing the manifest", 0, None)
-            summary = publish(ledger, keeper, listing, found, unreadable)
-    failures = {row.example.file: row.failure.detail for row in summary.failures if row.failure}
-    counts = summary.done, summary.failed, summary.left_out, len(todo)
+            progress("recording what is given", 0, None)
+            with store.database.transaction():
+                store.finish_run(found, unreadable, listing)
+                tokenizers.choose(store, given_tokenizer, is_new_wanted=new_tokenizer)
+            new = len(todo)
+            del found, todo
+            summary = publish(store, overwrite=overwrite, progress=progress).summary
+            warn_of_lost_edits(store)
+    for notice in summary.notices:
+        logger.log(logging.WARNING if notice.is_warning else logging.INFO, "%s", notice.text)
+    failures = {row.source: row.text for row in summary.failures}
+    counts = summary.done, summary.failed, summary.left_out, new
     return Prepared(*counts, failures, Path(output, MANIFEST), Path(output, REPORT), summary.splits)
 
 
-def _adopt(
-    settings: dict[str, object],
-    ledger: Ledger,
-    keeper: ListKeeper,
-    lists: Iterable[str],
+def _begin(
+    store: Store,
+    job: Job,
+    listing: ListOptions,
+    record: CorpusRecord,
+    found: Sequence[Example],
     *,
     overwrite: bool,
-) -> int:
-    """Make these the corpus's settings, unless that would lose something. Gives their number."""
-    is_changed = check_settings(ledger, settings, ledger.files.folder, overwrite=overwrite)
-    keeper.check(lists)
+) -> tuple[int, ViewSettings]:
+    """Adopt the job's settings, unless that would lose something. Gives their number and views."""
+    settings, views = settings_of(job, listing), record.views
+    is_changed = check_settings(store.ledger, settings, store.corpus, overwrite=overwrite)
+    lists.check_before_work(store, job.layout, found, overwrite=overwrite)
     if is_changed:
-        keeper.replace_all([])  # they describe files that are about to go
-    return ledger.use_settings(settings)
+        lists.withdraw(store)  # they describe files that are about to go
+    elif store.ledger.settings() and (begun := store.note(RECORD_NOTE)):
+        # All clips of a corpus must be made in one way, whichever release began it.
+        earlier = ViewSettings.from_json({**begun["views"], "face_model": "shipped"}, None)
+        views = replace(views, zoom=earlier.zoom, projection=earlier.projection)
+    if views.face_model is not None:
+        views.face_model.save(face_model_path(store.corpus))
+    with store.database.transaction():
+        store.set_note(RECORD_NOTE, replace(record, views=views).to_json(store.corpus))
+        number = store.ledger.use_settings(settings)
+    if views.face_model is None:
+        face_model_path(store.corpus).unlink(missing_ok=True)
+    return number, views
+
+
+def _recut_corrected(store: Store, corrections: Corrections, job: Job) -> None:
+    """Releases up to 0.3 wrote no files for a clip without words. A correction asks for them."""
+    with store.database.transaction():
+        for name, correction in () if job.layout.is_by_word else corrections.rows.items():
+            facts = store.facts_of(name) if correction.transcript or correction.keep else None
+            if facts and facts.clip.cause in UNLABELLED and not facts.clip.frames:
+                store.ledger.invalidate(os.fsdecode(facts.source))
 
 
 def _faces(face: FacesChoice, *, segment: bool) -> FacesChoice:

@@ -24,6 +24,7 @@ class Cause(StrEnum):
     UNREAD_NUMBER = "unread-number"
     OTHER_LANGUAGE = "other-language"
     DROPPED = "dropped"
+    DUPLICATE = "duplicate"
 
     @property
     def words(self) -> str:
@@ -47,4 +48,7 @@ _WORDS = {
     Cause.UNREAD_NUMBER: "unsure label: it does not show how a number or a sign was said",
     Cause.OTHER_LANGUAGE: "another language is spoken",
     Cause.DROPPED: "dropped: corrections.csv says so",
+    Cause.DUPLICATE: "duplicate: it is a copy of an earlier clip",
 }
+UNLABELLED = frozenset({Cause.NO_WORDS, Cause.SUBTITLE_ACROSS_EDGE})
+"""A segment with one of these lacks only its words. It is cut all the same, and held."""

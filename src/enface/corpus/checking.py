@@ -23,7 +23,9 @@ _LEAST_CERTAINTY = 0.5
 _SURE_LIKENESS = 0.9
 
 
-def witnessed(said: Transcript, label: str, sound: Windows, transcriber: Transcriber) -> Transcript:
+def with_heard_text(
+    said: Transcript, label: str, sound: Windows, transcriber: Transcriber
+) -> Transcript:
     """`said`, with the language and what is heard. `label` is what the clip is said to say."""
     expected = said.language or transcriber.choice.language or "en"
     spelled = _spelled(sound) if expected == "en" else ()

@@ -1,8 +1,8 @@
-"""What the fourth step records of each clip, and the thresholds that hold some aside."""
+"""What a worker records of each clip, and the thresholds that hold some aside."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+import json
+from dataclasses import dataclass, fields
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,82 +10,129 @@ from enface.corpus.causes import Cause
 from enface.corpus.segments import Segment
 from enface.datasets.record import STATE_FOLDER
 from enface.face.geometry.rigid import rotation_from_angles, turn_degrees
-from enface.face.render.views import FPS
 from enface.face.tracking.tracks import Poses
 from enface.text.transcripts import Transcript
 from enface.text.words import TimedWord
 
-HELD_FOLDER, PLAYABLE_FOLDER = f"{STATE_FOLDER}/held", f"{STATE_FOLDER}/playable"
-DOUBTFUL_CONFIDENCE, DOUBTFUL_SYNC, MISMATCH_SYNC = 0.8, 0.75, 0.25
+HELD_FOLDER = f"{STATE_FOLDER}/held"
+PLAYABLE_FOLDER = f"{STATE_FOLDER}/playable"
+DOUBTFUL_CONFIDENCE = 0.8
+DOUBTFUL_SYNC = 0.75
+MISMATCH_SYNC = 0.25
+_NOTHING_SAID = Transcript()
 
 
-@dataclass(frozen=True, slots=True)
-class Tracking:
-    """How well a clip's face was followed.
+class CorpusClip(NamedTuple):
+    """The facts of one row of the manifest. Each field is a column of the store's table `clips`.
 
-    `found` and `confidence` are means over its `frames`. `angles` is the median pose and `turn` the
-    largest turn, in degrees.
-    """
-
-    frames: int
-    found: float
-    confidence: float
-    angles: tuple[float, ...]
-    turn: float
-
-    @classmethod
-    def of(cls, poses: Poses) -> Self:
-        angles = poses.angles[poses.found].astype(float)
-        return cls(
-            frames=len(poses),
-            found=round(float(poses.found.mean()), 3),
-            confidence=round(float(poses.confidence.mean()), 3),
-            angles=tuple(np.median(angles, axis=0).round(1).tolist()),
-            turn=round(float(turn_degrees(rotation_from_angles(angles)).max()), 1),
-        )
-
-
-@dataclass(frozen=True, slots=True)
-class CorpusClip:
-    """A segment under its `name` in the corpus. One with a cause has no tracking and no files.
-
-    `files` are paths in the corpus, as they are while it is not held. `offset` is the measured one,
-    if there is one, and `rate` its frames a second.
+    Attributes
+    ----------
+    failure, cause, notice
+        The code of a recording that failed, which `notice` then explains; or its segment's `Cause`.
+    start, end
+        In seconds of the recording. They are None for all of it.
+    offset, drift, sync
+        As in a `Segment`. The offset is None if it was not measured.
+    frames
+        It is 0 if no files were written. The figures after it are then None.
+    found, confidence
+        Means over the frames.
+    yaw, pitch, roll, turn
+        The median pose and the largest turn, in degrees.
+    label
+        What is `said`, as `stored_label` writes it.
+    files
+        Their paths in the corpus under this `name`, a line each.
+    place
+        The name under which those files lie now. It is empty while they are held aside.
     """
 
     name: str
-    segment: Segment
-    said: Transcript
-    offset: float | None = None
-    tracking: Tracking | None = None
-    files: tuple[str, ...] = ()
-    playable: str = ""
+    failure: str = ""
+    cause: str = ""
     notice: str = ""
-    rate: float = FPS
-
-    @property
-    def seconds(self) -> float:
-        if not self.segment.is_whole:
-            return self.segment.end - self.segment.start
-        return self.tracking.frames / self.rate if self.tracking else 0.0
+    start: float | None = None
+    end: float | None = None
+    face: int | None = None
+    offset: float | None = None
+    drift: float = 0.0
+    sync: float | None = None
+    seconds: float = 0.0
+    frames: int = 0
+    found: float | None = None
+    confidence: float | None = None
+    yaw: float | None = None
+    pitch: float | None = None
+    roll: float | None = None
+    turn: float | None = None
+    label: str = ""
+    files: str = ""
+    playable: str = ""
+    place: str = ""
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        """The inverse of `dataclasses.asdict`."""
-        segment, said, tracking = stored["segment"], stored["said"], stored["tracking"]
-        words = tuple(TimedWord(**word) for word in said["words"])
-        parts = {
-            "segment": Segment(**segment | {"cause": segment["cause"] and Cause(segment["cause"])}),
-            "said": Transcript(**said | {"words": words, "heard": tuple(said.get("heard", ()))}),
-            "tracking": tracking and Tracking(**tracking | {"angles": tuple(tracking["angles"])}),
-            "files": tuple(stored["files"]),
-        }
-        return cls(**{**stored, **parts})
+    def of(cls, name: str, segment: Segment, said: Transcript, notice: str = "") -> Self:
+        """A segment before it is tracked and written."""
+        return cls(
+            name,
+            cause=str(segment.cause or ""),
+            notice=printable(notice),
+            start=None if segment.is_whole else segment.start,
+            end=None if segment.is_whole else segment.end,
+            face=segment.face,
+            offset=None if segment.sync is None else round(segment.offset, 3),
+            drift=segment.drift,
+            sync=segment.sync,
+            seconds=0.0 if segment.is_whole else segment.end - segment.start,
+            label=stored_label(said),
+        )
+
+    def tracked(self, poses: Poses, rate: float) -> Self:
+        """With how well its face was followed, at so many frames a second."""
+        angles = poses.angles[poses.found].astype(float)
+        yaw, pitch, roll = np.median(angles, axis=0).round(1).tolist()
+        return self._replace(
+            seconds=self.seconds or len(poses) / rate,
+            frames=len(poses),
+            found=round(float(poses.found.mean()), 3),
+            confidence=round(float(poses.confidence.mean()), 3),
+            yaw=yaw,
+            pitch=pitch,
+            roll=roll,
+            turn=round(float(turn_degrees(rotation_from_angles(angles)).max()), 1),
+        )
+
+    @property
+    def said(self) -> Transcript:
+        """Its words and their times, and what was heard."""
+        if not self.label:
+            return _NOTHING_SAID
+        stored = json.loads(self.label)
+        stored["words"] = tuple(TimedWord(*word) for word in stored.get("words", ()))
+        stored["heard"] = tuple(stored.get("heard", ()))
+        return Transcript(**stored)
 
     @property
     def is_doubtful(self) -> bool:
         """Whether the report should play it."""
         return bool(Thresholds(DOUBTFUL_CONFIDENCE, DOUBTFUL_SYNC).failed_by(self))
+
+    def paths(self, place: str) -> list[str]:
+        """Where in the corpus its files are, if they lie at this `place`."""
+        files = self.files.split("\n") if self.files else []
+        return [file.replace(self.name, place, 1) if place else held(file) for file in files]
+
+
+def stored_label(said: Transcript) -> str:
+    """A transcript as JSON: the fields that are set, with each word as a list of its own fields."""
+    stored = {
+        field.name: value
+        for field in fields(said)
+        if (value := getattr(said, field.name)) != field.default
+    }
+    if said.words:
+        stored["words"] = [list(vars(word).values()) for word in said.words]
+    return json.dumps(stored, separators=(",", ":")) if stored else ""
 
 
 @dataclass(frozen=True)
@@ -96,15 +143,21 @@ class Thresholds:
     sync: float = 0.0
 
     def failed_by(self, clip: CorpusClip) -> Cause | None:
-        if clip.tracking is None:
+        if clip.confidence is None:
             return None
-        if clip.tracking.confidence < self.confidence:
+        if clip.confidence < self.confidence:
             return Cause.UNUSABLE_LIPS
-        if clip.segment.sync is not None and clip.segment.sync < self.sync:
-            return Cause.DUBBED if clip.segment.sync < MISMATCH_SYNC else Cause.UNSURE_SPEAKER
+        if clip.sync is not None and clip.sync < self.sync:
+            return Cause.DUBBED if clip.sync < MISMATCH_SYNC else Cause.UNSURE_SPEAKER
         return None
 
 
 def held(name: str) -> str:
     """Where a file is while its clip is left out."""
     return f"{HELD_FOLDER}/{name}"
+
+
+def printable(text: str | bytes) -> str:
+    """A path or a message as Unicode. A byte of a file's name that is not is spelled, as \\xff."""
+    content = text.encode("utf-8", "surrogateescape") if isinstance(text, str) else text
+    return content.decode("utf-8", "backslashreplace")

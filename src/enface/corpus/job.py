@@ -2,7 +2,7 @@
 
 import tempfile
 from contextlib import ExitStack, nullcontext
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
@@ -12,10 +12,11 @@ from scipy.special import expit
 from enface.clip import Clip
 from enface.core.staging import move_files
 from enface.corpus import labels
-from enface.corpus.causes import Cause
-from enface.corpus.clips import HELD_FOLDER, PLAYABLE_FOLDER, CorpusClip, Thresholds, Tracking
+from enface.corpus.causes import UNLABELLED, Cause
+from enface.corpus.clips import HELD_FOLDER, PLAYABLE_FOLDER, CorpusClip, Thresholds
 from enface.corpus.labels import Labelled
-from enface.corpus.pictures import Strip, likenesses, playable
+from enface.corpus.people.descriptors import describe_face
+from enface.corpus.pictures import Strip, playable, portrait, portrait_name
 from enface.corpus.runner.work import Product
 from enface.corpus.segments import Segment, segment
 from enface.corpus.transcription import seekable, windows
@@ -23,7 +24,7 @@ from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout, Watch
 from enface.datasets.layouts.recipe import Recipe
 from enface.datasets.outputs import file_names
-from enface.datasets.record import spare_poses_path
+from enface.datasets.record import spare_poses_file
 from enface.face.render.settings import ViewSettings
 from enface.face.shape.model import FaceModel
 from enface.face.tracking.choice import FacesChoice
@@ -53,6 +54,7 @@ class Job:
     face_model: Path | None
     """That of `views`, which is too large to be sent with every recording."""
     face_model_digest: str
+    fov: float | None = None
     threads: int = 1
 
     def __call__(self, example: Example, root: Path) -> Product:
@@ -64,6 +66,7 @@ class Job:
                     example.path,
                     settings=replace(self.views, face_model=model),
                     fps=self.fps,
+                    fov=self.fov,
                     audio_track=self.audio_track,
                     threads=self.threads,
                 )
@@ -89,23 +92,33 @@ class Job:
                 passed = "passed over its transcript, which has no times"
                 text = replace(text, notice="; ".join(filter(None, [text.notice, passed])))
 
-            clips, thumbnails, notice = [], {}, self._notice(clip, text)
-            for piece, said in labelled:
-                made = self._named(example, piece, said, notice)
-                if not piece.cause:
-                    own = sound and piece.sound(sound)
-                    with (
-                        nullcontext(clip)
-                        if piece.is_whole
-                        else clip.excerpt(piece.frames(clip), own) as part
-                    ):
-                        made, jpeg = self._written(
-                            part, made, replace(example, name=made.name), root
-                        )
-                    thumbnails[made.name if piece.part else ""] = jpeg
-                    thumbnails |= likenesses(clip, piece.face)
-                clips.append(asdict(made))
-        return Product(clips, thumbnails)
+            return self._cut(clip, example, labelled, sound, self._notice(clip, text), root)
+
+    def _cut(
+        self,
+        clip: Clip,
+        example: Example,
+        labelled: list[Labelled],
+        sound: Sound | None,
+        notice: str,
+        root: Path,
+    ) -> Product:
+        """Write the segments that can be trained on, or could be once they have words."""
+        clips, attachments = [], dict[str, bytes]()
+        for piece, said in labelled:
+            made = CorpusClip.of(self._name(example, piece, said), piece, said, notice)
+            if not piece.cause or (piece.cause in UNLABELLED and not self.layout.is_by_word):
+                own = sound and piece.sound(sound)
+                with (
+                    nullcontext(clip) if piece.is_whole else clip.excerpt(piece.frames(clip), own)
+                ) as part:
+                    made, jpeg = self._written(part, made, replace(example, name=made.name), root)
+                attachments[made.name if piece.part else ""] = jpeg
+            clips.append(made)
+        for face in {made.face for made in clips if made.frames and made.face}:
+            attachments[portrait_name(face)] = portrait(clip, face)
+            attachments |= describe_face(clip, face)
+        return Product(clips, attachments)
 
     def _timed_text(self, example: Example, clip: Clip) -> TimedText:
         if self.segment and example.cues:
@@ -162,31 +175,27 @@ class Job:
         about_sound = "has no sound; silence was written" if is_silent else clip.sound_notice
         return "; ".join(filter(None, [*clip.notices(self.face), about_sound, text.notice]))
 
-    def _named(self, example: Example, piece: Segment, said: Transcript, notice: str) -> CorpusClip:
+    def _name(self, example: Example, piece: Segment, said: Transcript) -> str:
         word = said.text if self.layout.is_by_word and self.segment and not piece.cause else ""
-        name = self.layout.part_name(example, piece.part, word) if piece.part else example.name
-        offset = None if piece.sync is None else round(piece.offset, 3)
-        return CorpusClip(name, piece, said, offset, notice=notice)
+        return self.layout.part_name(example, piece.part, word) if piece.part else example.name
 
     def _written(
         self, clip: Clip, made: CorpusClip, example: Example, root: Path
     ) -> tuple[CorpusClip, bytes]:
         """The clip once its files are written, and its thumbnail."""
-        assert made.segment.face is not None
-        person = clip.people[made.segment.face - 1]
+        assert made.face is not None
+        person = clip.people[made.face - 1]
         motion = clip.fit(person)
-        made = replace(made, tracking=Tracking.of(motion.poses), rate=float(clip.rate))
+        made = made.tracked(motion.poses, float(clip.rate))
         if clip.sounds and not self.segment:  # this offset is not corrected
             found, _ = clip.using(replace(clip.settings, warp="3d")).matching(only=person).offset()
             if found.is_telling:
-                matched = replace(made.segment, sync=float(expit(found.evidence)))
-                made = replace(
-                    made, segment=matched, offset=found.offset and round(found.offset, 3)
-                )
+                offset = found.offset and round(found.offset, 3)
+                made = made._replace(sync=float(expit(found.evidence)), offset=offset)
         if made.is_doubtful:
-            made = replace(made, playable=f"{PLAYABLE_FOLDER}/{made.name}.mp4")
+            made = made._replace(playable=f"{PLAYABLE_FOLDER}/{made.name}.mp4")
         if "pose" not in self.layout.outputs:
-            (poses := spare_poses_path(root, made.name)).parent.mkdir(parents=True, exist_ok=True)
+            (poses := root / spare_poses_file(made.name)).parent.mkdir(parents=True, exist_ok=True)
             motion.poses.write_csv(poses)
         strip = Strip(motion.poses)
         with tempfile.TemporaryDirectory(dir=root) as scratch:
@@ -194,8 +203,16 @@ class Job:
                 clip, root / made.playable if made.playable else None, strip.watch
             ) as watch:
                 self._write_files(clip, motion, example, Path(scratch), watch)
-            home = root / HELD_FOLDER if self.thresholds.failed_by(made) else root
-            return replace(made, files=tuple(move_files(Path(scratch), home))), strip.jpeg()
+            files = move_files(Path(scratch), root / HELD_FOLDER if self.holds(made) else root)
+        place = "" if self.holds(made) else made.name
+        return made._replace(files="\n".join(files), place=place), strip.jpeg()
+
+    def holds(self, clip: CorpusClip) -> bool:
+        """Whether a clip's files wait aside until the lists are published.
+
+        A word clip's always do: its folder is its split, which is not known until its speaker is.
+        """
+        return bool(clip.cause or self.thresholds.failed_by(clip) or self.layout.is_by_word)
 
     def _write_files(
         self, clip: Clip, motion: Motion, example: Example, root: Path, watch: Watch | None

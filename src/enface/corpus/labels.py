@@ -7,7 +7,7 @@ import numpy as np
 
 from enface.clip import Clip
 from enface.corpus.causes import Cause
-from enface.corpus.checking import witnessed
+from enface.corpus.checking import with_heard_text
 from enface.corpus.segments import Segment
 from enface.corpus.transcription import windows
 from enface.face.render.views import FPS
@@ -49,7 +49,7 @@ def heard(
     for segment, said in labelled:
         label = said.text or (given if segment.is_whole else "")
         if label and not segment.cause:
-            said = witnessed(said, label, windows(sound, segment), transcriber)
+            said = with_heard_text(said, label, windows(sound, segment), transcriber)
         yield segment, said
 
 

@@ -15,7 +15,8 @@ from enface.face.tracking.tracks import Poses
 from enface.media.frame import Frame
 from enface.media.writer import VideoWriter
 
-_THUMBNAIL_SIDE, _THUMBNAIL_FRAMES = 64, 4
+_THUMBNAIL_SIDE = 64  # pixels
+_THUMBNAIL_FRAMES = 4
 _PLAYED_SECONDS = 20
 
 
@@ -59,15 +60,11 @@ def playable(clip: Clip, path: Path | None, watch: Watch) -> Iterator[Watch]:
         yield both
 
 
-def likenesses(clip: Clip, face: int | None) -> dict[str, bytes]:
-    """A person's portrait as a JPEG, and their look as half floats, by `likeness_names`."""
-    assert face is not None
-    person = clip.people[face - 1]
-    portrait = max(person.tracklets, key=lambda tracklet: tracklet.frontality).portrait
-    look = person.look.astype("<f2").tobytes()
-    return dict(zip(likeness_names(face), (portrait, look), strict=True))
+def portrait(clip: Clip, face: int) -> bytes:
+    """A small, frontal picture of a person, as a JPEG."""
+    return max(clip.people[face - 1].tracklets, key=lambda tracklet: tracklet.frontality).portrait
 
 
-def likeness_names(face: int) -> tuple[str, str]:
-    """No clip's name starts with a slash."""
-    return f"/portrait/{face}", f"/look/{face}"
+def portrait_name(face: int) -> str:
+    """Its name among a recording's attachments. No clip's name starts with a slash."""
+    return f"/portrait/{face}"

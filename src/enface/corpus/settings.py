@@ -6,7 +6,7 @@ from pathlib import Path
 from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.corpus.job import Job
-from enface.corpus.publishing import ListOptions
+from enface.corpus.options import ListOptions
 from enface.corpus.runner.ledger import Ledger
 from enface.corpus.runner.ownership import Fingerprint
 from enface.datasets.layouts.auto_avsr import AutoAvsr
@@ -25,15 +25,12 @@ def face_model_digest(face_model: FaceModel | PathLike | None) -> str:
 def settings_of(job: Job, listing: ListOptions) -> dict[str, object]:
     """What decides a clip's files, by the names of their parameters."""
     layout, whisper = job.layout, job.whisper
-    # A word clip's path holds its split. Elsewhere the splits are in the lists alone.
-    val, test = (listing.val, listing.test) if layout.is_by_word and job.segment else (0, 0)
     if_given = {
         "segment": job.segment,
         "whisper": whisper and whisper.name,
         "language": (whisper or job.segment) and listing.language,
         "audio_track": job.audio_track,
-        "val": val,
-        "test": test,
+        "fov": job.fov,
     }
     return {name: value for name, value in if_given.items() if value} | {
         "layout": layout.name,

@@ -14,7 +14,7 @@ from enface.datasets.layouts.recipe import SAMPLES_PER_FRAME
 from enface.datasets.manifest import finished_rows
 from enface.datasets.mouths import read_mouths
 from enface.datasets.prepared import open_corpus
-from enface.datasets.record import spare_poses_path
+from enface.datasets.record import spare_poses_file
 from enface.datasets.splits import split_name
 from enface.face.render.views import FPS
 from enface.media.audio import NoSoundError
@@ -96,7 +96,7 @@ class Corpus(Sequence[CorpusExample]):
     def _poses(self, example: Example, frames: int) -> Floats:
         """The `_POSE_COLUMNS` of the frame that is nearest to each tick."""
         path = self._layout.outputs_folder(example) / "pose.csv"
-        path = path if path.exists() else spare_poses_path(example.folder, example.name)
+        path = path if path.exists() else example.folder / spare_poses_file(example.name)
         if not path.exists():
             return np.full((frames, len(_POSE_COLUMNS)), np.nan, np.float32)
         table = np.genfromtxt(path, delimiter=",", names=True, ndmin=1)

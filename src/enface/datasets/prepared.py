@@ -1,5 +1,6 @@
 """Opening a prepared corpus, ours or another tool's, in any layout."""
 
+import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +12,12 @@ from enface.datasets.labels import Labels
 from enface.datasets.layouts.base import Layout
 from enface.datasets.layouts.catalog import LAYOUTS
 from enface.datasets.manifest import MANIFEST, finished_rows
-from enface.datasets.record import read_record
+from enface.datasets.record import has_unlisted_corrections, read_record
 from enface.datasets.splits import is_for_training
 from enface.datasets.timings import Timings
 from enface.face.render.settings import Method, ViewSettings
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,12 @@ def find_corpus(folder: PathLike, method: Method | None = None) -> PreparedCorpu
         raise UsageError(
             f"{folder}: was prepared with `method={record.views.method!r}`; "
             f"leave `method` out, or prepare it again"
+        )
+    if has_unlisted_corrections(root):
+        logger.warning(
+            "%s: its lists do not have the latest corrections; update them in `enface review`, "
+            "or run `enface prepare` again",
+            folder,
         )
     layout = LAYOUTS[record.layout]
     return PreparedCorpus(root, layout, record.views, record.source, _examples(layout, root))

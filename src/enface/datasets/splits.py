@@ -18,7 +18,7 @@ _USUAL_NAMES = {
     **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
     "test": "test",
 }
-_HELD_OUT_EVERY, _RECIPE_VAL_SHARE = 10, 0.02
+_HELD_OUT_EVERY = 10
 
 
 def split_name(text: str) -> str:
@@ -27,10 +27,14 @@ def split_name(text: str) -> str:
     return _USUAL_NAMES.get(plain, plain)
 
 
+def split_folder(file: str) -> str:
+    """The first folder on a file's path that is named for a split, in lower case."""
+    return next((name for name in file.lower().split("/")[:-1] if name in _USUAL_NAMES), "")
+
+
 def split_of_path(file: str) -> str:
     """The split that a folder on a file's path is named for, if one is."""
-    named = (_USUAL_NAMES.get(folder) for folder in file.lower().split("/")[:-1])
-    return next(filter(None, named), "")
+    return _USUAL_NAMES.get(split_folder(file), "")
 
 
 def is_for_training(example: Example) -> bool:
@@ -124,23 +128,6 @@ def share_out(
             if group not in splits and sizes[group] < 2 * lacking[split]:
                 place(group, split)
     return dict.fromkeys(free, "train") | splits
-
-
-def validation_clips(clips: Sequence[Example]) -> set[str]:
-    """The names of some training clips to validate on, if there is no `val` split.
-
-    They are whole people if there are many, and else whole recordings if there are two.
-    """
-    training = [clip for clip in clips if clip.split in ("", "train")]
-    if any(clip.split == "val" for clip in clips):
-        return set()
-    people = [clip.person or clip.file.rpartition("/")[0] for clip in training]
-    for keys in (people, [clip.file for clip in training], [clip.name for clip in training]):
-        groups = sorted(set(keys), key=_shuffled)
-        if len(groups) > 1 and (keys is not people or len(groups) >= _HELD_OUT_EVERY):
-            chosen = set(groups[: max(round(_RECIPE_VAL_SHARE * len(groups)), 1)])
-            return {clip.name for clip, key in zip(training, keys, strict=True) if key in chosen}
-    return set()
 
 
 def _shuffled(name: str) -> bytes:

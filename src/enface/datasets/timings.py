@@ -17,6 +17,7 @@ from enface.text import columns
 from enface.text.words import TimedWord, Words, split_words
 
 TIMINGS = "timings.csv"
+TIMINGS_HEADER = "clip,start_s,end_s,word\r\n"
 
 
 class Timings:
@@ -53,13 +54,13 @@ class Timings:
         return replace(example, transcript=" ".join(word.text for word in timed), timed=timed)
 
 
-def timings_text(clips: Iterable[Example]) -> str:
-    """The clips' timed words, as `Timings` reads them."""
+def timings_text(clips: Iterable[tuple[str, Iterable[TimedWord]]]) -> str:
+    """The rows below `TIMINGS_HEADER`, for each clip's name and words."""
     text = io.StringIO()
     table = csv.writer(text)
-    table.writerow(["clip", "start_s", "end_s", "word"])
-    for clip in clips:
-        table.writerows([inert(clip.name, "./"), w.start, w.end, w.text] for w in clip.timed)
+    for name, words in clips:
+        cell = inert(name, "./")
+        table.writerows([(cell, word.start, word.end, word.text) for word in words])
     return text.getvalue()
 
 

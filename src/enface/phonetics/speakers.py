@@ -8,8 +8,8 @@ from enface.core.arrays import Floats
 from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike
 from enface.core.tables import read_table
-from enface.datasets.example import Example
-from enface.datasets.speakers import Appearance, name_speakers, person_folders
+from enface.datasets.identity import Roster, Traits
+from enface.datasets.speakers import FaceTrack, name_speakers, person_folders
 from enface.phonetics.videos import ClipList
 from enface.text import columns
 
@@ -42,17 +42,16 @@ class Speakers:
     def completed(self, looks: Mapping[int, Floats]) -> dict[int, str]:
         """A name for each video that has a look: as in a corpus, by folder and by face."""
         files = self._videos.names
-        faces = {place: Appearance(files[place], 1) for place in looks}
-        by_face = {face: looks[place] for place, face in faces.items()}
-        recordings = {
-            file: Example(Path(), file, str(Path(file).with_suffix("")), person=name)
-            for file, name in zip(files, self.names, strict=True)
-        }
-        seconds = dict.fromkeys(by_face, 1.0)
-        names = name_speakers(seconds, recordings, person_folders(files), by_face.get, {})
-        if len(set(names.values())) == 1 and not any(self.names) and not person_folders(files):
-            return dict.fromkeys(faces, self._videos.folder.name)
-        return {place: names[face].removesuffix("/face-1") for place, face in faces.items()}
+        folders = person_folders(files)
+        tracks = [
+            FaceTrack(file, 1, str(Path(file).with_suffix("")), name, folders.get(file, ""))
+            for file, name in ((files[place], self.names[place]) for place in looks)
+        ]
+        traits = dict(zip(tracks, map(Traits, looks.values()), strict=True))
+        names = name_speakers(tracks, traits.__getitem__, Roster())
+        if len(set(names)) == 1 and not any(self.names) and not folders:
+            return dict.fromkeys(looks, self._videos.folder.name)
+        return dict(zip(looks, names, strict=True))
 
 
 def _named(videos: ClipList, table: PathLike) -> list[str]:

@@ -1,7 +1,11 @@
 """SentencePiece models, and auto_avsr's numbering of their pieces."""
 
+import base64
 import io
+import struct
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +14,7 @@ from enface.core.files import PathLike, existing_file
 from enface.core.tables import read_text
 
 UNKNOWN = "<unk>"
+_ADDED_PIECE_SCORE = -30.0  # a log probability below that of any trained piece
 
 
 def load_pieces(model: PathLike | bytes) -> Any:
@@ -78,8 +83,47 @@ class Units:
         pieces = self.pieces.encode(text.upper(), out_type=str)
         return [self._ids.get(piece, self._ids[UNKNOWN]) for piece in pieces]
 
-    def has_unknown(self, text: str) -> bool:
-        return self._ids[UNKNOWN] in self.encode(text)
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """The content of a SentencePiece .model file, and its pieces in a recipe's order."""
+
+    model: bytes
+    names: tuple[str, ...]
+
+    @cached_property
+    def pieces(self) -> Any:
+        return load_pieces(self.model)
+
+    @cached_property
+    def units(self) -> Units:
+        return Units(self.pieces, self.names)
+
+    def covering(self, texts: Iterable[str]) -> Self:
+        """With a piece added for each letter of the texts that it lacks. No id changes."""
+        pieces, lacking = self.pieces, dict[str, None]()
+        for text in texts:
+            for piece in pieces.encode(text, out_type=str):
+                if pieces.piece_to_id(piece) == pieces.unk_id():
+                    lacking |= dict.fromkeys(piece)
+        if not lacking:
+            return self
+        model = self.model + b"".join(map(_piece_record, lacking))
+        return replace(self, model=model, names=(*self.names, *lacking))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"model": base64.b64encode(self.model).decode(), "names": list(self.names)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(base64.b64decode(stored["model"]), tuple(stored["names"]))
+
+
+def _piece_record(letter: str) -> bytes:
+    """One more entry of a model's list of pieces. A protocol buffer grows by concatenation."""
+    text = letter.encode()
+    piece = bytes([0x0A, len(text)]) + text + struct.pack("<Bf", 0x15, _ADDED_PIECE_SCORE)
+    return bytes([0x0A, len(piece)]) + piece
 
 
 def units_file(model: Path) -> Path:

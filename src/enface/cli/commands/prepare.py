@@ -21,6 +21,9 @@ def prepare(
     tokenizer: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The recipe's SentencePiece .model file.")
     ] = None,
+    new_tokenizer: Annotated[
+        bool, typer.Option("--new-tokenizer", help="Train the corpus's own tokenizer again.")
+    ] = False,
     dataset: Annotated[
         str | None, typer.Option(metavar="NAME", help="auto-avsr's set name; by default FOLDER's.")
     ] = None,
@@ -49,7 +52,11 @@ def prepare(
     ] = None,
     val: Annotated[float, typer.Option(metavar="SHARE", help="Time to validate on.")] = 0.0,
     test: Annotated[float, typer.Option(metavar="SHARE", help="Time to test on.")] = 0.0,
+    split_by: Annotated[
+        options.Name, typer.Option(metavar="NAME", help="Share out each speaker, or recording.")
+    ] = "speaker",
     fps: options.Fps = None,
+    fov: options.Fov = None,
     face_model: options.FaceModelFile = None,
     workers: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Processes; by default one a core.")
@@ -82,6 +89,7 @@ def prepare(
             outputs=outputs or None,
             transcripts=transcripts or (),
             tokenizer=tokenizer,
+            new_tokenizer=new_tokenizer,
             dataset=dataset,
             method=method,
             face=face,
@@ -94,7 +102,9 @@ def prepare(
             language=language,
             val=val,
             test=test,
+            split_by=split_by,
             fps=fps,
+            fov=fov,
             face_model=face_model,
             workers=workers,
             scheduler=scheduler,

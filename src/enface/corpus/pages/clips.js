@@ -1,22 +1,23 @@
 // The list of clips, and correcting the one that is shown.
 
-import { Pages, byId, element, get, inTurn, post, showProgress, tell, undoSteps } from "./common.js";
+import { Pages, byId, element, inBackground, inTurn, post, remember, savesWaiting, showProgress, tell } from "./common.js";
 import * as player from "./player.js";
 
 const PREPARED_AHEAD = 2;
 const TYPING_MILLISECONDS = 250;
+const TEXT_FIELDS = ["transcript", "speaker"];
+const drafts = new Map(); // what was typed and could not be saved, by field and clip
 const pages = new Pages("clips", () => load());
 const filters = byId("filters");
 let clips = [];
 let place = 0;
-let isByWord = false;
+let typing = null; // the clip whose field has the focus, and a promise that holds until it is left
 
-export function setUp({ splits, codes, is_by_word }) {
+export function setUp({ splits, codes }) {
   const options = (names) => names.map((name) => new Option(name));
   filters.elements.split.append(...options(splits));
   filters.elements.code.append(...options(codes));
   byId("split").append(...options(splits));
-  isByWord = is_by_word;
 }
 
 /** Fetch the page anew, and stay with the clip that is shown if it is on it. */
@@ -24,6 +25,7 @@ export const refresh = () => load((found) => found.findIndex((clip) => clip.key 
 
 async function load(choose = (found) => found.findIndex((clip) => !clip.is_reviewed)) {
   const found = (await pages.load(Object.fromEntries(new FormData(filters)))).clips;
+  await typing?.done;
   const chosen = Math.max(choose(found), 0);
   clips = found;
   byId("speakers").replaceChildren(...[...new Set(clips.map((clip) => clip.speaker))].map((name) => new Option(name)));
@@ -44,7 +46,7 @@ export function onlyOf(speaker) {
 
 function select(number) {
   place = number;
-  byId("list").replaceChildren(...clips.map(listed));
+  showList();
   byId("list").children[place]?.scrollIntoView({ block: "nearest" });
   byId("clip").hidden = !clips.length;
   byId("nothing").hidden = clips.length > 0;
@@ -53,6 +55,8 @@ function select(number) {
   player.prepare([...clips.slice(place, place + PREPARED_AHEAD + 1), ...clips.slice(Math.max(place - 1, 0), place)]);
   player.show(clips[place]);
 }
+
+const showList = () => byId("list").replaceChildren(...clips.map(listed));
 
 function listed(clip, number) {
   return element(
@@ -66,16 +70,18 @@ function listed(clip, number) {
 }
 
 function describe(clip) {
-  const isAnother = byId("name").textContent !== clip.clip;
   byId("name").textContent = clip.clip;
   const verdict = clip.code ? `${clip.is_written ? "Held" : "Not written"} · ${clip.cause}` : "Kept";
   Object.assign(byId("verdict"), { textContent: verdict, className: clip.code ? "bad" : "good" });
   player.showWords(clip);
-  for (const id of ["transcript", "speaker", "split"]) {
-    if (isAnother || byId(id) !== document.activeElement) byId(id).value = clip[id];
-    byId(id).disabled = !clip.is_written || (isByWord && id !== "speaker");
+  for (const id of TEXT_FIELDS) {
+    // A field that cannot be changed still takes the focus, so that what is typed is no command.
+    byId(id).readOnly = !clip.editable.includes(id);
+    byId(id).classList.toggle("unsaved", drafts.has(id + clip.key));
+    if (byId(id) !== document.activeElement) byId(id).value = drafts.get(id + clip.key) ?? clip[id];
   }
-  byId("drop").disabled = byId("keep").disabled = !clip.is_written;
+  Object.assign(byId("split"), { value: clip.split, disabled: !clip.editable.includes("split") });
+  byId("drop").disabled = byId("keep").disabled = !clip.editable.includes("keep");
   const facts = {
     sync: clip.sync?.toFixed(2),
     confidence: clip.confidence?.toFixed(2),
@@ -86,6 +92,7 @@ function describe(clip) {
     language: clip.language,
     "labelled by": clip.labelled_by,
     recording: clip.source + (clip.start ? `, from ${clip.start.toFixed(1)} s` : ""),
+    "copy of": clip.duplicate_of,
     heard: clip.heard?.[0]?.toLowerCase(),
     notice: clip.notice,
   };
@@ -96,44 +103,61 @@ function describe(clip) {
 }
 
 async function move(step) {
+  if (typing) await typing.done;
   if (clips[place + step]) select(place + step);
   else if (pages.turn(step)) await load((found) => (step > 0 ? 0 : found.length - 1));
   else if (step > 0) tell("That was the last clip.");
 }
 
-/** Show a clip as the server now has it. */
-async function revisit(key) {
-  const clip = await get("clip", { key });
-  const number = clips.findIndex((other) => other.key === key);
-  if (number < 0) clips.splice(place, 0, clip);
-  else clips[number] = clip;
-  select(number < 0 ? place : number);
-  await showProgress();
+/** Take this page's clips as the server now has them. One change may have moved many. */
+export async function renew() {
+  const fresh = new Map((await post("again", { keys: clips.map(({ key }) => key) })).clips.map((clip) => [clip.key, clip]));
+  // While more saves wait, the page is ahead of the server.
+  const isLatest = savesWaiting() <= 1;
+  for (const clip of clips.filter(({ key }) => fresh.has(key))) {
+    Object.assign(clip, isLatest ? fresh.get(clip.key) : { correction: fresh.get(clip.key).correction });
+  }
+  if (!isLatest || !clips.length) return;
+  showList();
+  describe(clips[place]);
+}
+
+/** Show the clip of a change that was undone or redone, even if it is not on this page. */
+export async function revisit({ key }) {
+  const [clip] = (await post("again", { keys: [key] })).clips;
+  await typing?.done;
+  if (clip && !clips.some((other) => other.key === key)) clips.splice(place, 0, clip);
+  select(clip ? clips.findIndex((other) => other.key === key) : place);
+  await renew();
 }
 
 /** Mark a clip as reviewed, with a new value for one field if that is given. */
-async function review(clip, field, value) {
-  const { key, is_reviewed } = clip;
-  try {
-    const saved = field && (await post("edit", { key, field, old: clip.correction[field], new: value }));
-    await post("mark", { key, is_reviewed: true });
-    const takeBack = async () => {
-      if (saved) await post("undo", saved);
-      await post("mark", { key, is_reviewed });
-      await revisit(key);
-    };
-    undoSteps.push({ view: "clips", takeBack });
-  } catch (error) {
-    throw typeof value === "string" ? new Error(`${error.message}. You wrote: ${value}`) : error;
-  } finally {
-    await revisit(key).catch(() => {});
-  }
+function review(clip, field, value) {
+  const { key } = clip;
+  clip.is_reviewed = true;
+  if (TEXT_FIELDS.includes(field)) clip[field] = value;
+  inBackground(async () => {
+    try {
+      const saved = await post("edit", field ? { key, field, old: clip.correction[field], new: value } : { key });
+      remember({ ...saved, view: "clips", key });
+      if (field && field !== "keep") tell(`Saved: ${saved.name}.`);
+    } catch (error) {
+      if (!TEXT_FIELDS.includes(field)) throw error;
+      drafts.set(field + key, value);
+      throw new Error(`${error.message.replace(/\.$/, "")}. You wrote: ${value}`);
+    } finally {
+      await Promise.all([renew(), showProgress()]).catch(() => clips.length && describe(clips[place]));
+    }
+  });
 }
 
 function reviewAndGoOn(field, value) {
-  inTurn(async () => {
-    await review(clips[place], field, value);
-    await move(1);
+  inTurn(() => {
+    const clip = clips[place];
+    if (field && !clip.editable.includes(field)) return tell(`${clip.clip}: ${clip.why_fixed}.`, true);
+    review(clip, field, value);
+    showList();
+    return move(1);
   });
 }
 
@@ -142,8 +166,13 @@ export function onKey(key) {
   const step = { ArrowDown: 1, ArrowUp: -1 }[key];
   const split = { 1: "train", 2: "val", 3: "test" }[key];
   if (step) inTurn(() => move(step));
-  if (split) inTurn(() => byId("split").disabled || review(clips[place], "split", split));
+  if (split) inTurn(() => clips[place] && review(clips[place], "split", split));
   return Boolean(step || split);
+}
+
+/** The field that `e` or `s` leads to. There always is one. */
+export function fieldFor(key) {
+  return clips.length ? byId(key === "e" ? "transcript" : "speaker") : filters.elements.transcript;
 }
 
 export const leave = player.pause;
@@ -153,21 +182,36 @@ byId("drop").onclick = () => reviewAndGoOn("keep", false);
 byId("keep").onclick = () => reviewAndGoOn("keep", true);
 byId("back").onclick = () => inTurn(() => move(-1));
 byId("skip").onclick = () => inTurn(() => move(1));
-for (const id of ["transcript", "speaker", "split"]) {
+byId("split").onchange = ({ target }) => {
+  review(clips[place], "split", target.value);
+  target.blur();
+};
+
+for (const id of TEXT_FIELDS) {
   const field = byId(id);
-  field.onchange = () => {
-    const [clip, value] = [clips[place], field.value];
-    if (value !== clip[id]) inTurn(() => review(clip, id, value));
-    if (id === "split") field.blur();
+  field.onfocus = () => {
+    typing = { clip: clips[place], shown: clips[place][id] };
+    typing.done = new Promise((end) => (typing.end = end));
+    if (field.readOnly) tell(`${typing.clip.clip}: ${typing.clip.why_fixed}. Escape leaves this field.`, true);
   };
   field.onkeydown = ({ key }) => {
-    if (key === "Escape") field.value = clips[place][id];
+    if (key === "Escape") field.value = typing.shown;
+  };
+  field.onblur = () => {
+    const { clip, shown, end } = typing;
+    typing = null;
+    drafts.delete(id + clip.key);
+    if (field.value !== shown) review(clip, id, field.value);
+    describe(clip);
+    end();
   };
 }
 
-let typing;
+export const hasDrafts = () => drafts.size > 0 || Boolean(typing && document.activeElement.value !== typing.shown);
+
+let pause;
 filters.onsubmit = (event) => event.preventDefault();
 filters.oninput = ({ target }) => {
-  clearTimeout(typing);
-  typing = setTimeout(() => inTurn(() => (pages.restart(), load())), target.type === "search" ? TYPING_MILLISECONDS : 0);
+  clearTimeout(pause);
+  pause = setTimeout(() => inTurn(() => (pages.restart(), load())), target.type === "search" ? TYPING_MILLISECONDS : 0);
 };

@@ -1,4 +1,4 @@
-// What all views share: making elements, asking the server, paging, and the steps to undo.
+// What all views share: making elements, asking the server, taking turns, paging, and the steps to undo.
 
 export const byId = (id) => document.getElementById(id);
 
@@ -29,7 +29,7 @@ export function tell(text, isBad = false) {
   const message = Object.assign(byId("message"), { textContent: text, hidden: false, className: isBad ? "bad" : "" });
   message.onclick = () => (message.hidden = true);
   clearTimeout(hiding);
-  if (!isBad) hiding = setTimeout(message.onclick, 3000);
+  if (!isBad) hiding = setTimeout(message.onclick, 6000);
 }
 
 let queue = Promise.resolve();
@@ -39,15 +39,40 @@ export function inTurn(task) {
   return queue;
 }
 
-/** For each change, the latest last: the `view` that it was made in, and a function to `takeBack` it. */
-export const undoSteps = [];
+let saves = Promise.resolve();
+let unsaved = 0;
+/** Run saves one after another, apart from the turns: the next clip never waits for the server. */
+export function inBackground(save) {
+  unsaved += 1;
+  saves = saves
+    .then(save)
+    .catch((error) => tell(error.message, true))
+    .finally(() => (unsaved -= 1));
+}
+
+export const whenSaved = () => saves;
+export const savesWaiting = () => unsaved;
+
+/** The changes that can be undone and redone, the latest last: each has its `step`, `name` and `view`. */
+export const history = { done: [], undone: [] };
+
+export function remember(change) {
+  history.done.push(change);
+  history.undone.length = 0;
+}
 
 export async function showProgress() {
-  const { reviewed, total, is_current } = await get("progress");
+  const { reviewed, total, is_current, lost, lost_count } = await get("progress");
   Object.assign(byId("bar"), { max: total, value: reviewed });
   byId("reviewed").textContent = `${reviewed.toLocaleString("en")} of ${total.toLocaleString("en")} reviewed`;
   byId("publish").classList.toggle("due", !is_current);
-  byId("undo").disabled = !undoSteps.length;
+  for (const [id, changes] of [["undo", history.done], ["redo", history.undone]]) {
+    Object.assign(byId(id), { disabled: !changes.length, title: changes.at(-1)?.name ?? "" });
+  }
+  byId("lost").hidden = !lost_count;
+  byId("lost-count").textContent = count(lost_count, "edit");
+  const shown = (value) => (typeof value === "boolean" ? (value ? "yes" : "no") : (value ?? "empty"));
+  byId("lost-edits").replaceChildren(...lost.map((edit) => element("li", {}, `${edit.clip}, ${edit.field}: ${shown(edit.new)}`)));
 }
 
 /** The pages of one of the server's lists. `show` is called after a turn of the page. */
@@ -75,6 +100,7 @@ export class Pages {
   }
 
   async load(query) {
+    await whenSaved();
     const after = this.#starts.at(-1);
     const page = await get(this.name, after ? { ...query, after } : query);
     this.#next = page.next;

@@ -3,19 +3,21 @@
 import { ask, byId, element } from "./common.js";
 
 const MOST_SECONDS_APART = 0.12;
+const MOST_FETCHES = 3; // a browser has six connections to a server, and saves must find one free
 const mouth = byId("mouth");
 const source = byId("source");
-const fetched = new Map(); // by address: the video's blob, and the means to give up on it
+const fetched = new Map(); // by address: the video's blob, and the means to start and give up on it
+let wanted = [];
 let shown = null;
 let words = [];
 let isWanted = false; // to play, as soon as there is something to
 
-const addresses = (clip) => [`mouth?key=${clip.key}`, `source?key=${clip.key}`];
+const addresses = (clip) => ["mouth", "source"].map((view) => `${view}?${new URLSearchParams({ key: clip.key })}`);
 const leader = () => (source.muted ? mouth : source);
 
-/** Have these clips' videos ready, and forget all others. */
+/** Have these clips' videos ready, the first soonest, and forget all others. */
 export function prepare(clips) {
-  const wanted = clips.flatMap(addresses);
+  wanted = clips.flatMap(addresses);
   for (const [address, { controller }] of fetched) {
     if (!wanted.includes(address)) {
       controller.abort();
@@ -23,10 +25,24 @@ export function prepare(clips) {
     }
   }
   for (const address of wanted.filter((address) => !fetched.has(address))) {
-    const controller = new AbortController();
-    const blob = ask(address, { signal: controller.signal }).then((response) => response.blob());
-    blob.catch(() => {}); // it is reported when its clip is shown
-    fetched.set(address, { blob, controller });
+    const video = { controller: new AbortController(), state: "waiting" };
+    video.blob = new Promise((start) => (video.start = start))
+      .then(() => ask(address, { signal: video.controller.signal }))
+      .then((response) => response.blob());
+    video.blob
+      .catch(() => {}) // it is reported when its clip is shown
+      .then(() => ((video.state = "done"), fetchMore()));
+    fetched.set(address, video);
+  }
+  fetchMore();
+}
+
+function fetchMore() {
+  const unfinished = wanted.map((address) => fetched.get(address)).filter(({ state }) => state !== "done");
+  const room = MOST_FETCHES - unfinished.filter(({ state }) => state === "fetching").length;
+  for (const video of unfinished.filter(({ state }) => state === "waiting").slice(0, room)) {
+    video.state = "fetching";
+    video.start();
   }
 }
 

@@ -7,13 +7,12 @@ import tempfile
 import threading
 import webbrowser
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
 
 from enface.core.errors import InputError, UsageError
 from enface.core.extras import require_extra
 from enface.core.files import PathLike, existing_folder
-from enface.corpus.reviewing.catalog import Catalog
+from enface.corpus.reviewing.catalog import open_catalog
 from enface.corpus.reviewing.previews import Previews
 
 _LOOPBACK = "127.0.0.1"
@@ -42,25 +41,19 @@ def review(
     if not 0 <= port < 2**16:
         raise UsageError(f"`port` must be from 0 to 65535, not {port}")
     require_extra("review", ("starlette", "uvicorn"), "reviewing")
-    import uvicorn
-
-    from enface.corpus.reviewing.server import application
+    from enface.corpus.reviewing.server import serve
 
     with (
-        closing(Catalog(existing_folder(corpus))) as catalog,
         _listening(port) as listener,
-        tempfile.TemporaryDirectory(prefix="enface-") as scratch,
+        open_catalog(existing_folder(corpus)) as catalog,
+        tempfile.TemporaryDirectory(prefix="enface-", ignore_cleanup_errors=True) as scratch,
     ):
         token = secrets.token_urlsafe(24)
-        app = application(catalog, Previews(catalog.corpus, Path(scratch)), token)
         address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{token}/"
         on_ready(address)
         if browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        settings = uvicorn.Config(
-            app, log_level="error", ws="none", lifespan="off", timeout_graceful_shutdown=2
-        )
-        uvicorn.Server(settings).run([listener])
+        serve(catalog, Previews(catalog.corpus, Path(scratch)), token, listener)
 
 
 def _listening(port: int) -> socket.socket:

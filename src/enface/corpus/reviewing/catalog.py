@@ -1,138 +1,162 @@
-"""A corpus as its next run would list it: the index, under today's corrections.
+"""A corpus as its next update would list it: the store's index, under today's corrections.
 
-Both files may change at any time, by a run, by hand or from another page, so each use looks at
-them first.
+Both may change at any time, by a run, by hand or from another page, so each use checks them first.
 """
 
-import json
-import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
 from enface.core.errors import InputError
-from enface.corpus.causes import Cause
-from enface.corpus.checking import LabelCheck
-from enface.corpus.corrections import CORRECTIONS, Correction, read_corrections
-from enface.corpus.index import TEXT, Index, index_path, stored
-from enface.corpus.publishing import ListOptions
+from enface.core.staging import reserved_folder
+from enface.corpus.corrections import NO_CORRECTION, Correction, read_corrections
+from enface.corpus.publishing.api import Publication, publish
+from enface.corpus.publishing.index import has_unpublished_changes, update_index
+from enface.corpus.publishing.swap import finish_swap, is_swap_unfinished
 from enface.corpus.reviewing.edits import Edit, save_edits
-from enface.corpus.reviewing.marks import attach_marks
-from enface.datasets.record import STATE_FOLDER
-from enface.text.transcripts import Transcript
+from enface.corpus.reviewing.lost_edits import forget_edits, lost_edits, remember_edits
+from enface.corpus.reviewing.planning import Plan
+from enface.corpus.runner.database import Database, explaining
+from enface.corpus.store.facts import OPTIONS, ClipFacts, Store
+from enface.corpus.store.opening import open_store
+from enface.datasets.record import (
+    CORRECTIONS,
+    OBEYED_NOTE,
+    RECORD_NOTE,
+    STATE_FOLDER,
+    corrections_digest,
+    is_recorded,
+    source_folder,
+    store_path,
+)
 
-_LABEL_CAUSES = (Cause.TOO_MANY_WORDS, Cause.WRONG_LABEL, Cause.UNREAD_NUMBER)
-_OVERLAY = """
-CREATE TEMP TABLE fixed (id INTEGER PRIMARY KEY, speaker, transcript, split, code, text_score);
-CREATE TEMP VIEW shown AS SELECT
-    clips.rowid AS id, clip, source, is_written, seconds, trust, confidence, sync, turn,
-    yaw, pitch, roll,
-    coalesce(fixed.speaker, clips.speaker) AS speaker,
-    coalesce(fixed.transcript, clips.transcript) AS transcript,
-    coalesce(fixed.split, nullif(clips.split, ''), 'train') AS split,
-    coalesce(fixed.code, clips.code) AS code,
-    iif(fixed.id IS NULL, clips.text_score, fixed.text_score) AS text_score,
-    clip IN marks.reviewed AS is_reviewed
-FROM clips LEFT JOIN fixed ON fixed.id = clips.rowid;
-"""
+
+@contextmanager
+def open_catalog(corpus: Path) -> Iterator["Catalog"]:
+    if not is_recorded(corpus):
+        raise InputError(f"{corpus}: is no corpus; make one with `enface prepare`")
+    with open_store(corpus) as store:
+        if is_swap_unfinished(store):
+            with reserved_folder(corpus):
+                finish_swap(store)
+        yield Catalog(store)
 
 
 class Catalog:
-    """Any thread may use it, inside `with catalog.current()`."""
+    """Any thread may use it, and its `store`, inside `with catalog.current()`.
 
-    def __init__(self, corpus: Path) -> None:
-        self.corpus, self._lock = corpus, threading.RLock()
-        self._corrections_stamp: tuple[int, ...] = ()
-        self._open()
-        self._follow_corrections()
+    Attributes
+    ----------
+    corrections, decider
+        Those that the index is of.
+    lost : list of Edit
+        What would bring back the page's edits that corrections.csv has lost.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self.store, self.corpus, self._lock = store, store.corpus, threading.RLock()
+        self._stamp: tuple[int, ...] = ()
+        self.lost: list[Edit] = []
+        if store.note(OPTIONS) is None:
+            raise InputError(
+                f"{self.corpus}: is unfinished, or of release 0.2; repeat its `enface prepare`, "
+                "which redoes no finished clip"
+            )
+        self._follow()
 
     @contextmanager
-    def current(self) -> Iterator[sqlite3.Connection]:
-        """The database, whose view `shown` has a row for each clip."""
-        with self._lock:
-            if _stamp(index_path(self.corpus)) != self._index_stamp:
-                self._open()
-            self._follow_corrections()
-            yield self._index.database
+    def current(self) -> Iterator[Database]:
+        with self._lock, explaining(store_path(self.corpus), self.corpus):
+            self._follow()
+            yield self.store.database
 
     @property
     def are_lists_current(self) -> bool:
         """Whether the manifest and the recipe's lists obey today's corrections."""
-        return self.corrections == self._published
+        return not (has_unpublished_changes(self.store) or is_swap_unfinished(self.store))
+
+    @property
+    def source(self) -> Path | None:
+        """The folder of the recordings."""
+        with self.current():
+            return source_folder(self.store.note(RECORD_NOTE), self.corpus)
+
+    def facts(self, name: str) -> ClipFacts:
+        """Those of a listed clip, by the name that it was recorded under."""
+        joined = "JOIN decisions ON decisions.clip = clips.id"
+        found = self.store.facts_where("clips.name = ? ORDER BY frames DESC", name, joined=joined)
+        if not found:
+            raise InputError(f"{name}: is no longer in the corpus")
+        return found[0]
+
+    def correction(self, facts: ClipFacts) -> Correction:
+        """What the rows say of a clip, even one that has no files."""
+        merged = NO_CORRECTION
+        for name in self.decider.row_names.get(facts.id, ()):
+            merged = merged.overruled_by(self.corrections.rows[name])
+        return merged
+
+    def plan(self) -> Plan:
+        return Plan(self.store, self.corrections, self.decider)
 
     def apply(self, edits: Sequence[Edit]) -> None:
         """Save all of them, or none if one's old value has been changed by someone else."""
+        if not edits:
+            return
         with self._lock, FileLock(self.corpus / STATE_FOLDER / "corrections.lock"), self.current():
             for edit in edits:
-                if self.is_by_word and edit.field in ("transcript", "split"):
-                    raise InputError("in this layout a clip's folders give its word and its split")
-                now = getattr(self.corrections.get(edit.clip, Correction()), edit.field)
+                now = getattr(self.corrections.rows.get(edit.clip, NO_CORRECTION), edit.field)
                 if now not in (edit.old, edit.new):
-                    raise InputError(
-                        f"{edit.clip}: its {edit.field} was changed elsewhere, and stays so"
-                    )
-            save_edits(self.corpus / CORRECTIONS, edits)
-            self._corrections_stamp = ()
+                    raise changed_elsewhere(edit.clip, edit.field)
+            # Remembered first, an edit that a kill keeps from the file is offered back.
+            remember_edits(self.store, edits)
+            try:
+                save_edits(self.corpus, edits)
+            except (InputError, OSError):
+                remember_edits(self.store, [edit.undone() for edit in edits])
+                raise
+            self._stamp = ()
 
-    def mark(self, clip: str, *, is_reviewed: bool) -> None:
+    def dismiss_lost_edits(self) -> None:
+        with self.current():
+            forget_edits(self.store, self.lost)
+            self.lost = []
+
+    def mark(self, clip: str, *, is_reviewed: bool) -> bool:
+        """Gives whether that changed anything."""
         change = (
-            f"INSERT OR IGNORE INTO marks.reviewed VALUES ({TEXT})"
+            "INSERT OR IGNORE INTO reviewed VALUES (?)"
             if is_reviewed
-            else f"DELETE FROM marks.reviewed WHERE clip = {TEXT}"
+            else "DELETE FROM reviewed WHERE clip = ?"
         )
-        with self.current() as database, database:
-            database.execute(change, [stored(clip)])
+        with self.current() as database:
+            return database.execute(change, [clip]).rowcount > 0
 
-    def details(self, row_id: int) -> dict[str, Any]:
-        query = "SELECT json FROM details WHERE rowid = ?"
-        return json.loads(self._index.database.execute(query, [row_id]).fetchone()[0])
+    def publish(self) -> Publication:
+        """Update the lists. It is refused while `prepare` runs."""
+        with reserved_folder(self.corpus), self.current():
+            return publish(self.store)
 
-    def close(self) -> None:
-        self._index.close()
-
-    def _open(self) -> None:
-        stamp, index = _stamp(index_path(self.corpus)), Index(self.corpus)
-        attach_marks(index.database, self.corpus)
-        index.database.executescript(_OVERLAY)
-        index.database.row_factory = sqlite3.Row
-        self._index, self._index_stamp, facts = index, stamp, index.facts
-        self.options = ListOptions(**facts["options"])
-        self.is_by_word = facts["check"] is None
-        self._check = facts["check"] and LabelCheck(**facts["check"])
-        self._published = {name: Correction(**own) for name, own in facts["corrections"].items()}
-        self.corrections: dict[str, Correction] = {}
-        self._corrections_stamp = ()
-
-    def _follow_corrections(self) -> None:
-        if (stamp := _stamp(self.corpus / CORRECTIONS)) == self._corrections_stamp:
+    def _follow(self) -> None:
+        store = self.store
+        stamp = (store.database.value("PRAGMA data_version"), *_stamp(self.corpus / CORRECTIONS))
+        if stamp == self._stamp:
             return
-        latest = read_corrections(self.corpus, is_by_word=self.is_by_word)
-        with self._index.database:
-            for name in {name for name, _ in latest.items() ^ self.corrections.items()}:
-                self._overlay(name, latest.get(name, Correction()))
-        self.corrections, self._corrections_stamp = latest, stamp
+        digest = corrections_digest(self.corpus)
+        corrections = read_corrections(self.corpus, is_by_word=store.options.plan.is_by_word)
+        with store.database.transaction():
+            decider = update_index(store, corrections)
+            self.lost = lost_edits(store, corrections)
+            if self.are_lists_current:
+                store.set_note(OBEYED_NOTE, digest)
+        self.corrections, self.decider, self._stamp = corrections, decider, stamp
 
-    def _overlay(self, name: str, correction: Correction) -> None:
-        database = self._index.database
-        query = f"SELECT rowid, * FROM clips WHERE clip = {TEXT} AND is_written"
-        for row in database.execute(query, [stored(name)]).fetchall():
-            cause = Cause(row["code"]) if row["code"] else None
-            text, score = correction.transcript, row["text_score"]
-            if text:
-                details = self.details(row["rowid"])
-                said = Transcript(
-                    labelled_by="corrections",
-                    language=details.get("language", ""),
-                    heard=tuple(details.get("heard", ())),
-                )
-                text, score, doubt = self._check(text, said, row["seconds"])
-                cause = doubt if cause in (None, *_LABEL_CAUSES) else cause
-            fixed = correction.speaker, text, correction.split, correction.cause(cause) or "", score
-            database.execute("REPLACE INTO fixed VALUES (?, ?, ?, ?, ?, ?)", [row["rowid"], *fixed])
+
+def changed_elsewhere(clip: str, field: str) -> InputError:
+    return InputError(f"{clip}: its {field} was changed elsewhere, and stays so")
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

@@ -1,20 +1,19 @@
 """Videos for a browser: a clip's mouth view with its sound, and its source at that moment."""
 
 import itertools
+import os
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import cv2
 
 from enface.core.arrays import Image
 from enface.core.errors import InputError
-from enface.corpus.clips import HELD_FOLDER
+from enface.corpus.clips import HELD_FOLDER, CorpusClip
 from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout
-from enface.datasets.layouts.catalog import LAYOUTS
 from enface.datasets.layouts.recipe import Recipe
 from enface.datasets.mouths import read_mouths
 from enface.datasets.sounds import SAMPLE_RATE
@@ -24,23 +23,26 @@ from enface.media.encoding import write_sound
 from enface.media.video import Video
 from enface.media.writer import VideoWriter
 
-_SOURCE_SIDE, _SOURCE_SECONDS = 640, 60
+_SOURCE_SIDE = 640  # pixels
+_SOURCE_SECONDS = 60
+
+
+class AbandonedError(Exception):
+    """Nobody waits for the preview any more."""
 
 
 class Previews:
-    """Each method takes a clip as the page does, and gives a file.
+    """Each method gives a file. One in `scratch` is the caller's to delete.
 
-    One in `scratch` is the caller's to delete.
+    Once `abandoned` is set, the work stops at the next frame.
     """
 
     def __init__(self, corpus: Path, scratch: Path) -> None:
         self._corpus, self.scratch, self._numbers = corpus.resolve(), scratch, itertools.count()
-        self._source_turns = threading.Semaphore(2)  # so that mouths never wait for long
 
-    def mouth(self, clip: Mapping[str, Any], layout_name: str) -> Path:
-        layout = LAYOUTS[layout_name]
+    def mouth(self, clip: CorpusClip, layout: Layout, abandoned: threading.Event) -> Path:
         example = self._mouths(clip, layout)
-        if not issubclass(layout, Recipe):
+        if not isinstance(layout, Recipe):
             return example.path
         if example.path.suffix == ".npz":
             views = [cv2.cvtColor(view, cv2.COLOR_GRAY2RGB) for view in read_mouths(example.path)]
@@ -50,16 +52,18 @@ class Previews:
         write_sound(wav, [layout.read_sound(example)[None]], rate=SAMPLE_RATE, layout="mono")
         try:
             frames = ((view, None) for view in views)
-            return self._written(frames, views[0].shape, Fraction(FPS), Sound(wav))
+            return self._written(frames, views[0].shape, Fraction(FPS), Sound(wav), abandoned)
         finally:
             wav.unlink()
 
-    def source(self, clip: Mapping[str, Any], folder: Path) -> Path:
-        name = PurePosixPath(clip["source"])
-        if name.is_absolute() or ".." in name.parts or not (folder / name).is_file():
+    def source(
+        self, clip: CorpusClip, source: bytes, folder: Path | None, abandoned: threading.Event
+    ) -> Path:
+        name = PurePosixPath(os.fsdecode(source))
+        if not folder or name.is_absolute() or ".." in name.parts or not (folder / name).is_file():
             raise InputError("The source is no longer there.")
-        video, start = Video(folder / name), clip.get("start", 0.0)
-        end = start + min(clip["seconds"] or _SOURCE_SECONDS, _SOURCE_SECONDS)
+        video, start = Video(folder / name), clip.start or 0.0
+        end = start + min(clip.seconds or _SOURCE_SECONDS, _SOURCE_SECONDS)
         shrink = min(_SOURCE_SIDE / max(video.shape), 1)
         height, width = (2 * max(round(side * shrink / 2), 1) for side in video.shape[:2])
         frames = (
@@ -67,16 +71,15 @@ class Previews:
             for frame in video.between(start, end)
         )
         sound = next((track.roughly_from(video.start + start) for track in video.sounds()), None)
-        with self._source_turns:
-            return self._written(frames, (height, width), video.rate, sound)
+        return self._written(frames, (height, width), video.rate, sound, abandoned)
 
-    def _mouths(self, clip: Mapping[str, Any], layout: type[Layout]) -> Example:
+    def _mouths(self, clip: CorpusClip, layout: Layout) -> Example:
         """Its mouth views, in the corpus or held aside."""
-        for file in filter(layout.is_mouths, clip.get("files", ())):
-            for folder in (self._corpus, self._corpus / HELD_FOLDER):
-                path = (folder / file).resolve()
-                if path.is_relative_to(self._corpus) and path.is_file():
-                    return Example(folder, file, name=clip["clip"])
+        name, folder = clip.place or clip.name, self._corpus / ("" if clip.place else HELD_FOLDER)
+        for file in filter(layout.is_mouths, clip.paths(name)):
+            path = (folder / file).resolve()
+            if path.is_relative_to(self._corpus) and path.is_file():
+                return Example(folder, file, name=name)
         raise InputError("No mouth view was written.")
 
     def _written(
@@ -85,11 +88,18 @@ class Previews:
         shape: tuple[int, ...],
         rate: Fraction,
         sound: Sound | None,
+        abandoned: threading.Event,
     ) -> Path:
         path = self._new_path(".mp4")
-        with VideoWriter(path, (shape[0], shape[1]), rate, sound=sound) as writer:
-            for pixels, time in frames:
-                writer.write(pixels, time)
+        try:
+            with VideoWriter(path, (shape[0], shape[1]), rate, sound=sound) as writer:
+                for pixels, time in frames:
+                    if abandoned.is_set():
+                        raise AbandonedError
+                    writer.write(pixels, time)
+        except Exception:
+            path.unlink(missing_ok=True)
+            raise
         if not path.exists():
             raise InputError("The video has no frame at that time.")
         return path

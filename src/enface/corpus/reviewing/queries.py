@@ -1,173 +1,252 @@
-"""What the page asks of a `Catalog`. A name goes into an address as its `key`."""
+"""What the page asks of a `Catalog`. A clip's `key` is the name that it was recorded under."""
 
 import json
-import sqlite3
-from collections import Counter
-from collections.abc import Mapping
+import math
+import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
-from enface.core.errors import InputError
 from enface.corpus.causes import Cause
-from enface.corpus.corrections import Correction
-from enface.corpus.index import TEXT, stored
+from enface.corpus.clips import printable
+from enface.corpus.pictures import portrait_name
+from enface.corpus.publishing.report import for_pages, render
+from enface.corpus.publishing.search import searchable
+from enface.corpus.publishing.summary import duration, summarize
+from enface.corpus.reviewing.actions import editable_fields, why_fixed
 from enface.corpus.reviewing.catalog import Catalog
-from enface.corpus.summary import SplitSize, duration, in_order
+from enface.corpus.reviewing.requests import Asked, BadRequestError, text_of
+from enface.corpus.runner.database import Database
+from enface.corpus.store.facts import ClipFacts
 from enface.datasets.splits import SPLITS
-from enface.text.words import split_words
 
 PAGE_SIZE = 100
+_MOST_QUERY_LETTERS = 1000
+_MOST_TRACKS_SHOWN = 300
+_MOST_NAMED = 20
 _SCORES = ("trust", "sync", "confidence", "text_score", "turn", "seconds")
-_STATES = {
-    "kept": "code = ''",
-    "held": "code != '' AND is_written",
-    "unwritten": "NOT is_written",
-}
+_STATES = {"kept": "code = ''", "held": "code != '' AND frames", "unwritten": "NOT frames"}
+_CLIPS = "decisions LEFT JOIN clips ON clips.id = decisions.clip"
+_IN_INDEX = "JOIN decisions ON decisions.clip = clips.id"
+_Test = tuple[str, *tuple[str, ...]]
+"""A condition in SQL, and its values."""
 
 
-def key_of(name: str) -> str:
-    return stored(name).hex()
-
-
-def name_of(key: str) -> str:
-    return bytes.fromhex(key).decode("utf-8", "surrogateescape")
-
-
-def choices(catalog: Catalog) -> dict[str, Any]:
+def choices(catalog: Catalog, _: Asked) -> Asked:
     """What the corpus has to filter by."""
     with catalog.current() as database:
-        splits = [split for (split,) in database.execute("SELECT DISTINCT split FROM shown")]
-        codes = [code for (code,) in database.execute("SELECT DISTINCT code FROM shown")]
+        splits = database.column("SELECT DISTINCT split FROM totals ORDER BY 1")
+        codes = database.column(
+            "SELECT DISTINCT substr(name, 6) FROM tallies WHERE name GLOB 'code:*'"
+        )
         return {
             "title": catalog.corpus.resolve().name,
             "splits": list(dict.fromkeys([*SPLITS, *splits])),
-            "codes": sorted({*codes, Cause.DROPPED} - {""}),
-            "is_by_word": catalog.is_by_word,
+            "codes": sorted({*codes, Cause.DROPPED}),
         }
 
 
-def progress(catalog: Catalog) -> dict[str, Any]:
+def progress(catalog: Catalog, _: Asked) -> Asked:
+    """How much is reviewed, whether the lists are current, and which edits were lost."""
     with catalog.current() as database:
-        total, reviewed = database.execute("""SELECT
-            (SELECT coalesce(max(rowid), 0) FROM clips),
-            (SELECT count(*) FROM marks.reviewed WHERE clip IN (SELECT clip FROM clips))
-        """).fetchone()
-        return {"total": total, "reviewed": reviewed, "is_current": catalog.are_lists_current}
+        reviewed = f"""SELECT count(*) FROM reviewed
+            CROSS JOIN clips ON clips.name = reviewed.clip CROSS {_IN_INDEX}"""
+        return {
+            "total": database.value("SELECT coalesce(max(position) + 1, 0) FROM decisions"),
+            "reviewed": database.value(reviewed),
+            "is_current": catalog.are_lists_current,
+            "lost_count": len(catalog.lost),
+            "lost": [edit._asdict() for edit in catalog.lost[:_MOST_NAMED]],
+        }
 
 
-def page_of_clips(catalog: Catalog, asked: Mapping[str, str]) -> dict[str, Any]:
+def page_of_clips(catalog: Catalog, asked: Asked) -> Asked:
     """A page begins `after` the last row of the one before, so no correction moves its start."""
-    sort = asked.get("sort", "trust")
+    sort = text_of(asked, "sort", default="trust")
     score, is_falling = sort.removeprefix("-"), sort.startswith("-")
     if score not in _SCORES:
-        raise InputError(f"clips cannot be sorted by {score}")
+        raise BadRequestError("Clips cannot be sorted by that.")
     rank = "trust" if sort == "trust" else f"coalesce({'-' * is_falling}{score}, 1e9)"
     with catalog.current() as database:
-        where, values = _filters(database, asked)
-        (count,) = database.execute(f"SELECT count(*) FROM shown WHERE {where}", values).fetchone()
-        last_rank, last_id = json.loads(asked.get("after", "[-1e18, 0]"))
+        where, *values = _filters(database, asked)
+        count = database.value(f"SELECT count(*) FROM {_CLIPS} WHERE {where}", *values)
         rows = database.execute(
-            f"SELECT *, {rank} AS rank FROM shown WHERE {where} AND ({rank}, id) > (?, ?)"
-            f" ORDER BY {rank}, id LIMIT {PAGE_SIZE + 1}",
-            [*values, float(last_rank), int(last_id)],
+            f"""SELECT {rank}, position, clip FROM {_CLIPS}
+            WHERE {where} AND ({rank}, position) > (?, ?)
+            ORDER BY {rank}, position LIMIT {PAGE_SIZE + 1}""",
+            [*values, *_start(asked)],
         ).fetchall()
-        last = rows[PAGE_SIZE - 1] if len(rows) > PAGE_SIZE else None
+        found = (catalog.store.facts_where("clips.id = ?", row[2]) for row in rows[:PAGE_SIZE])
         return {
             "count": count,
-            "clips": [_described(catalog, row) for row in rows[:PAGE_SIZE]],
-            "next": last and json.dumps([last["rank"], last["id"]]),
+            "clips": [_described(catalog, facts) for own in found for facts in own],
+            "next": json.dumps(rows[PAGE_SIZE - 1][:2]) if len(rows) > PAGE_SIZE else None,
         }
 
 
-def one_clip(catalog: Catalog, name: str) -> dict[str, Any]:
+def some_clips(catalog: Catalog, asked: Asked) -> Asked:
+    """Those with these `keys` that are still in the corpus, as they are now."""
+    keys = asked.get("keys")
+    if not isinstance(keys, list) or len(keys) > 2 * PAGE_SIZE:
+        raise BadRequestError("The request has no list of clips.")
+    with catalog.current():
+        where = "clips.name = ? ORDER BY frames DESC LIMIT 1"
+        names = (text_of({"key": key}, "key") for key in keys)
+        found = (catalog.store.facts_where(where, name, joined=_IN_INDEX) for name in names)
+        return {"clips": [_described(catalog, facts) for own in found for facts in own]}
+
+
+def page_of_people(catalog: Catalog, asked: Asked) -> Asked:
+    where, *values = _has_part("speaker", text_of(asked, "name", _MOST_QUERY_LETTERS, default=""))
     with catalog.current() as database:
-        query = f"SELECT * FROM shown WHERE clip = {TEXT}"
-        if (row := database.execute(query, [stored(name)]).fetchone()) is None:
-            raise InputError(f"{name}: is no longer in the corpus")
-        return _described(catalog, row)
-
-
-def clips_of(catalog: Catalog, speaker: str) -> list[str]:
-    with catalog.current() as database:
-        query = f"SELECT clip FROM shown WHERE is_written AND speaker = {TEXT}"
-        return [name for (name,) in database.execute(query, [stored(speaker)])]
-
-
-def page_of_people(catalog: Catalog, asked: Mapping[str, str]) -> dict[str, Any]:
-    with catalog.current() as database:
-        rows = database.execute(
-            f"""SELECT speaker, count(*), total(seconds * (code = '')),
-                group_concat(DISTINCT iif(code = '', split, NULL)),
-                (SELECT length(portrait) FROM speakers WHERE name = speaker)
-            FROM shown WHERE is_written AND speaker GLOB {TEXT} AND speaker > {TEXT}
-            GROUP BY speaker ORDER BY speaker LIMIT {PAGE_SIZE + 1}""",
-            [_containing(asked.get("name", "")), bytes.fromhex(asked.get("after", ""))],
-        ).fetchall()
-    people = [
-        {
-            "key": key_of(name),
-            "name": name,
-            "clips": clips,
-            "kept": duration(seconds),
-            "splits": splits.split(",") if splits else [],
-            "has_portrait": bool(portrait),
-        }
-        for name, clips, seconds, splits, portrait in rows[:PAGE_SIZE]
-    ]
-    return {"people": people, "next": people[-1]["key"] if len(rows) > PAGE_SIZE else None}
-
-
-def portrait(catalog: Catalog, speaker: str) -> bytes:
-    with catalog.current() as database:
-        query = f"SELECT portrait FROM speakers WHERE name = {TEXT}"
-        return (database.execute(query, [stored(speaker)]).fetchone() or [b""])[0]
-
-
-def totals(catalog: Catalog) -> dict[str, object]:
-    """The values of totals.html."""
-    sizes = "SELECT split, count(*), total(seconds), count(DISTINCT speaker)"
-    kept = "FROM shown WHERE code = '' GROUP BY 1"
-    with catalog.current() as database:
-        splits = {split: SplitSize(*size) for split, *size in database.execute(f"{sizes} {kept}")}
-        angles = [
-            Counter(dict(map(tuple, database.execute(f"SELECT {angle}, count(*) {kept}"))))
-            for angle in ("yaw", "pitch", "roll")
-        ]
-    return {"splits": in_order(splits), "angles": angles}
-
-
-def _filters(database: sqlite3.Connection, asked: Mapping[str, str]) -> tuple[str, list[bytes]]:
-    tests, values = ["true"], []
-    if asked.get("unreviewed"):
-        tests.append("NOT is_reviewed")
-    if asked.get("code") in _STATES:
-        tests.append(_STATES[asked["code"]])
-    for column in ("split", "code", "speaker", "source", "transcript"):
-        if not (text := asked.get(column)) or (column == "code" and text in _STATES):
-            continue
-        # A whole name means that one alone, so that s1 can be told from s10.
-        exactly = f"{column} = {TEXT}"
-        is_whole = column in ("split", "code") or (
-            column != "transcript"
-            and database.execute(f"SELECT 1 FROM shown WHERE {exactly}", [stored(text)]).fetchone()
+        speakers = database.column(
+            f"""SELECT DISTINCT speaker FROM totals WHERE {where} AND speaker > ?
+            ORDER BY speaker LIMIT {PAGE_SIZE + 1}""",
+            *values,
+            text_of(asked, "after", default=""),
         )
-        tests.append(exactly if is_whole else f"{column} GLOB {TEXT}")
-        values.append(stored(text) if is_whole else _containing(text))
-    return " AND ".join(tests), values
+        people = [_person(database, speaker) for speaker in speakers[:PAGE_SIZE]]
+    return {"people": people, "next": people[-1]["name"] if len(speakers) > PAGE_SIZE else None}
 
 
-def _containing(text: str) -> bytes:
+def one_person(catalog: Catalog, asked: Asked) -> Asked:
+    """With a clip of each of their face tracks, and the people who were joined to make them."""
+    speaker = text_of(asked, "speaker")
+    with catalog.current() as database:
+        tracks = database.execute(
+            f"""SELECT min(clips.name), source, count(*) FROM {_CLIPS} WHERE speaker = ? AND frames
+            GROUP BY source, face LIMIT {_MOST_TRACKS_SHOWN}""",
+            [speaker],
+        )
+        query = "SELECT person FROM totals WHERE speaker = ? GROUP BY 1 ORDER BY sum(clips) DESC, 1"
+        people = database.column(query, speaker)
+        own = speaker if speaker in people else next(iter(people), None)
+        return {
+            "tracks": [{"key": key, "source": printable(s), "clips": n} for key, s, n in tracks],
+            "joined": [person for person in people if person != own][:_MOST_NAMED],
+        }
+
+
+def portrait(catalog: Catalog, asked: Asked) -> bytes:
+    """The face of a clip, as a JPEG. Releases up to 0.2 kept none."""
+    with catalog.current():
+        facts = catalog.facts(text_of(asked, "key"))
+        return catalog.store.attachment(facts.source, portrait_name(facts.clip.face or 1))
+
+
+def totals(catalog: Catalog) -> str:
+    """The HTML of the size of every split, every warning, and the head poses."""
+    with catalog.current():
+        summary = summarize(catalog.store, catalog.decider, catalog.corrections)
+    splits = dict.fromkeys(SPLITS, "no clips") | summary.splits
+    return render("notices.html", summary=summary) + render(
+        "totals.html", summary=summary, splits=splits
+    )
+
+
+def _start(asked: Asked) -> tuple[float, int]:
+    try:
+        rank, position = json.loads(text_of(asked, "after", 100, default="[-1e18, 0]"))
+        if math.isfinite(rank) and position in range(2**31):
+            return float(rank), int(position)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise BadRequestError("The request names no page.")
+
+
+def _filters(database: Database, asked: Asked) -> _Test:
+    names = ("transcript", "speaker", "source", "split", "code", "unreviewed")
+    words, speaker, source, split, code, unreviewed = (
+        text_of(asked, name, _MOST_QUERY_LETTERS, default="").strip() for name in names
+    )
+    tests: list[_Test] = [("1",)]
+    if unreviewed:
+        tests.append(("clips.name NOT IN reviewed",))
+    if code:
+        tests.append((_STATES[code],) if code in _STATES else ("code = ?", code))
+    if split:
+        tests.append(("split = ?", split))
+    if words:  # or a clip's name, or whole folders of it
+        in_name = _has_part(
+            "'/' || decisions.name || '/'", f"/{words.removeprefix('./').strip('/')}/"
+        )
+        tests.append(_any_of(("instr(search, ?)", searchable(words) or "\n"), in_name))
+    # A whole name means that one alone, so that s1 can be told from s10.
+    if speaker and database.value("SELECT 1 FROM totals WHERE speaker = ?", speaker):
+        tests.append(("speaker = ?", speaker))
+    elif speaker:
+        tests.append(_has_part("speaker", speaker))
+    if source and database.value("SELECT 1 FROM clips WHERE source = CAST(? AS BLOB)", source):
+        tests.append(("source = CAST(? AS BLOB)", source))
+    elif source:
+        columns = ("CAST(source AS TEXT)", "decisions.name")
+        tests.append(_any_of(*(_has_part(column, source) for column in columns)))
+    return _combined(" AND ", tests)
+
+
+def _containing(text: str) -> str:
     """A GLOB pattern that ignores case. LIKE does that for ASCII only."""
-    letters = (f"[{c.lower()}{c.upper()}]" if c.isalpha() or c in "*?[" else c for c in text[:200])
-    return stored(f"*{''.join(letters)}*")
+    letters = (f"[{c.lower()}{c.upper()}]" if c.isalpha() or c in "*?[" else c for c in text)
+    return f"*{''.join(letters)}*"
 
 
-def _described(catalog: Catalog, row: sqlite3.Row) -> dict[str, Any]:
-    details, code = catalog.details(row["id"]), row["code"]
-    correction = catalog.corrections.get(row["clip"], Correction())
-    if correction.transcript:
-        details["labelled_by"] = "corrections"
-    if tuple(word for word, *_ in details.get("words", ())) != split_words(row["transcript"]):
-        details.pop("words", None)
-    cause = Cause(code).words if code in list(Cause) else code and f"failed: {code}"
-    own = {"key": key_of(row["clip"]), "cause": cause, "correction": vars(correction)}
-    return {**row, **details, **own}
+def _has_part(column: str, text: str) -> _Test:
+    """macOS stores an accent apart from its letter, so both forms are looked for."""
+    forms = {unicodedata.normalize(form, text) for form in ("NFC", "NFD")}
+    return _any_of(*((f"{column} GLOB ?", _containing(form)) for form in forms))
+
+
+def _any_of(*tests: _Test) -> _Test:
+    return _combined(" OR ", tests)
+
+
+def _combined(operator: str, tests: Sequence[_Test]) -> _Test:
+    values = (value for test in tests for value in test[1:])
+    return f"({operator.join(test[0] for test in tests)})", *values
+
+
+def _person(database: Database, speaker: str) -> dict[str, Any]:
+    rows = database.execute(
+        """SELECT split, sum(clips), sum(kept), sum(seconds) FROM totals
+        WHERE speaker = ? GROUP BY split""",
+        [speaker],
+    ).fetchall()
+    first = f"SELECT clips.name FROM {_CLIPS} WHERE speaker = ? AND frames ORDER BY position"
+    return {
+        "name": speaker,
+        "key": database.value(first, speaker),
+        "clips": sum(row[1] for row in rows),
+        "kept": duration(sum(row[3] for row in rows)),
+        "splits": [row[0] for row in rows if row[2]] or [row[0] for row in rows[:1]],
+    }
+
+
+def _described(catalog: Catalog, facts: ClipFacts) -> dict[str, Any]:
+    clip, decision = facts.clip, catalog.decider(facts)
+    label, correction = decision.label, catalog.correction(facts)
+    is_reviewed = catalog.store.database.value("SELECT 1 FROM reviewed WHERE clip = ?", clip.name)
+    measured = ("start", "seconds", "offset", "sync", "confidence", "turn")
+    return {
+        **{name: getattr(clip, name) for name in measured},
+        "key": clip.name,
+        "clip": decision.name,
+        "source": printable(facts.source),
+        "notice": for_pages(clip.notice),
+        "code": decision.code,
+        "cause": f"failed: {clip.failure}"
+        if clip.failure
+        else decision.code and Cause(decision.code).words,
+        "duplicate_of": decision.duplicate_of,
+        "speaker": decision.speaker,
+        "split": decision.split or "train",
+        "transcript": label.text if clip.frames else correction.transcript or label.text,
+        "words": [(word.text, word.start, word.end) for word in label.words],
+        "text_score": label.score,
+        "labelled_by": label.labelled_by,
+        "language": label.language,
+        "heard": clip.said.heard,
+        "is_written": bool(clip.frames),
+        "is_reviewed": bool(is_reviewed),
+        "correction": correction._asdict(),
+        "editable": editable_fields(catalog, facts),
+        "why_fixed": why_fixed(catalog, facts),
+    }

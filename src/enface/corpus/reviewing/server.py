@@ -1,141 +1,154 @@
 """The page's addresses, and what each does."""
 
 import json
-import sqlite3
+import os
+import socket
 from collections.abc import Awaitable, Callable
-from pathlib import Path
-from typing import Any
+from functools import partial
+from importlib.resources import files
+from types import FrameType
 
 import av
+import uvicorn
 from starlette.applications import Starlette
 from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, HTMLResponse, Response
 from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp
 
-from enface.core.errors import EnfaceError, InputError
-from enface.corpus.corrections import Correction
-from enface.corpus.publishing import publish_again
-from enface.corpus.report import render
+from enface.core.errors import EnfaceError
+from enface.corpus.publishing.report import for_pages, render
 from enface.corpus.reviewing import queries
+from enface.corpus.reviewing.actions import Actions
 from enface.corpus.reviewing.catalog import Catalog
-from enface.corpus.reviewing.edits import FIELDS, Edit, Value
 from enface.corpus.reviewing.guard import Guard
-from enface.corpus.reviewing.previews import Previews
-from enface.datasets.splits import split_name
-from enface.text.words import tidy
+from enface.corpus.reviewing.preview_queue import Make, PreviewQueue
+from enface.corpus.reviewing.previews import AbandonedError, Previews
+from enface.corpus.reviewing.requests import Asked, BadRequestError, text_of
 
-Asked = dict[str, Any]
-"""A request's query, or its JSON."""
+_MOST_BODY_BYTES = 500_000
+# Not left to `mimetypes`, which on Windows asks the registry, where .js may be plain text.
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
+
+Handler = Callable[[Request, Asked], Awaitable[object]]
+"""Gives a response, or what is to be sent as JSON."""
 
 
-def application(catalog: Catalog, previews: Previews, token: str) -> ASGIApp:
-    actions = _Actions(catalog, previews)
-    reading: dict[str, Callable[[Asked], object]] = {
-        "choices": lambda _: queries.choices(catalog),
-        "progress": lambda _: queries.progress(catalog),
-        "clips": lambda asked: queries.page_of_clips(catalog, asked),
-        "clip": actions.clip,
-        "people": lambda asked: queries.page_of_people(catalog, asked),
-        "totals": lambda _: HTMLResponse(render("totals.html", **queries.totals(catalog))),
-        "portrait": actions.portrait,
-        "mouth": actions.mouth,
-        "source": actions.source,
-    }
-    changing = [actions.edit, actions.mark, actions.join, actions.undo, actions.publish]
-    routes = [
-        Route("/", lambda _: HTMLResponse(render("review.html"))),
-        *(Route(f"/{name}", _endpoint(action)) for name, action in reading.items()),
-        *(Route(f"/{act.__name__}", _endpoint(act), methods=["POST"]) for act in changing),
-        Mount("/pages", StaticFiles(packages=[("enface.corpus", "pages")])),
+def serve(catalog: Catalog, previews: Previews, token: str, listener: socket.socket) -> None:
+    """Answer on the socket until Ctrl-C."""
+    queues = {view: PreviewQueue(previews.scratch) for view in ("mouth", "source")}
+    routes = [*_questions(catalog), *_changes(Actions(catalog)), *_pages()]
+    routes += [
+        Route(f"/{view}", _endpoint(partial(_video, catalog, previews, view, queue)))
+        for view, queue in queues.items()
     ]
-    return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), token)
+    app = Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), token)
+
+    class Server(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+            for queue in queues.values():
+                queue.is_closed = True
+            super().handle_exit(sig, frame)
+
+    settings = uvicorn.Config(
+        app, log_level="error", ws="none", lifespan="off", timeout_graceful_shutdown=2
+    )
+    Server(settings).run([listener])
 
 
-def _endpoint(action: Callable[[Asked], object]) -> Callable[[Request], Awaitable[Response]]:
+def _questions(catalog: Catalog) -> list[Route]:
+    answers: dict[str, Callable[[Asked], object]] = {
+        "choices": partial(queries.choices, catalog),
+        "progress": partial(queries.progress, catalog),
+        "clips": partial(queries.page_of_clips, catalog),
+        "people": partial(queries.page_of_people, catalog),
+        "person": partial(queries.one_person, catalog),
+        "totals": lambda _: HTMLResponse(queries.totals(catalog)),
+        "portrait": lambda asked: Response(
+            queries.portrait(catalog, asked), media_type="image/jpeg"
+        ),
+    }
+    routes = [Route(f"/{name}", _on_a_thread(answer)) for name, answer in answers.items()]
+    again = _on_a_thread(partial(queries.some_clips, catalog))
+    return [*routes, Route("/again", again, methods=["POST"])]
+
+
+def _changes(actions: Actions) -> list[Route]:
+    names = ("edit", "rename", "move", "separate", "restore", "dismiss", "undo", "redo", "publish")
+    return [
+        Route(f"/{name}", _on_a_thread(getattr(actions, name)), methods=["POST"]) for name in names
+    ]
+
+
+def _pages() -> list[Route]:
+    def fixed(address: str, content: str | bytes, media_type: str) -> Route:
+        return Route(address, lambda _: Response(content, media_type=media_type))
+
+    return [fixed("/", render("review.html"), "text/html")] + [
+        fixed(f"/pages/{file.name}", file.read_bytes(), _MEDIA_TYPES[suffix])
+        for file in files("enface.corpus").joinpath("pages").iterdir()
+        if (suffix := os.path.splitext(file.name)[1]) in _MEDIA_TYPES  # noqa: PTH122 (no Path)
+    ]
+
+
+async def _video(
+    catalog: Catalog,
+    previews: Previews,
+    view: str,
+    queue: PreviewQueue,
+    request: Request,
+    asked: Asked,
+) -> Response:
+    def maker() -> Make:
+        with catalog.current():
+            facts = catalog.facts(text_of(asked, "key"))
+            if view == "mouth":
+                return partial(previews.mouth, facts.clip, catalog.store.options.plan)
+            return partial(previews.source, facts.clip, facts.source, catalog.source)
+
+    path = await queue.made(await run_in_threadpool(maker), request)
+    return FileResponse(
+        path, media_type="video/mp4", background=BackgroundTask(queue.discard, path)
+    )
+
+
+def _on_a_thread(action: Callable[[Asked], object]) -> Callable[[Request], Awaitable[Response]]:
+    return _endpoint(lambda _, asked: run_in_threadpool(action, asked))
+
+
+def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         try:
-            asked = await request.json() if request.method == "POST" else {**request.query_params}
-            answer, status = await run_in_threadpool(action, asked), 200
-        except (EnfaceError, OSError, sqlite3.Error, av.FFmpegError) as error:
-            answer, status = {"error": str(error)}, 409
-        except (LookupError, TypeError, ValueError):
-            answer, status = {"error": "The request makes no sense."}, 400
+            answer, status = await handler(request, await _asked(request)), 200
+        except BadRequestError as error:
+            answer, status = {"error": str(error)}, 400
+        except (AbandonedError, ClientDisconnect):
+            answer, status = {"error": "enface review has stopped."}, 503
+        except (EnfaceError, av.FFmpegError) as error:
+            answer, status = {"error": for_pages(str(error))}, 409
+        except OSError as error:
+            answer, status = {"error": f"{error.filename or 'A file'}: {error.strerror}"}, 409
         if isinstance(answer, Response):
             return answer
-        # As ASCII, which also carries names that are not Unicode.
+        # As ASCII, which also carries a folder's name that is not Unicode.
         return Response(json.dumps(answer), status, media_type="application/json")
 
     return endpoint
 
 
-class _Actions:
-    """Those that save corrections answer with the `step` that `undo` takes."""
-
-    def __init__(self, catalog: Catalog, previews: Previews) -> None:
-        self._catalog, self._previews = catalog, previews
-        self._steps: list[list[Edit]] = []
-
-    def clip(self, asked: Asked) -> dict[str, Any]:
-        return queries.one_clip(self._catalog, queries.name_of(asked["key"]))
-
-    def portrait(self, asked: Asked) -> Response:
-        jpeg = queries.portrait(self._catalog, queries.name_of(asked["key"]))
-        return Response(jpeg, media_type="image/jpeg")
-
-    def mouth(self, asked: Asked) -> Response:
-        return self._video(self._previews.mouth(self.clip(asked), self._catalog.options.layout))
-
-    def source(self, asked: Asked) -> Response:
-        folder = Path(self._catalog.options.source)
-        return self._video(self._previews.source(self.clip(asked), folder))
-
-    def edit(self, asked: Asked) -> Asked:
-        clip, field = self.clip(asked), asked["field"]
-        if not clip["is_written"]:
-            raise InputError(f"{clip['clip']}: was not written, so it cannot be corrected")
-        return self._saved([Edit(clip["clip"], field, asked["old"], _value(field, asked["new"]))])
-
-    def mark(self, asked: Asked) -> Asked:
-        self._catalog.mark(self.clip(asked)["clip"], is_reviewed=bool(asked["is_reviewed"]))
-        return {}
-
-    def join(self, asked: Asked) -> Asked:
-        """Give all clips of one speaker to another."""
-        speaker, into = (queries.name_of(asked[name]) for name in ("key", "into"))
-        with self._catalog.current():
-            clips, known = queries.clips_of(self._catalog, speaker), self._catalog.corrections
-        return self._saved(
-            [Edit(clip, "speaker", known.get(clip, Correction()).speaker, into) for clip in clips]
-        )
-
-    def undo(self, asked: Asked) -> Asked:
-        self._catalog.apply([edit.undone() for edit in self._steps[asked["step"]]])
-        return {}
-
-    def publish(self, _: Asked) -> Asked:
-        summary = publish_again(self._catalog.corpus)
-        return {"done": summary.done, "left_out": summary.left_out}
-
-    def _saved(self, edits: list[Edit]) -> Asked:
-        with self._catalog.current():
-            self._catalog.apply(edits)
-            self._steps.append(edits)
-            return {"step": len(self._steps) - 1}
-
-    def _video(self, path: Path) -> Response:
-        is_made = path.parent == self._previews.scratch
-        afterwards = BackgroundTask(path.unlink) if is_made else None
-        return FileResponse(path, media_type="video/mp4", background=afterwards)
-
-
-def _value(field: str, given: Any) -> Value:
-    """As it will be read back from the table."""
-    if field not in FIELDS or not isinstance(given, bool if field == "keep" else str):
-        raise TypeError(field)
-    if isinstance(given, bool):
-        return given
-    return (split_name(tidy(given)) if field == "split" else tidy(given)) or None
+async def _asked(request: Request) -> Asked:
+    if request.method != "POST":
+        return dict(request.query_params)
+    body = b""
+    async for chunk in request.stream():  # to its end, or the client would not hear the refusal
+        body += chunk if len(body) <= _MOST_BODY_BYTES else b""
+    if len(body) > _MOST_BODY_BYTES:
+        raise BadRequestError("That is too long.")
+    try:
+        asked = json.loads(body)
+    except (ValueError, RecursionError):
+        asked = None
+    if not isinstance(asked, dict):
+        raise BadRequestError("The request makes no sense.")
+    return asked

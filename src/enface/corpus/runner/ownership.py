@@ -2,18 +2,20 @@
 
 import hashlib
 import os
-import sqlite3
+import stat
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from enface.core.files import remove_files
+from enface.corpus.runner.database import Database
 
-SCHEMA = [
-    "CREATE TABLE files (name BLOB, digest TEXT, size INTEGER, owner BLOB,"
-    " PRIMARY KEY (name, digest)) WITHOUT ROWID",
-    "CREATE INDEX files_by_owner ON files (owner, size)",
-]
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS files (
+    name BLOB, digest TEXT, size INTEGER, owner BLOB, modified INTEGER, PRIMARY KEY (name, digest)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS files_by_owner ON files (owner, size)"""
+_DIGEST_LETTERS = 16
 
 
 class Fingerprint(NamedTuple):
@@ -25,14 +27,25 @@ class Fingerprint(NamedTuple):
     @classmethod
     def of(cls, path: Path) -> "Fingerprint":
         with path.open("rb") as file:
-            return cls(hashlib.file_digest(file, "sha256").hexdigest()[:16], file.tell())
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+            return cls(digest[:_DIGEST_LETTERS], file.tell())
+
+    @classmethod
+    def of_parts(cls, parts: Iterable[bytes]) -> "Fingerprint":
+        """That of the file which these would make."""
+        digest, size = hashlib.sha256(), 0
+        for part in parts:
+            digest.update(part)
+            size += len(part)
+        return cls(digest.hexdigest()[:_DIGEST_LETTERS], size)
 
 
 class Ownership:
     """Files are named by their path in `folder`. Their owner is the source that they came from."""
 
-    def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
+    def __init__(self, database: Database, folder: Path) -> None:
         self._database, self.folder = database, folder
+        self._prefix = os.fsencode(folder) + b"/"  # Paths would take most of the time on a million
 
     def names(self, owner: str) -> list[str]:
         query = "SELECT DISTINCT name FROM files WHERE owner = ?"
@@ -42,40 +55,55 @@ class Ownership:
 
     def is_known(self, name: str) -> bool:
         """Whether enface wrote a file of this name, whatever has become of it."""
-        return bool(self._fingerprints(name))
+        return bool(self._rows(name))
+
+    def is_recorded_as(self, name: str, mark: Fingerprint) -> bool:
+        """Whether this is what enface wrote under that name."""
+        return any(row[:2] == mark for row in self._rows(name))
 
     def is_unchanged(self, name: str) -> bool:
         """Whether the file is there, as enface wrote it."""
-        known = self._fingerprints(name)
-        if not (known and (self.folder / name).is_file()):
+        rows = self._rows(name)
+        if not (rows and (status := self._status(os.fsencode(name)))):
             return False
-        found = Fingerprint.of(self.folder / name)
+        if any(row[1:] == (status.st_size, status.st_mtime_ns) for row in rows):
+            return True
+        found, known = Fingerprint.of(self.folder / name), [row[:2] for row in rows]
         return found in known or found._replace(digest="") in known
+
+    def touched(self, owner: str, most: int = -1) -> list[str]:
+        """Among an owner's `most` largest files, those that are gone or may have been changed."""
+        query = "SELECT name, size, modified FROM files WHERE owner = ? ORDER BY size DESC LIMIT ?"
+        return [
+            os.fsdecode(name)
+            for name, size, modified in self._database.execute(query, [os.fsencode(owner), most])
+            if not (status := self._status(name))
+            or (status.st_size, status.st_mtime_ns) != (size, modified)
+        ]
 
     def are_whole(self, owner: str) -> bool:
         """Whether all of an owner's files are there, by their sizes. This reads none of them."""
         query = "SELECT name, size FROM files WHERE owner = ?"
-        rows = self._database.execute(query, [os.fsencode(owner)])
-        folder = os.fsencode(self.folder) + b"/"  # paths would take most of the time on a million
-        try:
-            return all(os.stat(folder + name).st_size == size for name, size in rows)  # noqa: PTH116
-        except OSError:
-            return False
+        rows = self._database.execute(query, [os.fsencode(owner)]).fetchall()
+        return all((found := self._status(name)) and found.st_size == size for name, size in rows)
 
-    def claim(self, owner: str, files: Mapping[str, Fingerprint]) -> None:
-        """Record files before they are put in place, so that a kill leaves none unknown."""
-        rows = [(os.fsencode(name), *mark, os.fsencode(owner)) for name, mark in files.items()]
-        self._database.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", rows)
+    def claim(
+        self, owner: str, files: Mapping[str, Fingerprint], modified: int | None = None
+    ) -> None:
+        """Record files before they are put in place, so that a kill leaves none unknown.
 
-    def put(self, owner: str, name: str, file: Path) -> None:
-        """Move a finished file into place, over whatever is there."""
-        mark = Fingerprint.of(file)
-        with self._database:
-            self.claim(owner, {name: mark})
-        self.place(name, file)
-        with self._database as database:
-            query = "DELETE FROM files WHERE name = ? AND digest != ?"
-            database.execute(query, [os.fsencode(name), mark.digest])
+        A file that still has its size and the time `modified` is not read to see if it changed.
+        """
+        rows = [
+            (os.fsencode(name), *mark, os.fsencode(owner), modified) for name, mark in files.items()
+        ]
+        self._database.executemany("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", rows)
+
+    def rename(self, old: str, new: str) -> None:
+        """Record that a file is about to be moved."""
+        self.forget([new])
+        query = "UPDATE files SET name = ? WHERE name = ?"
+        self._database.execute(query, [os.fsencode(new), os.fsencode(old)])
 
     def place(self, name: str, file: Path) -> None:
         """Move a file that is claimed into place."""
@@ -85,12 +113,22 @@ class Ownership:
     def remove(self, names: Iterable[str]) -> None:
         """Forget files, and delete those that nobody has changed, with the folders left empty."""
         names = list(names)
-        gone = [n for n in names if self.is_unchanged(n) or not (self.folder / n).exists()]
-        remove_files(self.folder, gone)
-        with self._database as database:
-            rows = ([os.fsencode(name)] for name in names)
-            database.executemany("DELETE FROM files WHERE name = ?", rows)
+        with self._database.transaction():
+            gone = [n for n in names if self.is_unchanged(n) or not (self.folder / n).exists()]
+            remove_files(self.folder, gone)
+            self.forget(names)
 
-    def _fingerprints(self, name: str) -> list[Fingerprint]:
-        query = "SELECT digest, size FROM files WHERE name = ?"
-        return [Fingerprint(*row) for row in self._database.execute(query, [os.fsencode(name)])]
+    def forget(self, names: Iterable[str]) -> None:
+        rows = ([os.fsencode(name)] for name in names)
+        self._database.executemany("DELETE FROM files WHERE name = ?", rows)
+
+    def _rows(self, name: str) -> list[tuple[str, int, int | None]]:
+        query = "SELECT digest, size, modified FROM files WHERE name = ?"
+        return self._database.execute(query, [os.fsencode(name)]).fetchall()
+
+    def _status(self, name: bytes) -> os.stat_result | None:
+        try:
+            status = os.stat(self._prefix + name)  # noqa: PTH116
+        except OSError:
+            return None
+        return status if stat.S_ISREG(status.st_mode) else None

@@ -9,19 +9,22 @@ import shutil
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from enface.core.files import remove_files
-from enface.core.progress import Progress, counted
+from enface.core.progress import Progress
 from enface.corpus.runner.ledger import Ledger, Record
 from enface.corpus.runner.pools import Pool
-from enface.corpus.runner.work import Delivery, Failure, Task, Work
+from enface.corpus.runner.work import FINAL_FAILURE, Delivery, Failure, Task, Work
 
 _CRASHED = Failure(
     "crashed", "its worker crashed, on a second try too; it may have run out of memory"
 )
+_CHECKED_AT_ONCE = 1000  # tasks in one transaction, during which no other process can write
+Finished = tuple[Task, str, Delivery | None]
+"""A task, its source's stamp, and None for a delivery if its worker died."""
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +34,8 @@ class Runner:
     """One pass over some tasks, under the `settings` with that number in the ledger.
 
     `stamp` gives what changes when a task's source does, starting with its size and a space.
-    Tracebacks go to the file `fault_log`.
+    Tracebacks go to the file `fault_log`. `before_removal` is called whenever the files of an
+    earlier run are about to be removed or replaced.
     """
 
     ledger: Ledger
@@ -39,6 +43,7 @@ class Runner:
     stamp: Callable[[Any], str]
     overwrite: bool
     fault_log: Path
+    before_removal: Callable[[], None]
     _has_logged_fault: bool = False
 
     def retire(self, tasks: Sequence[Task]) -> None:
@@ -50,17 +55,28 @@ class Runner:
         gone = recorded.difference(task.file for task in tasks)
         new = (task for task in tasks if task.file not in recorded) if gone else ()
         arrivals = {_name_and_size(task.file, self.stamp(task)) for task in new}
+        retired = []
         for source in gone:
             record = self.ledger.get(source)
             assert record is not None
             if record.settings != self.settings or _name_and_size(source, record.stamp) in arrivals:
+                retired.append(source)
+        if retired:
+            self.before_removal()
+        with self.ledger.database.transaction():
+            for source in retired:
                 self.ledger.files.remove(self.ledger.files.names(source))
                 self.ledger.forget(source)
 
     def unfinished(self, tasks: Sequence[Task], progress: Progress) -> list[Task]:
         """The tasks that still need work."""
-        checked = counted(tasks, progress, "checking", len(tasks))
-        return [task for task in checked if not self._is_finished(task)]
+        todo = []
+        for start in range(0, len(tasks), _CHECKED_AT_ONCE):
+            some = tasks[start : start + _CHECKED_AT_ONCE]
+            with self.ledger.database.transaction(writes=False):
+                todo += [task for task in some if not self._is_finished(task)]
+            progress("checking", start + len(some), len(tasks))
+        return todo
 
     def run(self, todo: Sequence[Task], work: Work, pool: Pool, progress: Progress) -> None:
         """Do and record the tasks, with no more in flight than the pool asks for.
@@ -72,28 +88,33 @@ class Runner:
         done = 0
         progress("clips", done, len(todo))
         for tasks, most in ((todo, len(todo)), (suspects, 1)):
-            for task, stamp, delivery in self._deliveries(tasks, work, pool, most):
-                if delivery is None and tasks is todo:
-                    logger.warning("%s: its worker crashed; it will be tried again", task.file)
-                    suspects.append(task)
-                    continue
-                self._publish(task, stamp, delivery or Delivery(_CRASHED))
-                done += 1
+            for finished in self._deliveries(tasks, work, pool, most):
+                delivered = []
+                for task, stamp, delivery in finished:
+                    if delivery is None and tasks is todo:
+                        logger.warning("%s: its worker crashed; it will be tried again", task.file)
+                        suspects.append(task)
+                    else:
+                        delivered.append((task, stamp, delivery or Delivery(_CRASHED)))
+                self._take(delivered)
+                done += len(delivered)
                 progress("clips", done, len(todo))
 
     def _is_finished(self, task: Task) -> bool:
         record = self.ledger.get(task.file)
         if record is None or not self._is_alike(record, task) or record.stamp != self.stamp(task):
             return False
-        return record.failure.is_final if record.failure else self.ledger.files.are_whole(task.file)
+        if record.failure:
+            return record.failure == FINAL_FAILURE
+        return self.ledger.files.are_whole(task.file)
 
     def _is_alike(self, record: Record, task: Task) -> bool:
         return (record.name, record.settings) == (task.name, self.settings)
 
     def _deliveries(
         self, tasks: Iterable[Task], work: Work, pool: Pool, most: int
-    ) -> Iterator[tuple[Task, str, Delivery | None]]:
-        """Each task as it finishes, with its source's stamp, and None if its worker died."""
+    ) -> Iterator[list[Finished]]:
+        """The tasks that have finished, each time that some have."""
         waiting = deque(tasks)
         flying: dict[Future[Delivery], tuple[Task, str]] = {}
         while waiting or flying:
@@ -104,35 +125,49 @@ class Runner:
                 flying[pool.submit(work, task)] = task, stamp
             finished = wait(flying, timeout=1, return_when=FIRST_COMPLETED).done
             # What succeeded is recorded before an error, such as a full disk, can end the run.
-            for future in sorted(finished, key=lambda f: f.cancelled() or bool(f.exception())):
-                yield *flying.pop(future), pool.collect(future)
+            good = [f for f in finished if not (f.cancelled() or f.exception())]
+            for some in filter(None, [good, *([future] for future in finished.difference(good))]):
+                yield [(*flying.pop(future), pool.collect(future)) for future in some]
 
-    def _publish(self, task: Task, stamp: str, delivery: Delivery) -> None:
+    def _take(self, delivered: Sequence[tuple[Task, str, Delivery]]) -> None:
+        """Record deliveries and move their files in. One commit for all keeps up with any pool."""
+        files, arriving = self.ledger.files, _Arrivals()
+        if any(files.names(task.file) for task, _, _ in delivered):
+            self.before_removal()
+        with self.ledger.database.transaction():
+            for task, stamp, delivery in delivered:
+                self._record(task, stamp, delivery, arriving)
+        for name, file in arriving.files.items():
+            files.place(name, file)
+        for _, _, delivery in delivered:
+            if delivery.scratch:
+                shutil.rmtree(delivery.scratch, ignore_errors=True)
+
+    def _record(self, task: Task, stamp: str, delivery: Delivery, arriving: "_Arrivals") -> None:
         files, earlier = self.ledger.files, self.ledger.get(task.file)
         record, own = Record(task.name, stamp, self.settings), files.names(task.file)
-        outcome = self._obstacle(delivery.files.keys() - own) or delivery.outcome
+        outcome = self._obstacle(delivery.files.keys() - own, arriving) or delivery.outcome
         if delivery.traceback:
             self._log_fault(task, delivery.traceback)
         if isinstance(outcome, Failure):
             # An earlier result of the same kind stays on disk, and stays ours to replace.
             if earlier and not self._is_alike(earlier, task):
                 files.remove(own)
-            self.ledger.put(task.file, replace(record, failure=outcome), {}, {})
-        else:
-            assert delivery.scratch is not None
+            self.ledger.put(task.file, record, outcome, {})
+            return
+        if own:
             remove_files(files.folder, delivery.files.keys() & own)  # damaged ones too
             files.remove(own)
-            record = replace(record, facts=outcome.facts)
-            self.ledger.put(task.file, record, delivery.files, outcome.thumbnails)
-            for name in delivery.files:
-                files.place(name, delivery.scratch / name)
-        if delivery.scratch:
-            shutil.rmtree(delivery.scratch, ignore_errors=True)
+        self.ledger.put(task.file, record, outcome, delivery.files)
+        for name in delivery.files:
+            assert delivery.scratch is not None
+            arriving.add(name, delivery.scratch / name)
 
-    def _obstacle(self, new_names: Iterable[str]) -> Failure | None:
+    def _obstacle(self, new_names: Iterable[str], arriving: "_Arrivals") -> Failure | None:
         for name in sorted(new_names):
             target = self.ledger.files.folder / name
-            if target.is_dir() or next(p for p in target.parents if p.exists()).is_file():
+            nearest = next(parent for parent in target.parents if parent.exists())
+            if target.is_dir() or nearest.is_file() or arriving.clashes(name):
                 cause = "clashes with another file or folder; rename the clip"
             elif target.exists() and not self.overwrite:
                 cause = "already exists; use `overwrite=True` to replace it"
@@ -150,6 +185,22 @@ class Runner:
         if is_first:
             message = "%s: a fault in enface; %s keeps this traceback and any later ones\n%s"
             logger.error(message, task.file, self.fault_log, traceback.rstrip())
+
+
+class _Arrivals:
+    """Files that are recorded and not yet in place: by name, where each waits."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, Path] = {}
+        self._folders: set[str] = set()
+
+    def add(self, name: str, file: Path) -> None:
+        self.files[name] = file
+        self._folders.update(map(str, PurePosixPath(name).parents))
+
+    def clashes(self, name: str) -> bool:
+        path = PurePosixPath(name)
+        return name in self._folders or any(str(p) in self.files for p in (path, *path.parents))
 
 
 def _name_and_size(source: str, stamp: str) -> tuple[str, str]:

@@ -15,6 +15,8 @@ from enface.core.files import DISK_FULL
 from enface.corpus.runner.ownership import Fingerprint
 
 FailureCode = Literal["bad-input", "unreadable", "in-the-way", "crashed", "fault"]
+FINAL_FAILURE: FailureCode = "bad-input"
+"""The one that trying again would not mend."""
 _LEADING_FOLDERS = re.compile(r"(?<![^\s'\"(:])(?:/|[A-Za-z]:\\)(?:[^/\\'\"\n]+[/\\]+)+")
 
 
@@ -36,18 +38,13 @@ class Failure:
     code: FailureCode
     detail: str
 
-    @property
-    def is_final(self) -> bool:
-        """Whether trying again would not help."""
-        return self.code == "bad-input"
-
 
 @dataclass(frozen=True)
 class Product:
-    """What a task gives beside its files: `facts` for JSON, and small pictures by name."""
+    """What a task gives beside its files: `facts`, and small pictures and vectors by name."""
 
     facts: Any
-    thumbnails: dict[str, bytes] = field(default_factory=dict)
+    attachments: dict[str, bytes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -2,89 +2,83 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from enface.clip import Clip
 from enface.core.arrays import Floats, Image
 from enface.datasets.example import Example
 from enface.datasets.layouts import recipe
-from enface.datasets.layouts.base import Lists
+from enface.datasets.layouts.base import ListContext, ListParts
 from enface.datasets.sounds import SAMPLE_RATE
-from enface.datasets.splits import split_name
+from enface.datasets.splits import SPLITS, split_name
 from enface.face.render.settings import AUTO_AVSR_ZOOM
 from enface.media.audio import Sound
-from enface.text.tokenizer import Units, train_pieces
+from enface.text.tokenizer import UNKNOWN, Tokenizer, Units, train_pieces, units_file
 
-# Where the recipe looks for its tokenizer, in its own folder.
-_TOKENIZER, _PIECES = "spm/unigram/unigram5000", 5000
+_PIECES = 5000
 # Its loaders assert that no clip has more frames.
 _MOST_FRAMES = {"train": 1600, "val": 1000}
+_TOO_LONG = (
+    "{count} clips are longer than the recipe takes, and are left out of its manifests; "
+    "give word times, or use `segment=True`"
+)
 
 
 @dataclass(frozen=True)
-class AutoAvsr(recipe.Recipe):
-    """`dataset` is the set's name. `tokenizer` is NAME.model, with NAME_units.txt beside it."""
+class AutoAvsr(recipe.SentenceRecipe):
+    """`dataset` is the set's name."""
 
     dataset: str
-    tokenizer: Path | None
 
     name = "auto-avsr"
     zoom = AUTO_AVSR_ZOOM
     longest_seconds = 16.0
-
-    def __post_init__(self) -> None:
-        if self.tokenizer is not None:
-            Units.load(self.tokenizer)
+    tokenizer_file = "spm/unigram/unigram5000.model"  # as in the recipe's own folder
 
     def write_clip(self, clip: Clip, mouths: Iterator[Image], example: Example, root: Path) -> None:
-        video = root / self.dataset / self._video(example)
+        video = root / self.dataset / self._video(example.name)
         recipe.write_mp4_and_wav(clip, mouths, video, video.with_suffix(".wav"))
 
-    def lists(self, examples: Sequence[Example], root: Path) -> Lists:
-        dataset, splits = self.dataset, recipe.by_split(list(filter(_fits, examples)))
-        texts = [recipe.label(clip).upper() for clip in splits["train"] + splits["val"]]
+    def spelled(self, label: str) -> str:
+        return label.upper()
 
-        @cache
-        def trained() -> bytes:
-            return train_pieces(texts, _PIECES)
+    def train_tokenizer(self, labels: Sequence[str]) -> Tokenizer:
+        model = train_pieces(labels, _PIECES)
+        return Tokenizer(model, tuple(Units.of(model).names))
 
-        @cache
-        def units() -> Units:
-            return Units.load(self.tokenizer) if self.tokenizer else Units.of(trained())
+    def read_tokenizer(self, path: Path) -> Tokenizer:
+        names = Units.load(path).names
+        return Tokenizer(path.read_bytes(), tuple(names))
 
-        def unit_lines() -> Iterator[str]:
-            yield from (f"{name} {number}" for number, name in enumerate(units().names, 1))
-
-        def ids(clip: Example) -> str:
-            can_encode = clip.words and (self.tokenizer or any(texts))
-            return " ".join(map(str, units().encode(recipe.label(clip)))) if can_encode else ""
-
-        for split, clips in splits.items():
-            rows = (f"{dataset},{self._video(clip)},{clip.frames},{ids(clip)}" for clip in clips)
-            yield f"labels/{dataset}_{split}_transcript_lengths_seg16s.csv", rows
-        for clip in examples:
-            if clip.words:
-                yield f"{dataset}/{_text_of(self._video(clip))}", [recipe.label(clip).upper()]
-        if self.tokenizer is None and any(texts):
-            yield f"{_TOKENIZER}.model", trained
-            yield f"{_TOKENIZER}_units.txt", unit_lines()
-
-    def notices(self, examples: Sequence[Example]) -> Iterator[str]:
-        if self.tokenizer is None and any(example.words for example in examples):
-            yield (
-                f"the token ids are those of a new tokenizer, {_TOKENIZER}.model; to fine-tune a "
-                f"published model, run again with its own as `tokenizer`"
+    def list_parts(self, clips: Sequence[Example], context: ListContext) -> ListParts:
+        parts, tokenizer = ListParts(), context.tokenizer
+        unknown = tokenizer.names.index(UNKNOWN) + 1 if tokenizer else None
+        for clip, label in recipe.labelled(clips, context, parts):
+            split = clip.split or "train"
+            if label:
+                parts.lines[f"{self.labels_folder}/{clip.name}.txt"].append(self.spelled(label))
+            if clip.frames > _MOST_FRAMES.get(split, clip.frames):
+                parts.notices[_TOO_LONG].append(clip.name)
+                continue
+            ids = tokenizer.units.encode(label) if tokenizer else []
+            if unknown in ids:
+                parts.notices[recipe.UNKNOWN_PIECES].append(clip.name)
+            parts.lines[self._manifest(split)].append(
+                f"{self.dataset},{self._video(clip.name)},{clip.frames},{' '.join(map(str, ids))}"
             )
-        if long := sum(not _fits(example) for example in examples):
-            yield (
-                f"{long} clips are longer than the recipe takes, and are left out of its "
-                "manifests; "
-                f"give word times, or use `segment=True`"
-            )
-        yield from recipe.transcript_notices(examples)
-        if self.tokenizer:
-            yield from recipe.unknown_notices(examples, Units.load(self.tokenizer).has_unknown)
+        return parts
+
+    def fixed_lists(self, tokenizer: Tokenizer | None, *, is_trained: bool) -> dict[str, bytes]:
+        lists = dict.fromkeys(map(self._manifest, SPLITS), b"")
+        if tokenizer and is_trained:
+            units = "".join(f"{name} {k}\n" for k, name in enumerate(tokenizer.names, 1))
+            lists[self.tokenizer_file] = tokenizer.model
+            lists[units_file(Path(self.tokenizer_file)).as_posix()] = units.encode()
+        return lists
+
+    @property
+    def labels_folder(self) -> str:
+        return f"{self.dataset}/{self.dataset}_text_seg16s"
 
     @classmethod
     def read(cls, root: Path) -> Iterator[Example]:
@@ -107,12 +101,11 @@ class AutoAvsr(recipe.Recipe):
     def read_sound(cls, example: Example) -> Floats:
         return Sound(example.path.with_suffix(".wav")).read_mono(SAMPLE_RATE)
 
-    def _video(self, example: Example) -> str:
-        return f"{self.dataset}_video_seg16s/{example.name}.mp4"
+    def _video(self, name: str) -> str:
+        return f"{self.dataset}_video_seg16s/{name}.mp4"
 
-
-def _fits(clip: Example) -> bool:
-    return clip.frames <= _MOST_FRAMES.get(clip.split or "train", clip.frames)
+    def _manifest(self, split: str) -> str:
+        return f"labels/{self.dataset}_{split}_transcript_lengths_seg16s.csv"
 
 
 def _text_of(video: str) -> str:

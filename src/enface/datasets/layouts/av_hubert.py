@@ -1,8 +1,8 @@
 """The layout of facebookresearch/av_hubert."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from enface.clip import Clip
@@ -10,71 +10,68 @@ from enface.core.arrays import Floats, Image
 from enface.core.errors import InputError
 from enface.datasets.example import Example
 from enface.datasets.layouts import recipe
-from enface.datasets.layouts.base import Lists
+from enface.datasets.layouts.base import ListContext, ListParts
 from enface.datasets.sounds import SAMPLE_RATE
-from enface.datasets.splits import split_name
+from enface.datasets.splits import SPLITS, split_name
 from enface.face.render.settings import AV_HUBERT_ZOOM
 from enface.media.audio import Sound
-from enface.text.tokenizer import load_pieces, plain_pieces, train_pieces
+from enface.text.tokenizer import Tokenizer, load_pieces, plain_pieces, train_pieces
 
 # The recipe's name for the manifests of all data, whatever its hours.
 _MANIFESTS = "433h_data"
-_TOKENIZER, _PIECES = "spm1000/spm_unigram1000.model", 1000
+_PIECES = 1000
+_CLIP_LISTS = ("file.list", "label.list", "nframes.video", "nframes.audio")
 _FAIRSEQ_IDS = {"bos_id": 0, "pad_id": 1, "eos_id": 2, "unk_id": 3}
 
 
 @dataclass(frozen=True)
-class AvHubert(recipe.Recipe):
-    """The dictionary lists the units of `tokenizer`, or of one trained on the transcripts."""
-
-    tokenizer: Path | None
+class AvHubert(recipe.SentenceRecipe):
+    """The dictionary lists the tokenizer's pieces."""
 
     name = "av-hubert"
     centring = 1
     zoom = AV_HUBERT_ZOOM
     longest_seconds = 15.0
-
-    def __post_init__(self) -> None:
-        if self.tokenizer is not None:
-            load_pieces(self.tokenizer)
+    tokenizer_file = "spm1000/spm_unigram1000.model"
 
     def write_clip(self, clip: Clip, mouths: Iterator[Image], example: Example, root: Path) -> None:
-        recipe.write_mp4_and_wav(clip, mouths, *_paths(root, example))
+        recipe.write_mp4_and_wav(clip, mouths, *map(Path, _paths(root, example)))
 
-    def lists(self, examples: Sequence[Example], root: Path) -> Lists:
-        splits = recipe.by_split(examples)
-        for split, clips in splits.items():
-            stem = f"{_MANIFESTS}/{'valid' if split == 'val' else split}"
-            yield f"{stem}.tsv", _manifest(clips, root)
-            yield f"{stem}.wrd", map(recipe.label, clips)
-        clips = [clip for split in splits.values() for clip in split]
-        yield "file.list", (clip.name for clip in clips)
-        yield "label.list", map(recipe.label, clips)
-        yield "nframes.video", (str(clip.frames) for clip in clips)
-        yield "nframes.audio", (str(clip.frames * recipe.SAMPLES_PER_FRAME) for clip in clips)
-        texts = [recipe.label(clip) for clip in splits["train"] + splits["val"]]
+    def train_tokenizer(self, labels: Sequence[str]) -> Tokenizer:
+        model = train_pieces(labels, _PIECES, **_FAIRSEQ_IDS)
+        return Tokenizer(model, tuple(plain_pieces(load_pieces(model))))
 
-        @cache
-        def trained() -> bytes:
-            return train_pieces(texts, _PIECES, **_FAIRSEQ_IDS)
+    def read_tokenizer(self, path: Path) -> Tokenizer:
+        names = plain_pieces(load_pieces(path))
+        return Tokenizer(path.read_bytes(), tuple(names))
 
-        def dictionary() -> Iterator[str]:
-            # fairseq adds the special symbols itself, and refuses them twice.
-            if self.tokenizer or any(texts):
-                pieces = load_pieces(self.tokenizer or trained())
-                yield from (f"{piece} 1" for piece in plain_pieces(pieces))
+    def list_parts(self, clips: Sequence[Example], context: ListContext) -> ListParts:
+        parts, pieces = ListParts(), context.tokenizer and context.tokenizer.pieces
+        for clip, label in recipe.labelled(clips, context, parts):
+            stem = _stem(clip.split or "train")
+            lengths = str(clip.frames), str(clip.frames * recipe.SAMPLES_PER_FRAME)
+            row = (clip.name, *_paths(context.root, clip), *lengths)
+            parts.lines[f"{stem}.tsv"].append("\t".join(row))
+            parts.lines[f"{stem}.wrd"].append(label)
+            for name, line in zip(_CLIP_LISTS, (clip.name, label, *lengths), strict=True):
+                parts.lines[name].append(line)
+            if pieces and pieces.unk_id() in pieces.encode(label):
+                parts.notices[recipe.UNKNOWN_PIECES].append(clip.name)
+        return parts
 
-        yield f"{_MANIFESTS}/dict.wrd.txt", dictionary()
-        if self.tokenizer is None and any(texts):
-            yield _TOKENIZER, trained
+    def fixed_lists(self, tokenizer: Tokenizer | None, *, is_trained: bool) -> dict[str, bytes]:
+        names = [f"{_stem(split)}.{suffix}" for split in SPLITS for suffix in ("tsv", "wrd")]
+        lists = dict.fromkeys([*names, *_CLIP_LISTS], b"")
+        # fairseq adds the special symbols itself, and refuses them twice.
+        dictionary = "".join(f"{piece} 1\n" for piece in (tokenizer.names if tokenizer else ()))
+        lists[f"{_MANIFESTS}/dict.wrd.txt"] = dictionary.encode()
+        if tokenizer and is_trained:
+            lists[self.tokenizer_file] = tokenizer.model
+        return lists
 
-    def notices(self, examples: Sequence[Example]) -> Iterator[str]:
-        yield from recipe.transcript_notices(examples)
-        if self.tokenizer:
-            pieces = load_pieces(self.tokenizer)
-            yield from recipe.unknown_notices(
-                examples, lambda label: pieces.unk_id() in pieces.encode(label)
-            )
+    def joined(self, name: str, parts: Iterable[bytes]) -> Iterable[bytes]:
+        """A manifest's first line is the folder that its paths start from."""
+        return chain([b"/\n"], parts) if name.endswith(".tsv") else parts
 
     @classmethod
     def read(cls, root: Path) -> Iterator[Example]:
@@ -101,12 +98,10 @@ class AvHubert(recipe.Recipe):
         return Sound(wav).read_mono(SAMPLE_RATE)
 
 
-def _manifest(clips: Sequence[Example], root: Path) -> Iterator[str]:
-    yield "/"
-    for clip in clips:
-        samples = clip.frames * recipe.SAMPLES_PER_FRAME
-        yield "\t".join(map(str, (clip.name, *_paths(root, clip), clip.frames, samples)))
+def _stem(split: str) -> str:
+    return f"{_MANIFESTS}/{'valid' if split == 'val' else split}"
 
 
-def _paths(root: Path, example: Example) -> tuple[Path, Path]:
-    return root / "video" / f"{example.name}.mp4", root / "audio" / f"{example.name}.wav"
+def _paths(root: Path, example: Example) -> tuple[str, str]:
+    """Those of the video and the sound, as text: Paths would take most of the time of a list."""
+    return f"{root}/video/{example.name}.mp4", f"{root}/audio/{example.name}.wav"

@@ -1,8 +1,10 @@
 """What every layout does."""
 
+import re
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
@@ -10,9 +12,43 @@ from enface.core.arrays import Floats, Image
 from enface.datasets.example import Example
 from enface.datasets.outputs import Output
 from enface.media.frame import Frame
+from enface.text.tokenizer import Tokenizer
 
 Watch = Callable[[Frame, Image], None]
-Lists = Iterator[tuple[str, Iterable[str] | Callable[[], bytes]]]
+# What a table cannot carry: control characters, bytes that are not Unicode, and spaces that its
+# reader would strip. A backslash would be read as a slash.
+_UNFIT_FOR_TABLES = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]|^[^\S ]|\s\Z")
+
+
+def plain_name(name: str) -> str:
+    """A name that reads back from a table as it was written."""
+    return _UNFIT_FOR_TABLES.sub("_", name)
+
+
+@dataclass(frozen=True)
+class ListContext:
+    """What a clip's lines depend on, beside the clip. `has_labels` says whether any has words."""
+
+    root: Path
+    tokenizer: Tokenizer | None
+    has_labels: bool
+
+
+@dataclass
+class ListParts:
+    """What some clips add to a corpus's lists.
+
+    Attributes
+    ----------
+    lines
+        By each list's path in the corpus.
+    notices
+        The names of the clips that each message is about. A message may hold `{count}` and
+        `{names}`.
+    """
+
+    lines: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    notices: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
 
 @dataclass(frozen=True)
@@ -33,26 +69,41 @@ class Layout(ABC):
     longest_seconds: ClassVar[float] = 20.0
     """Longer speech is cut into several clips, where pauses or word times allow it."""
     is_by_word: ClassVar[bool] = False
-    """Whether a clip shows one word."""
+    """Whether a clip shows one word. Its name then holds that word, and its split."""
+    tokenizer_file: ClassVar[str] = ""
+    """Where a tokenizer that was trained on the labels goes, if the layout needs one."""
 
     def wanted_name(self, example: Example) -> str:
         """The clip's name in the corpus, before it is made unique."""
-        return example.name
+        return plain_name(example.name)
 
     def part_name(self, example: Example, part: str, word: str) -> str:
         """The name of one of several clips from a video. `word` is for a layout by word."""
         return f"{example.name}/{part}"
 
-    def lists(self, examples: Sequence[Example], root: Path) -> Lists:
-        """The text files that describe the clips: each one's path in `root`, and its lines.
+    def name_in_split(self, name: str, split: str) -> str:
+        """What a clip of this name is called once it is in a split."""
+        return name
 
-        In place of lines, a binary file has a function that makes it.
+    def list_parts(self, clips: Sequence[Example], context: ListContext) -> ListParts:
+        """The lines of some clips. A list is the parts of all clips, one after another."""
+        return ListParts()
+
+    def fixed_lists(self, tokenizer: Tokenizer | None, *, is_trained: bool) -> dict[str, bytes]:
+        """The lists that are there whatever the clips, and what each starts with.
+
+        `is_trained` says that the tokenizer is the corpus's own, and so one of its files.
         """
-        return iter(())
+        return {}
 
-    def notices(self, examples: Sequence[Example]) -> Iterator[str]:
-        """What a user should know of those lists."""
-        return iter(())
+    def joined(self, name: str, parts: Iterable[bytes]) -> Iterable[bytes]:
+        """A list's content, from its parts."""
+        return parts
+
+    @property
+    def labels_folder(self) -> str:
+        """The folder that has a NAME.txt with each clip's words, if the layout has one."""
+        return ""
 
     @classmethod
     @abstractmethod

@@ -1,12 +1,9 @@
 """The layouts by name."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Literal
 
 from enface.core.choices import parse_name, parse_names
-from enface.core.errors import UsageError
-from enface.core.files import PathLike
 from enface.datasets.layouts.auto_avsr import AutoAvsr
 from enface.datasets.layouts.av_hubert import AvHubert
 from enface.datasets.layouts.base import Layout
@@ -19,21 +16,11 @@ LAYOUTS: dict[str, type[Layout]] = {kind.name: kind for kind in (Folders, AutoAv
 
 
 def make_layout(
-    name: LayoutName,
-    *,
-    outputs: str | Sequence[Output] | None,
-    dataset: str,
-    tokenizer: PathLike | None,
+    name: LayoutName, *, outputs: str | Sequence[Output] | None, dataset: str
 ) -> Layout:
     """The layout that the options of `prepare` ask for."""
     kind = LAYOUTS[parse_name(name, LAYOUTS, parameter="layout")]
     wanted = [] if outputs is None else parse_names(outputs, OUTPUTS, parameter="outputs")
-    pieces = None if tokenizer is None else Path(tokenizer)
     if kind is AutoAvsr:
-        plain_name = "".join(c if c.isalnum() or c == "-" else "_" for c in dataset)
-        return AutoAvsr(wanted, plain_name, pieces)
-    if kind is AvHubert:
-        return AvHubert(wanted, pieces)
-    if tokenizer is not None:
-        raise UsageError("`tokenizer` goes with the layouts auto-avsr and av-hubert")
-    return Lrw(wanted) if kind is Lrw else Folders(wanted or DEFAULT_OUTPUTS)
+        return AutoAvsr(wanted, "".join(c if c.isalnum() or c == "-" else "_" for c in dataset))
+    return Folders(wanted or DEFAULT_OUTPUTS) if kind is Folders else kind(wanted)

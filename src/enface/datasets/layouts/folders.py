@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from enface.core.arrays import Floats
+from enface.core.tables import unguarded
 from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout
 from enface.datasets.manifest import finished_rows
@@ -28,7 +29,7 @@ class Folders(Layout):
                 row["clip"].replace("\\", "/") + "/mouth.mp4",
                 name=row["clip"],
                 split=split_name(row["split"]),
-                transcript=row["transcript"],
+                transcript=unguarded(row["transcript"]),
                 frames=round(row.number("frames")) if row["frames"] else 0,
             )
 

@@ -1,7 +1,7 @@
 """The layout of mpc001/Lipreading_using_Temporal_Convolutional_Networks, made for LRW."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,14 +12,16 @@ from enface.core.arrays import Floats, Image
 from enface.core.errors import InputError
 from enface.core.storage import read_npz
 from enface.datasets.example import Example
-from enface.datasets.layouts.base import Lists
+from enface.datasets.layouts.base import ListContext, ListParts
 from enface.datasets.layouts.recipe import Recipe, sound_blocks
 from enface.datasets.manifest import finished_rows
 from enface.datasets.splits import SPLITS, split_name
 from enface.face.render.views import FPS, grey
 from enface.text.cues import sidecar
+from enface.text.tokenizer import Tokenizer
 
 _LONGEST_SECONDS = 60
+_LABELS = "labels.txt"
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Lrw(Recipe):
             return f"{example.name}_{part}"
         stem = f"{example.name}_{part}".replace("/", "_")
         return f"{_folder_name(word.upper())}/{example.split or 'train'}/{stem}"
+
+    def name_in_split(self, name: str, split: str) -> str:
+        word, *rest = name.split("/")
+        return f"{word}/{split or 'train'}/{rest[1]}" if len(rest) == 2 else name
 
     def write_clip(self, clip: Clip, mouths: Iterator[Image], example: Example, root: Path) -> None:
         assert clip.video is not None
@@ -66,19 +72,25 @@ class Lrw(Recipe):
             lines = f"-\n-\n-\nText: {word}\nDuration: {seconds:.2f} seconds\n"
             annotation.write_text(lines, encoding="utf-8", newline="\n")
 
-    def lists(self, examples: Sequence[Example], root: Path) -> Lists:
-        yield "labels.txt", sorted({example.name.partition("/")[0] for example in examples})
+    def list_parts(self, clips: Sequence[Example], context: ListContext) -> ListParts:
+        return ListParts({_LABELS: sorted({clip.name.partition("/")[0] for clip in clips})})
+
+    def fixed_lists(self, tokenizer: Tokenizer | None, *, is_trained: bool) -> dict[str, bytes]:
+        return {_LABELS: b""}
+
+    def joined(self, name: str, parts: Iterable[bytes]) -> Iterable[bytes]:
+        """Each word once."""
+        return sorted({line for part in parts for line in part.splitlines(keepends=True)})
 
     @classmethod
     def read(cls, root: Path) -> Iterator[Example]:
         # The tree may still hold clips whose source is gone, or has since failed.
         listed = {row["clip"].removeprefix("./") for row in finished_rows(root)}
-        for split in SPLITS:
-            for path in root.glob(f"*/{split}/[!.]*.npz"):
-                word, file = path.parent.parent.name, path.relative_to(root).as_posix()
-                name = file.removesuffix(".npz")
-                if name in listed or not (listed or path.name == "track.npz"):
-                    yield Example(root, file, name=name, split=split, transcript=word)
+        for path in root.glob("*/*/[!.]*.npz"):
+            word, split, _ = parts = path.relative_to(root).parts
+            name = "/".join(parts).removesuffix(".npz")
+            if name in listed or (split in SPLITS and not listed and path.name != "track.npz"):
+                yield Example(root, f"{name}.npz", name=name, split=split, transcript=word)
 
     @classmethod
     def read_sound(cls, example: Example) -> Floats:

@@ -1,7 +1,7 @@
 """What the lip-reading recipes share: 25 fps, 16 kHz, and a crop that follows the lips."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,17 +12,17 @@ from enface.core.arrays import Floats, Image
 from enface.core.errors import InputError
 from enface.core.tables import read_text
 from enface.datasets.example import Example
-from enface.datasets.layouts.base import Layout, Watch
+from enface.datasets.layouts.base import Layout, ListContext, ListParts, Watch
 from enface.datasets.sounds import SAMPLE_RATE
-from enface.datasets.splits import SPLITS
 from enface.face.render.settings import RECIPE_CENTRING
 from enface.face.render.views import FPS
 from enface.face.tracking.motion import Motion
 from enface.media.encoding import write_sound
 from enface.media.writer import VideoWriter
+from enface.text.tokenizer import Tokenizer
 
 SAMPLES_PER_FRAME = SAMPLE_RATE // FPS
-_MOST_NAMED = 5
+UNKNOWN_PIECES = "the tokenizer turns parts of {count} labels into <unk>, such as that of {names}"
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class Recipe(Layout):
 
     def wanted_name(self, example: Example) -> str:
         # The recipes split their lists at commas, tabs, colons and line breaks, and never quote.
-        return "".join(
-            c if c.isprintable() and c not in ",:" else "_" for c in example.name
-        ).strip()
+        if not (name := example.name).isprintable():
+            name = "".join(letter if letter.isprintable() else "_" for letter in name)
+        return name.replace(",", "_").replace(":", "_").replace("\\", "_").strip()
 
     def write(self, clip: Clip, motion: Motion, example: Example, root: Path, watch: Watch) -> None:
         """Write one clip's files under `root`, showing each mouth view to `watch`."""
@@ -59,6 +59,23 @@ class Recipe(Layout):
         """Write one clip in the recipe's own form."""
 
 
+@dataclass(frozen=True)
+class SentenceRecipe(Recipe):
+    """A recipe whose labels are sentences, which a SentencePiece model cuts into pieces."""
+
+    def spelled(self, label: str) -> str:
+        """A lower-case label as the tokenizer takes it."""
+        return label
+
+    @abstractmethod
+    def train_tokenizer(self, labels: Sequence[str]) -> Tokenizer:
+        """A new tokenizer for `spelled` labels."""
+
+    @abstractmethod
+    def read_tokenizer(self, path: Path) -> Tokenizer:
+        """The tokenizer of a .model file."""
+
+
 def sound_blocks(clip: Clip) -> Iterator[Floats]:
     """Mono sound with exactly 640 samples a frame; silence if the clip has none."""
     length = len(clip.times) * SAMPLES_PER_FRAME
@@ -77,39 +94,19 @@ def write_mp4_and_wav(clip: Clip, mouths: Iterator[Image], mp4: Path, wav: Path)
     write_sound(wav, sound_blocks(clip), rate=SAMPLE_RATE, layout="mono")
 
 
-def by_split(examples: Sequence[Example]) -> dict[str, list[Example]]:
-    """The clips for a recipe's manifests; those with no split go in `train`.
+def labelled(
+    clips: Sequence[Example], context: ListContext, parts: ListParts
+) -> Iterator[tuple[Example, str]]:
+    """The clips for a recipe's manifests, with their words in lower case and without punctuation.
 
     Where others have a transcript, a clip without one is left out: it would train on no words.
     """
-    splits: dict[str, list[Example]] = {split: [] for split in SPLITS}
-    for example in [example for example in examples if example.words] or examples:
-        splits.setdefault(example.split or "train", []).append(example)
-    return splits
-
-
-def label(example: Example) -> str:
-    """A clip's words as the recipes want them: in lower case, without punctuation or tags."""
-    return " ".join(example.words)
-
-
-def transcript_notices(examples: Sequence[Example]) -> Iterator[str]:
-    """What `by_split` does with clips that have no transcript."""
-    if untold := sum(not example.words for example in examples):
-        is_some = untold < len(examples)
-        fate = "are left out of the recipe's manifests" if is_some else "are listed with no words"
-        yield f"{untold} clips have no transcript, and {fate}"
-
-
-def unknown_notices(
-    examples: Sequence[Example], has_unknown: Callable[[str], bool]
-) -> Iterator[str]:
-    """Name the clips whose labels a given tokenizer cannot spell."""
-    if names := [example.name for example in examples if has_unknown(label(example))]:
-        yield (
-            f"the tokenizer turns parts of {len(names)} labels into <unk>, such as that of "
-            f"{', '.join(names[:_MOST_NAMED])}"
-        )
+    fate = "left out of the recipe's manifests" if context.has_labels else "listed with no words"
+    for clip in clips:
+        if not (label := " ".join(clip.words)):
+            parts.notices[f"{{count}} clips have no transcript, and are {fate}"].append(clip.name)
+        if label or not context.has_labels:
+            yield clip, label
 
 
 def list_lines(path: Path) -> list[str]:
