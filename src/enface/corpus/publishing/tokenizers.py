@@ -55,7 +55,9 @@ def note_letters(store: Store) -> None:
 
 
 def has_labels(store: Store, decider: Decider) -> bool:
-    """Whether any clip has words."""
+    """Whether any clip has words, in a layout whose lists depend on that."""
+    if not isinstance(store.options.plan, SentenceRecipe):
+        return False
     return any(split_words(text) for text in (store.note(_LETTERS), *_corrected(decider)))
 
 
