@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 
@@ -20,12 +21,13 @@ def test_any_layout_gives_the_same_example(layout, talk, tmp_path):
     enface.prepare(videos, root, **options)
 
     corpus, track = enface.Corpus(root, split="train"), enface.track(talk)
+    gc.collect()  # so that what reading leaves behind is still there when the worker is forked
     (clip,) = corpus
     assert (clip.text.lower(), clip.speaker, clip.mouths.shape) == ("about", "anna", (50, 96, 96))
     assert np.corrcoef(clip.sound, scenes.sweeps(2.0))[0, 1] > 0.98
     np.testing.assert_allclose(clip.pose, track.angles, atol=0.01)
     np.testing.assert_allclose(clip.confidence, track.confidence, atol=0.001)
-    (batch,) = DataLoader(corpus, num_workers=1)
+    (batch,) = DataLoader(corpus, num_workers=1, worker_init_fn=lambda _: gc.collect(), timeout=60)
     np.testing.assert_array_equal(batch.mouths[0], clip.mouths)
     with pytest.raises(enface.InputError, match="no clip in the test split"):
         enface.Corpus(root, split="test")

@@ -1,5 +1,7 @@
 """`enface.Corpus`: a prepared corpus as a sequence of arrays."""
 
+import gc
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple, overload
@@ -21,6 +23,11 @@ from enface.media.audio import NoSoundError
 from enface.media.video import nearest_frames
 
 _POSE_COLUMNS = ("confidence", "yaw", "pitch", "roll")
+
+# FFmpeg's resamplers have threads, and wait for the garbage collector. A data loader's worker
+# inherits the garbage but not the threads, and would hang for ever if it collected one.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=gc.freeze)
 
 
 class CorpusExample(NamedTuple):
