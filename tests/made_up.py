@@ -23,6 +23,7 @@ from enface.datasets.identity import Traits
 from enface.face.landmarks.appearance import TEXTURE_PIXELS, unit
 from enface.text.transcripts import Transcript
 from enface.text.words import TimedWord
+from enface.timeline.embedding import VoiceEmbedding, projection
 
 LAYOUTS = ["folders", "auto-avsr", "av-hubert", "lrw"]
 _FILES = {
@@ -35,6 +36,13 @@ _FILES = {
 
 def direction(*seed, size=TEXTURE_PIXELS):
     return unit(np.random.default_rng(zlib.crc32(ascii(seed).encode())).normal(size=size))
+
+
+def voice_of(person):
+    """Ten seconds of a voice that is as far from others as real ones are."""
+    spread = np.sqrt(projection().between_variance)
+    vector = direction(person, size=len(spread)) * np.sqrt(len(spread)) * spread
+    return VoiceEmbedding(vector, 10.0) if person else None
 
 
 class MadeUpJob(Job):
@@ -60,7 +68,8 @@ class MadeUpJob(Job):
                 (root / file).parent.mkdir(parents=True, exist_ok=True)
                 (root / file).write_text(f"{example.file} {segment.start}")
         face = sum(share * direction(who) for who, share in found["face"].items())
-        return Product(clips, stored_traits(1, Traits(unit(face + 0.2 * direction(example.file)))))
+        traits = Traits(unit(face + 0.2 * direction(example.file)), voice_of(found["voice"]))
+        return Product(clips, stored_traits(1, traits))
 
 
 class Project:
@@ -70,11 +79,12 @@ class Project:
         self.raw, self.root = Path(folder, "raw"), Path(folder, "corpus")
         self.options = {"segment": True, "workers": 1, **options}
 
-    def record(self, name, person, *said, confidence=0.9):
+    def record(self, name, person, *said, confidence=0.9, voice=None):
         """`person` is a name, or the shares of several people's faces in this one."""
         (path := self.raw / f"{name}.mp4").parent.mkdir(parents=True, exist_ok=True)
         face = {person: 1} if isinstance(person, str) else person
-        path.write_text(json.dumps({"face": face, "said": said, "confidence": confidence}))
+        found = {"face": face, "voice": voice, "said": said, "confidence": confidence}
+        path.write_text(json.dumps(found))
 
     def prepare(self, **options):
         return enface.prepare(self.raw, self.root, **self.options | options)

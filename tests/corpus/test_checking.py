@@ -17,18 +17,19 @@ def manifest(corpus):
 
 
 def test_given_labels_are_checked_and_can_change_without_new_work(data, inline, tmp_path):
-    (raw := tmp_path / "raw").mkdir()
-    for name in "ab":
-        shutil.copy(data / "grid/s1/bbaf2n.mp4", raw / f"{name}.mp4")
-    (raw / "a.txt").write_text("Bin blue at F 2 now.")
-    (raw / "b.txt").write_text("Place white with Q soon.")
+    raw = tmp_path / "raw"
+    for split in ("train", "val"):  # so the second is not held as a duplicate
+        (raw / split).mkdir(parents=True)
+        shutil.copy(data / "grid/s1/bbaf2n.mp4", raw / split / "a.mp4")
+    (raw / "train/a.txt").write_text("Bin blue at F 2 now.")
+    (raw / "val/a.txt").write_text("Place white with Q soon.")
     options = {"transcribe": True, "whisper": "tiny", "outputs": "pose"}
     enface.prepare(raw, root := tmp_path / "out", **options)
     right, wrong = manifest(root).values()
     assert (right["transcript"], right["status"]) == ("Bin blue at F two now.", "done")
     assert (wrong["code"], wrong["language"]) == ("wrong-label", "en")
     assert float(wrong["text_score"]) < 0.6 < 0.8 < float(right["text_score"])
-    (raw / "b.txt").write_text("bin blue at f two now")
+    (raw / "val/a.txt").write_text("bin blue at f two now")
     again = enface.prepare(raw, root, **options)
     assert (again.new, again.done) == (0, 2)
 

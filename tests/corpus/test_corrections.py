@@ -1,6 +1,7 @@
 """What corrections.csv changes, and what it leaves alone."""
 
 import csv
+import re
 import shutil
 
 import pytest
@@ -58,6 +59,7 @@ def test_giving_a_clip_away_moves_no_other_and_joins_split_nobody(project, caplo
 def test_the_tokenizer_stays_until_a_new_one_is_asked_for_and_spells_every_split(project):
     own = project(layout="auto-avsr")
     own.record("test/t", "t", "größe ωμέγας")
+    own.prepare()
     four_people(own)
 
     def lists():
@@ -66,6 +68,7 @@ def test_the_tokenizer_stays_until_a_new_one_is_asked_for_and_spells_every_split
         }
 
     before = lists()
+    assert re.search(b"[A-Z]{2}", before["spm/unigram/unigram5000_units.txt"])  # it was trained
     assert b" 1 " not in before["labels/raw_test_transcript_lengths_seg16s.csv"].replace(
         b"\n", b" "
     )

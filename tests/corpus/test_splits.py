@@ -1,4 +1,4 @@
-"""Each person is on one side."""
+"""Each person is in one split."""
 
 import csv
 import logging
@@ -190,3 +190,19 @@ def test_a_recording_that_is_moved_or_named_in_a_table_keeps_its_split(project, 
         (own.raw / f"{number}.mp4").rename(own.raw / f"sub/{number}.mp4")
     own.prepare()
     assert list(own.column("split").values()) == splits
+
+
+def test_the_voice_parts_lookalikes_and_keeps_a_changed_face_in_its_split(project):
+    own = project(val=0.25, test=0.25)
+    for number in range(8):
+        own.record(f"{number}a", f"face {number}", "go", voice=f"voice {number}")
+        own.record(f"{number}b", f"bearded {number}", "go", voice=f"voice {number}")
+    own.record("twin", {"face 0": 1, "twin": 0.9}, "go", voice="another")
+    own.record("same", {"face 1": 1, "other light": 1.3}, "go", voice="voice 1")
+    assert len(own.prepare().splits) == 3
+    speakers, splits = own.column("speaker"), list(own.column("split").values())
+    assert splits[:16:2] == splits[1:16:2]
+    assert [speakers[f"{name}/face-1/0"] for name in ("twin", "same")] == [
+        "twin/face-1",
+        "1a/face-1",
+    ]

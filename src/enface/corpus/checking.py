@@ -1,4 +1,4 @@
-"""Holding each label against its sound.
+"""Checking each label against its sound.
 
 A worker records what models hear. The comparison is made when the lists are written, so that a
 label can be changed, and checked again, without the sound.

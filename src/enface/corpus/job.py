@@ -1,21 +1,25 @@
 """The work on one recording: segmenting it, labelling the segments, and writing their clips."""
 
 import tempfile
+from collections import defaultdict
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 from scipy.special import expit
 
 from enface.clip import Clip
+from enface.core.arrays import Image
 from enface.core.staging import move_files
 from enface.corpus import labels
 from enface.corpus.causes import UNLABELLED, Cause
 from enface.corpus.clips import HELD_FOLDER, PLAYABLE_FOLDER, CorpusClip, Thresholds
 from enface.corpus.labels import Labelled
 from enface.corpus.people.descriptors import describe_face
+from enface.corpus.people.fingerprints import CHANNELS, Fingerprint, fingerprint_name, mouth_rows
 from enface.corpus.pictures import Strip, playable, portrait, portrait_name
 from enface.corpus.runner.work import Product
 from enface.corpus.segments import Segment, segment
@@ -31,6 +35,7 @@ from enface.face.tracking.choice import FacesChoice
 from enface.face.tracking.motion import Motion
 from enface.frontal.outputs.writing import write_outputs
 from enface.media.audio import Sound
+from enface.media.frame import Frame
 from enface.text.cues import TimedText, given_text, read_timed_text
 from enface.text.transcripts import Transcriber, Transcript
 from enface.text.whisper import WhisperChoice
@@ -104,20 +109,24 @@ class Job:
         root: Path,
     ) -> Product:
         """Write the segments that can be trained on, or could be once they have words."""
-        clips, attachments = [], dict[str, bytes]()
+        clips, attachments, by_face = [], dict[str, bytes](), defaultdict(list)
+        sound = sound or clip.speech
         for piece, said in labelled:
             made = CorpusClip.of(self._name(example, piece, said), piece, said, notice)
             if not piece.cause or (piece.cause in UNLABELLED and not self.layout.is_by_word):
-                own = sound and piece.sound(sound)
-                with (
+                own, named = sound and piece.sound(sound), replace(example, name=made.name)
+                excerpt = (
                     nullcontext(clip) if piece.is_whole else clip.excerpt(piece.frames(clip), own)
-                ) as part:
-                    made, jpeg = self._written(part, made, replace(example, name=made.name), root)
+                )
+                with excerpt as part:
+                    made, jpeg, fingerprint = self._written(part, made, named, own, root)
                 attachments[made.name if piece.part else ""] = jpeg
+                attachments[fingerprint_name(made.name)] = fingerprint.to_bytes()
+                by_face[made.face or 1].append((piece, made))
             clips.append(made)
-        for face in {made.face for made in clips if made.frames and made.face}:
+        for face, written in by_face.items():
             attachments[portrait_name(face)] = portrait(clip, face)
-            attachments |= describe_face(clip, face)
+            attachments |= describe_face(clip, face, written, sound)
         return Product(clips, attachments)
 
     def _timed_text(self, example: Example, clip: Clip) -> TimedText:
@@ -180,9 +189,9 @@ class Job:
         return self.layout.part_name(example, piece.part, word) if piece.part else example.name
 
     def _written(
-        self, clip: Clip, made: CorpusClip, example: Example, root: Path
-    ) -> tuple[CorpusClip, bytes]:
-        """The clip once its files are written, and its thumbnail."""
+        self, clip: Clip, made: CorpusClip, example: Example, sound: Sound | None, root: Path
+    ) -> tuple[CorpusClip, bytes, Fingerprint]:
+        """The clip once its files are written, its thumbnail and its fingerprint."""
         assert made.face is not None
         person = clip.people[made.face - 1]
         motion = clip.fit(person)
@@ -197,15 +206,19 @@ class Job:
         if "pose" not in self.layout.outputs:
             (poses := root / spare_poses_file(made.name)).parent.mkdir(parents=True, exist_ok=True)
             motion.poses.write_csv(poses)
-        strip = Strip(motion.poses)
+        strip, rows = Strip(motion.poses), np.zeros((len(motion.poses), CHANNELS), np.float32)
+
+        def keep(frame: Frame, mouth: Image) -> None:
+            strip.watch(frame, mouth)
+            rows[frame.index] = mouth_rows(mouth)
+
         with tempfile.TemporaryDirectory(dir=root) as scratch:
-            with playable(
-                clip, root / made.playable if made.playable else None, strip.watch
-            ) as watch:
+            with playable(clip, root / made.playable if made.playable else None, keep) as watch:
                 self._write_files(clip, motion, example, Path(scratch), watch)
             files = move_files(Path(scratch), root / HELD_FOLDER if self.holds(made) else root)
         place = "" if self.holds(made) else made.name
-        return made._replace(files="\n".join(files), place=place), strip.jpeg()
+        made = made._replace(files="\n".join(files), place=place)
+        return made, strip.jpeg(), Fingerprint.of(motion.poses, rows, sound)
 
     def holds(self, clip: CorpusClip) -> bool:
         """Whether a clip's files wait aside until the lists are published.

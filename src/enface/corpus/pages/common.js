@@ -66,6 +66,7 @@ export async function showProgress() {
   Object.assign(byId("bar"), { max: total, value: reviewed });
   byId("reviewed").textContent = `${reviewed.toLocaleString("en")} of ${total.toLocaleString("en")} reviewed`;
   byId("publish").classList.toggle("due", !is_current);
+  if (!is_current) byId("update").hidden = true;
   for (const [id, changes] of [["undo", history.done], ["redo", history.undone]]) {
     Object.assign(byId(id), { disabled: !changes.length, title: changes.at(-1)?.name ?? "" });
   }

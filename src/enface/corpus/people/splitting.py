@@ -139,7 +139,7 @@ class _Drawing:
             ]
             database.executemany("UPDATE people SET is_spare_val = 1 WHERE name = ?", rows)
             return
-        # The user's own splits keep nobody on one side, so this one need not either.
+        # The user's own splits already divide everyone, so this one may too.
         names = [name for name, split in self._recordings().items() if split in ("", "train")]
         seconds = {name: own for name in names if (own := self._kept[1][name])}
         splits = share_out(seconds, {}, val=_SPARE_VAL_SHARE, test=0)

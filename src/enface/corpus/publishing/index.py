@@ -15,6 +15,7 @@ from enface.core.errors import InputError
 from enface.core.progress import Progress, silent
 from enface.corpus.corrections import Corrections
 from enface.corpus.deciding import Decider, Decision, note_language
+from enface.corpus.people.copies import find_copies
 from enface.corpus.people.recognising import recognise_people
 from enface.corpus.people.splitting import place_people
 from enface.corpus.publishing import tallies, tokenizers
@@ -46,6 +47,7 @@ def update_index(store: Store, corrections: Corrections, progress: Progress = si
             progress("recognising people", 0, None)
             note_language(store)
             recognise_people(store, lambda: Decider(store, corrections.rows))
+            find_copies(store)
             place_people(store)
         elif store.note(_APPLIED) is None:
             raise InputError(f"{store.corpus}: is unfinished; run `enface prepare` again")

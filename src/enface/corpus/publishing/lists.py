@@ -37,7 +37,12 @@ def check_before_work(
 
 def note_touched(store: Store, *, overwrite: bool, most: int = -1) -> None:
     """Have lists that are gone written again, and those that were changed if that is allowed."""
-    touched = [n for n in store.files.touched(LISTS_OWNER, most) if not store.files.is_unchanged(n)]
+    touched = []
+    for name in store.files.touched(LISTS_OWNER, most):
+        if store.files.is_unchanged(name):
+            store.files.note_time(name)
+        else:
+            touched.append(name)
     check_replaceable(store, touched, overwrite=overwrite)
     store.database.executemany("INSERT OR IGNORE INTO stale_lists VALUES (?)", zip(touched))
 

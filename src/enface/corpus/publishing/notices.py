@@ -49,7 +49,7 @@ def _leaks(store: Store) -> Iterator[Notice]:
         GROUP BY speaker HAVING min(split) != max(split)""").fetchall()
     if divided:
         shown = [f"{name} ({', '.join(sorted(own.split(',')))})" for name, own in divided]
-        who = "1 person is" if len(divided) == 1 else f"{len(divided):,} people are"
+        who = _count(len(divided), "person is", "people are")
         yield Notice(f"{who} in more than one split: {_some(shown)}")
 
     copies = database.execute("""
@@ -60,8 +60,8 @@ def _leaks(store: Store) -> Iterator[Notice]:
         ORDER BY own.position, first.position""").fetchall()
     if copies:
         yield Notice(
-            f"{len(copies):,} pairs of clips in different splits are copies of each other, which "
-            f"the manifest's duplicate_of names: {_pairs(copies, _MOST_ROWS_NAMED)}"
+            f"{_count(len(copies), 'clip has', 'clips have')} a copy in another split, which the "
+            f"manifest's duplicate_of names: {_pairs(copies, _MOST_ROWS_NAMED)}"
         )
 
     people = database.value("SELECT count(*) FROM people")
@@ -92,8 +92,10 @@ def _splits(store: Store, splits: Collection[str]) -> Iterator[Notice]:
     wanted["val"] = options.val or isinstance(options.plan, Recipe)
     for split in SPLITS:
         if splits and wanted[split] and split not in splits:
+            is_drawn = database.value("SELECT 1 FROM people WHERE home = ?", split)
             advice = "; with too few people to fill it, give `split_by='recording'`"
-            yield Notice(f"the {split} split is empty{advice * (options.split_by == 'speaker')}")
+            is_advised = options.split_by == "speaker" and split != "train" and not is_drawn
+            yield Notice(f"the {split} split is empty{advice * is_advised}")
     spare = """SELECT 1 FROM people WHERE is_spare_val
         UNION ALL SELECT 1 FROM recordings WHERE is_spare_val"""
     if "val" in splits and isinstance(options.plan, Recipe) and database.value(spare):
@@ -123,12 +125,13 @@ def _labels(store: Store, tally: Mapping[str, Mapping[str, float]]) -> Iterator[
         yield Notice(text.format(count=f"{count:,.0f}", names=", ".join(names)))
     if unread := tally["code"].get(Cause.UNREAD_NUMBER):
         yield Notice(
-            f"{unread:,.0f} clips are held, since their labels do not show how a number was said; "
+            f"{_count(unread, 'clip is', 'clips are')} held for a number with several readings; "
             f"let the sound decide with `transcribe=True`, or write it out in {CORRECTIONS}"
         )
     if unchecked := tally["unchecked"].get(""):
-        text = "labels were not checked against their sound; `transcribe=True` does that"
-        yield Notice(f"{unchecked:,.0f} {text}", is_warning=False)
+        labels = _count(unchecked, "label was", "labels were")
+        text = f"{labels} not checked against the sound; `transcribe=True` does that"
+        yield Notice(text, is_warning=False)
     options = store.options
     if options.plan.tokenizer_file and not options.tokenizer and store.note(TOKENIZER):
         yield Notice(
@@ -137,6 +140,10 @@ def _labels(store: Store, tally: Mapping[str, Mapping[str, float]]) -> Iterator[
             "own as `tokenizer`",
             is_warning=False,
         )
+
+
+def _count(number: float, one: str, several: str) -> str:
+    return f"{number:,.0f} {one if number == 1 else several}"
 
 
 def _some(names: Sequence[str], most: int = MOST_NAMED, separator: str = ", ") -> str:

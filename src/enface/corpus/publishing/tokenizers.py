@@ -75,16 +75,19 @@ def current(store: Store, decider: Decider) -> Tokenizer | None:
         store.set_note(TOKENIZER, None)
         return None
     stored = store.note(TOKENIZER)
+    is_lasting = True
     if stored and stored["layout"] == layout.name:
         tokenizer = Tokenizer.from_json(stored)
     else:
-        labels = _training_labels(store, decider) or [_USUAL_LETTERS]
-        tokenizer = layout.train_tokenizer(list(map(layout.spelled, labels)))
+        # Until there is something to train on, one of single letters stands in.
+        is_lasting = bool(labels := _training_labels(store, decider))
+        tokenizer = layout.train_tokenizer(list(map(layout.spelled, labels or [_USUAL_LETTERS])))
         tokenizer = tokenizer.covering([layout.spelled(_USUAL_LETTERS)])
     # Each letter goes inside a word and at the end of one, where Greek has another sigma.
     words = split_words(" ".join(f"{own}{own}'{own}" for own in store.note(_LETTERS)))
     tokenizer = tokenizer.covering(layout.spelled(word) for word in words)
-    store.set_note(TOKENIZER, {"layout": layout.name, **tokenizer.to_json()})
+    if is_lasting:
+        store.set_note(TOKENIZER, {"layout": layout.name, **tokenizer.to_json()})
     # What corrections add is not recorded, so that it goes when they do.
     added = {word for text in _corrected(decider) for word in split_words(text)}
     return tokenizer.covering(map(layout.spelled, sorted(added)))

@@ -81,6 +81,12 @@ class Ownership:
             or (status.st_size, status.st_mtime_ns) != (size, modified)
         ]
 
+    def note_time(self, name: str) -> None:
+        """Record the time of a file that is unchanged, as after a copy, so it is not read again."""
+        if status := self._status(stored := os.fsencode(name)):
+            query = "UPDATE files SET modified = ? WHERE name = ? AND size = ?"
+            self._database.execute(query, [status.st_mtime_ns, stored, status.st_size])
+
     def are_whole(self, owner: str) -> bool:
         """Whether all of an owner's files are there, by their sizes. This reads none of them."""
         query = "SELECT name, size FROM files WHERE owner = ?"
