@@ -17,12 +17,14 @@ import numpy as np
 
 import enface
 from enface.datasets.raw import read_videos
+from enface.evaluation.heads import HeadMaker
 from enface.face.landmarks import indices
 from enface.face.lips.features import trusted
 from enface.media.image import read_image
 from enface.media.video import Video
 
 SIDE, SHOT_FRAMES, CUTS = 320, 15, 200
+TEST_SPEAKERS = ["s5", "s25", "s26", "s27", "s32", "s34"]
 JAW_AND_NOSE = [234, 132, 172, 150, 148, 152, 377, 379, 397, 361, 454, 346, 197, 117]
 MASK_COLOURS = [(150, 190, 220), (235, 235, 235), (25, 25, 28), (190, 150, 130)]
 
@@ -71,6 +73,26 @@ def turning_heads(data):
         yield [picture for pan in pans for picture in [read_image(by_pan[pan])] * 3]
 
 
+def interviewers(data, speakers, rng):
+    """Synthetic heads that are mostly in profile, and move across a picture as they talk."""
+    maker, time = HeadMaker(data / "ict/ict_face.npz"), np.arange(149) / 25
+    for speaker in speakers:
+        frames = [frame.pixels for frame in Video(min(data.glob(f"grid/others/{speaker}_*")))]
+        head = maker(frames, track_of(frames).image_landmarks)
+        for side in (-1, 1):
+            yaws = np.interp(time, range(7), [rng.uniform(35, 60), 95, 60, 90, 90, 100, 55])
+            scene = []
+            for index, seconds in enumerate(time):
+                angles = np.array([side * yaws[index], 8 * np.sin(2 * seconds), 0])
+                zoom = 1 + 0.06 * seconds
+                move = np.array([[zoom, 0, 55 * seconds], [0, zoom, 8 * np.sin(5 * seconds)]])
+                picture = head.render(abs(index - 74), angles)
+                scene.append(
+                    cv2.warpAffine(picture, move, (800, 400), borderMode=cv2.BORDER_REPLICATE)
+                )
+            yield scene
+
+
 def masked(frame, points, colour, is_pleated):
     frame = cv2.fillPoly(frame.copy(), [points[JAW_AND_NOSE].astype(np.int32)], colour, cv2.LINE_AA)
     centre, eyes = points[indices.MOUTH].mean(axis=0), np.linalg.norm(points[33] - points[263])
@@ -114,6 +136,9 @@ def main():
     print(f"clips of one person that are split: {split} of {count}")
     split = [len(people_in(frames)) > 1 for frames in turning_heads(arguments.data)]
     print(f"heads turning to profile that are split: {sum(split)} of {len(split)}")
+    scenes = interviewers(arguments.data, TEST_SPEAKERS, np.random.default_rng(0))
+    split = [len(people_in(frames)) > 1 for frames in scenes]
+    print(f"moving heads, mostly in profile, that are split: {sum(split)} of {len(split)}")
     ids, merged = across_cuts(clips, np.random.default_rng(0))
     print(f"over {CUTS} cuts: {ids:.2f} ids a person; {merged} ids hold two people")
     for quarters in (1, 2, 3):

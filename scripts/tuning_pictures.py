@@ -10,13 +10,12 @@ import hallucination_video
 import numpy as np
 import other_frames
 import people as people_benchmark
+import stillness as stillness_benchmark
 from covered_mouth import paint
 
 import enface
 from enface.core.tables import read_table
 from enface.evaluation.frontal.pairs import METHODS, score_pair
-from enface.face.lips.features import trusted
-from enface.face.render.views import grey
 from enface.face.tracking.shots import ShotFinder
 from enface.media.frame import Frame
 from enface.media.video import Video
@@ -76,6 +75,7 @@ def people(clips, data):
     close_ups = [pair for pair in close_ups if len(pair[1]) >= people_benchmark.SHOT_FRAMES]
     scenes = [[frame for frame, _ in close_up] for _, close_up in close_ups]
     scenes += people_benchmark.turning_heads(data)
+    scenes += people_benchmark.interviewers(data, VALIDATION_SPEAKERS, np.random.default_rng(0))
     firsts = list({person: [f for f, _ in frames] for person, frames in close_ups}.values())
     scenes += [with_a_loss(frames, frames) for frames in firsts]
     for _, close_up in close_ups:  # after a cut, a hand is over the mouth
@@ -103,25 +103,21 @@ def people(clips, data):
 
 
 def covers(clips, data):
-    clips = one_for_each_person(clips)
-    starts = [people_benchmark.close_up(clip)[:15] for clip in clips]
-    masks = list(itertools.product(people_benchmark.MASK_COLOURS, (False, True)))
-
-    def distrusted(frames):
-        track = people_benchmark.track_of(frames)
-        return track is None or trusted(track).mean() < 0.2
-
     def score():
-        found = [covers_by_group.rates(clip, number) for number, clip in enumerate(clips)]
+        found = [
+            covers_by_group.rates(clip, n) for n, clip in enumerate(one_for_each_person(clips))
+        ]
         shares = {name: np.concatenate([own[name] for own in found]) for name in found[0]}
-        shares["mask found"] = [
-            distrusted([people_benchmark.masked(*pair, *mask) for pair in start])
-            for start, mask in itertools.product(starts, masks)
-        ]
-        shares["bare mouths distrusted in grey video"] = [
-            distrusted([grey(frame) for frame, _ in start]) for start in starts
-        ]
-        return {f"{name}, %": 100 * float(np.mean(values)) for name, values in shares.items()}
+        return {f"{name}, %": 100 * float(values.mean()) for name, values in shares.items()}
+
+    return score
+
+
+def stillness(clips, data):
+    def score():
+        with tempfile.TemporaryDirectory() as folder:
+            found = stillness_benchmark.trials(one_for_each_person(clips), Path(folder))
+        return {f"{name}, %": 100 * float(np.mean(values)) for name, values in found.items()}
 
     return score
 

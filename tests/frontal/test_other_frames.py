@@ -38,7 +38,7 @@ def test_a_keyframe_shows_what_its_frame_does(turn):
     number = motion.keyframes[2]
     keyframe, state = motion.keyframe(number), list(motion.states())[number]
     whole = render(list(clip.frames())[number].picture, state).pixels["mouth"]
-    small = render(keyframe.pixels, replace(state, pose=keyframe.pose)).pixels["mouth"]
+    small = render(keyframe.pixels, replace(state, to_picture=keyframe.to_picture)).pixels["mouth"]
     assert cv2.absdiff(whole, small).mean() < 2
 
 

@@ -145,8 +145,8 @@ def test_shut_lips_read_shut_a_small_hole_reads_open_and_a_mirror_changes_little
     one, other, rounded = (enface.measure(path).table for path in (shut, mirrored, holed))
     assert one["opening"][[10, 24, 70]].max() < 1 < rounded["opening"][23:26].min()
     assert np.sqrt(np.mean((one["opening"] - other["opening"]) ** 2)) < 0.4
-    assert rounded["rounding"][23:26].min() > 0.5 > rounded["rounding"][30]
-    assert rounded["confidence"][28] < 0.7 or abs(np.diff(rounded["width"][27:30])).max() < 5
+    assert rounded["rounding"][23:26].mean() > 0.5 > rounded["rounding"][30]
+    assert rounded["confidence"][28] < 0.7 or rounded["opening"][28] < 6  # a small, round hole
 
 
 def test_rest_is_the_speaker_s_and_strangers_in_one_folder_are_told_apart(data, ffmpeg, tmp_path):

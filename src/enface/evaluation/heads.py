@@ -4,6 +4,7 @@ The geometry owes nothing to enface's own face model. It is fitted to the landma
 so its depth comes from ICT's scans and not from the landmark network.
 """
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,11 +53,27 @@ class TalkingHead:
         middle = np.array([width / 2, height / 2, 0])
         return Pose(self.scale, rotation, middle - self.scale * rotation @ pivot)
 
-    def render(self, index: int, angles: Floats, shape: tuple[int, int] | None = None) -> Image:
-        """Frame `index` with the head at `angles` in degrees, before a plain background."""
+    def render(
+        self,
+        index: int,
+        angles: Floats,
+        shape: tuple[int, int] | None = None,
+        *,
+        distance: float = math.inf,
+        off_axis: float = 0.0,
+    ) -> Image:
+        """Frame `index` with the head at `angles` in degrees, before a plain background.
+
+        A pinhole camera is `distance` millimetres from the face, and `angles` are relative to its
+        line of sight. It points `off_axis` degrees to the left of the face, which moves the face
+        to the right in a picture whose lens has `field_of_view`.
+        """
         source = self.frames[index]
         shape = shape or (source.shape[0], source.shape[1])
         vertices = self.pose(angles, shape).apply(self.shapes[index])
+        if distance < math.inf:
+            centre = self.pose(angles, shape).apply(self.shapes[0, self.landmarks].mean(axis=0))
+            vertices = _through_pinhole(vertices - centre, self.scale * distance, off_axis, shape)
         depth, positions = rasterize(vertices, self.triangles, shape, self.texture_positions[index])
         covered = np.isfinite(depth)
         positions[~covered] = self.texture_positions[index, 0]
@@ -68,10 +85,15 @@ class TalkingHead:
             sample_map(source, positions, step=1, cubic=True), background, share, 1 - share
         )
 
-    def clip(self, angles: Floats) -> list[Image]:
+    def field_of_view(self, width: int, distance: float, off_axis: float = 0.0) -> float:
+        """That of the lens through which `render` makes a picture of some width, in degrees."""
+        focal = self.scale * distance * math.cos(math.radians(off_axis))
+        return math.degrees(2 * math.atan(width / 2 / focal))
+
+    def clip(self, angles: Floats, *, distance: float = math.inf) -> list[Image]:
         """All frames, at (3,) or (t, 3) angles."""
         angles = np.broadcast_to(angles, (len(self.frames), 3))
-        return [self.render(index, turn) for index, turn in enumerate(angles)]
+        return [self.render(k, turn, distance=distance) for k, turn in enumerate(angles)]
 
 
 class HeadMaker:
@@ -134,6 +156,17 @@ def head_angles(turn: str, frames: int, rng: np.random.Generator) -> Floats:
         return np.tile([float(turn) * rng.choice([-1, 1]), 0, 0], (frames, 1))
     cycles = np.arange(frames)[:, None] / 25 / rng.uniform(*_SWING_SECONDS, 3) + rng.random(3)
     return _SWING_DEGREES * np.sin(2 * np.pi * cycles)
+
+
+def _through_pinhole(
+    offsets: Floats, reach: float, off_axis: float, shape: tuple[int, int]
+) -> Floats:
+    """Project offsets from the face's centre, which is `reach` pixels from the lens."""
+    x, y, z = ((offsets + np.array([0, 0, reach])) @ rotation_from_angles([-off_axis, 0, 0]).T).T
+    focal = reach * math.cos(math.radians(off_axis))
+    return np.column_stack(
+        [(shape[1] - 1) / 2 + focal * x / z, (shape[0] - 1) / 2 + focal * y / z, z]
+    )
 
 
 def _close_holes(triangles: Ints, vertex_count: int) -> tuple[list[Ints], Ints]:

@@ -59,6 +59,7 @@ def frontalize(
     method: Method | None = None,
     face: FacesChoice = "largest",
     fps: float | Fraction | None = None,
+    fov: float | None = None,
     face_model: FaceModel | PathLike | None = None,
     audio_track: int | None = None,
     overwrite: bool = False,
@@ -77,6 +78,9 @@ def frontalize(
         `largest`, `left`, `right`, a number from 1, or `all`, which writes `face-1/`, `face-2/`...
     fps : float, optional
         Resample by timestamp. By default, output frame k shows input frame k.
+    fov : float, optional
+        The lens's horizontal field of view in degrees. By default it is read from the file's tags.
+        Without those, the camera's distance is estimated from the face.
     audio_track : int, optional
         The sound track to carry over, from 1. By default the one that the lips match.
     overwrite : bool
@@ -95,6 +99,7 @@ def frontalize(
             method=method,
             face_model=face_model,
             fps=fps,
+            fov=fov,
             audio_track=audio_track,
             progress=progress,
         ) as clip,
@@ -145,6 +150,7 @@ def frontalize_frames(
     views: str | Sequence[ViewName] = ("mouth", "face"),
     method: Method = "dynamic",
     face: FaceChoice = "largest",
+    fov: float | None = None,
     face_model: FaceModel | PathLike | None = None,
     progress: Progress = silent,
 ) -> Frontalized:
@@ -158,7 +164,7 @@ def frontalize_frames(
         if np.shape(times) != (len(timed),) or not np.all(np.diff(times) > 0):
             raise InputError(f"times: expected {len(timed)} rising numbers, one a frame")
         timed = [replace(frame, time=float(t)) for frame, t in zip(timed, times, strict=True)]
-    with Clip(timed, method=method, face_model=face_model, progress=progress) as clip:
+    with Clip(timed, method=method, fov=fov, face_model=face_model, progress=progress) as clip:
         motion = clip.fit(clip.choose(face))
         shapes = {name: (len(timed), VIEWS[name].size, VIEWS[name].size) for name in names}
         pixels = {name: np.empty((*shape, 3), np.uint8) for name, shape in shapes.items()}
@@ -178,12 +184,13 @@ def track(
     method: Method | None = None,
     face: FaceChoice = "largest",
     fps: float | Fraction | None = None,
+    fov: float | None = None,
     face_model: FaceModel | PathLike | None = None,
     progress: Progress = silent,
 ) -> Track:
     """Measure a face in a video or a photo, without rendering. The track takes 13 kB a frame."""
     face = parse_face(face)
     with open_clip(
-        source, method=method, fps=fps, face_model=face_model, progress=progress
+        source, method=method, fps=fps, fov=fov, face_model=face_model, progress=progress
     ) as clip:
         return Track.join(clip.follow(face).blocks())

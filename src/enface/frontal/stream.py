@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from statistics import fmean
 
 import numpy as np
 
@@ -11,31 +12,32 @@ from enface.core.arrays import Floats, Image
 from enface.core.choices import parse_names
 from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike
+from enface.face.geometry.camera import project
 from enface.face.landmarks import indices
-from enface.face.landmarks.appearance import Descriptor
+from enface.face.landmarks.rules import COVERS
 from enface.face.render.renderer import Renderer, Views
 from enface.face.render.settings import Method, ViewSettings
 from enface.face.render.views import VIEWS, ViewName
-from enface.face.shape.head import HeadFitter, estimate_identity
+from enface.face.shape.head import HeadFitter, estimate_identity, without_perspective
 from enface.face.shape.model import FaceModel, as_model
 from enface.face.shape.pose_state import PoseState
 from enface.face.shape.steady import PoseFilter
+from enface.face.tracking.cameras import LiveCamera
 from enface.face.tracking.choice import FaceChoice, choose_person, parse_face
 from enface.face.tracking.confidence import confidence
 from enface.face.tracking.motion import FaceState
-from enface.face.tracking.occlusion import usual_mouth
+from enface.face.tracking.off_axis import is_off_axis, seen_on_axis
 from enface.face.tracking.people import Person, join_tracklets
 from enface.face.tracking.shots import LiveShots
 from enface.face.tracking.tracker import FaceTracker
 from enface.face.tracking.tracklet import Observation
 from enface.media.frame import Frame
 from enface.media.image import as_rgb
+from enface.media.lens import checked_fov
 from enface.media.video import exact_rate
 
 # The person's shape, and so the views' place, is learned from their first frames and then held.
 _LEARNING_FRAMES = 50
-# Their usual mouth is that of the last half minute, so that a covered start is outgrown.
-_RECENT_FACES, _RECENT_STEP_SECONDS = 60, 0.5
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -48,6 +50,7 @@ class FrontalFrame:
     angles: Floats
     position: Floats
     scale: float
+    distance: float
     landmarks: Floats
     mouth: Image | None
     face: Image | None
@@ -75,7 +78,9 @@ class FrameStream:
         method: Method = "dynamic",
         face: FaceChoice = "largest",
         face_model: FaceModel | PathLike | None = None,
+        fov: float | None = None,
     ) -> None:
+        self._camera = LiveCamera(checked_fov(fov))
         self._period, self._face = float(1 / exact_rate(fps)), parse_face(face)
         if self._face == "speaking":
             raise UsageError("a stream has no sound, so `face='speaking'` cannot choose")
@@ -90,7 +95,7 @@ class FrameStream:
         self._pose_filter = PoseFilter()
         self._first_faces: list[Floats] = []
         self._first_shapes: list[Floats] = []
-        self._recent: deque[tuple[float, Descriptor, Floats]] = deque(maxlen=_RECENT_FACES)
+        self._covers: deque[tuple[float, float]] = deque()
         self._count, self._time = 0, -self._period
 
     def push(self, pixels: Image, time: float | None = None) -> FrontalFrame:
@@ -104,17 +109,23 @@ class FrameStream:
         seconds, self._time, self._count = time - self._time, time, self._count + 1
         if seen is None:
             blank, nowhere = Views.blank(self._names).pixels, np.full_like(self._model.mean, np.nan)
-            no_pose = (np.full(3, np.nan), np.full(2, np.nan), np.nan)
+            no_pose = (np.full(3, np.nan), np.full(2, np.nan), np.nan, np.nan)
             return FrontalFrame(
                 time, False, 0.0, *no_pose, nowhere, blank.get("mouth"), blank.get("face")
             )
 
+        camera = self._camera.after(seen, self._shot_finder.latest())
+        points = seen.mesh.points
+        if is_off_axis(points, camera):
+            points = seen_on_axis(frame.picture, points, camera)
         is_learning = len(self._first_faces) < _LEARNING_FRAMES
         if is_learning:
-            self._first_faces.append(seen.mesh.points)
-            self._identity = estimate_identity(self._model, self._first_faces)
+            self._first_faces.append(points)
+            faces = (without_perspective(self._model, face, camera) for face in self._first_faces)
+            self._identity = estimate_identity(self._model, faces)
             self._fitter.change_identity(self._identity)
-        head = self._fitter.step(seen.mesh.points, seen.flow, seconds if seen.flow.any() else None)
+        step_seconds = seconds if seen.flow.any() else None
+        head = self._fitter.step(points, camera, seen.flow, step_seconds)
         if is_learning:
             self._first_shapes.append(head.step.vertices)
             usual = np.mean(self._first_shapes, axis=0)
@@ -129,40 +140,40 @@ class FrameStream:
             np.array(head.pose), head.change, head.change_covariance
         )
         pose = PoseState.from_vectors(steadied)
-        state = FaceState(
-            pose.poses()[0], seen.mesh.points, head.step.vertices, head.step.expression
-        )
+        (rigid,), centre = pose.poses(), self._model.steady_centre(head.step.vertices)
+        to_picture = camera.head_matrix(rigid, centre)
+        state = FaceState(rigid, to_picture, points, head.step.vertices, head.step.expression)
         views = self._renderer(frame.picture, state).pixels
         (trust,) = confidence(
             pose,
-            seen.mesh.points[None],
+            points[None],
             np.array([head.misfit]),
             np.array([seen.mesh.presence]),
-            np.array([self._mouth_likeness(seen)]),
+            np.array([seen.mesh.exposure.contrast]),
+            np.array([self._cover(seen)]),
             frame.picture.shape,
         )
+        assert self._person is not None
+        is_frozen = seen.tracklet.freezes.is_frozen(time) and not self._person.is_still
         return FrontalFrame(
             time=time,
             found=True,
-            confidence=float(trust),
+            confidence=0.0 if is_frozen else float(trust),
             angles=pose.degrees,
-            position=pose.locate(self._model.centre),
-            scale=float(pose.scale),
+            position=project(self._model.centre[None], to_picture)[0],
+            scale=rigid.scale,
+            distance=camera.distance_to(rigid.apply(centre), rigid.scale),
             landmarks=state.landmarks,
             mouth=views.get("mouth"),
             face=views.get("face"),
         )
 
-    def _mouth_likeness(self, seen: Observation) -> float:
-        if not self._recent or seen.time - self._recent[-1][0] >= _RECENT_STEP_SECONDS:
-            self._recent.append((seen.time, seen.look, seen.mesh.points))
-            _, looks, points = zip(*self._recent, strict=True)
-            self._usual_mouth = usual_mouth(
-                np.array([look.mouth for look in looks]),
-                np.array([look.is_masked for look in looks]),
-                np.array(points),
-            )
-        return float(seen.look.mouth @ self._usual_mouth)
+    def _cover(self, seen: Observation) -> float:
+        """The mean log odds of a cover in the latest frames."""
+        self._covers.append((seen.time, seen.mesh.cover))
+        while seen.time - self._covers[0][0] > COVERS.window_seconds / 2:
+            self._covers.popleft()
+        return fmean(odds for _, odds in self._covers)
 
     def _own(self, observations: list[Observation]) -> Observation | None:
         """The observation that is the followed person's, if one is."""

@@ -61,6 +61,7 @@ def measure(
     face: FaceChoice = "largest",
     method: Method | None = None,
     fps: float | Fraction | None = None,
+    fov: float | None = None,
     audio_track: int | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -91,6 +92,8 @@ def measure(
         Also write there a page of each token's mouth, or figures across tokens in this format.
     fps : float, optional
         The rate of a folder of frames, by default 25. A video is resampled to it.
+    fov : float, optional
+        The horizontal field of view of the videos' lens in degrees, as in `frontalize`.
     audio_track : int, optional
         The sound track that is plotted, and that decides who is `speaking`.
     """
@@ -112,7 +115,7 @@ def measure(
             shown = progress if is_alone else silent
             try:
                 with open_clip(
-                    video, method=method, fps=fps, audio_track=audio_track, progress=shown
+                    video, method=method, fps=fps, fov=fov, audio_track=audio_track, progress=shown
                 ) as clip:
                     own = tokens[number] if tokens else None
                     takes[number] = _take(

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from enface.face.geometry.camera import Camera
 from enface.face.geometry.rigid import Pose
 from enface.face.landmarks.flow import ANCHORS
 from enface.face.landmarks.indices import lip_opening
@@ -19,7 +20,9 @@ def test_a_closure_of_one_frame_is_kept(fps):
     for t, opening in enumerate(openings):
         face = model.shape(identity, (opening - lip_opening(model.mean)) * model.opening_direction)
         steps.append(
-            fitter.step(face + rng.normal(0, 0.05, face.shape), None, 1 / fps if t else None).step
+            fitter.step(
+                face + rng.normal(0, 0.05, face.shape), Camera(), None, 1 / fps if t else None
+            ).step
         )
     for shapes in (np.array([step.vertices for step in steps]), fitter.filter.smooth(steps)[1]):
         np.testing.assert_allclose(lip_opening(shapes), openings, atol=0.5)
@@ -44,11 +47,25 @@ def test_flow_gives_the_change_of_pose_despite_a_blink():
     flow[:3, 1] += 4
     offsets = sum(pose.apply(anchors) - pose.translation for pose in (before, after)) / 2
     change, _ = motion_from_flow(
-        offsets, flow, PoseState.of(after).midway_from(PoseState.of(before))
+        offsets, flow, PoseState.of(after).midway_from(PoseState.of(before)), np.inf
     )
     expected = np.subtract(PoseState.of(after), PoseState.of(before))
     np.testing.assert_allclose(change[:4], expected[:4], atol=1e-3)
     np.testing.assert_allclose(change[4:], expected[4:], atol=0.02)
+
+
+def test_flow_through_a_close_camera_gives_the_turn():
+    model, camera = shipped_model(), Camera(300)
+    fitter, seen = HeadFitter(model, np.zeros(len(model.identity))), []
+    for angles in ([20, -10, 30], [22, -12, 30]):
+        points = Pose.from_angles(angles, scale=2.0).apply(model.mean)
+        points[:, :2] /= 1 + points[:, 2:] / (2.0 * 300)
+        seen.append(points)
+    flow = np.column_stack([(seen[1] - seen[0])[ANCHORS, :2], np.ones(len(ANCHORS))])
+    fitter.step(seen[0], camera, None, None)
+    head = fitter.step(seen[1], camera, flow, 0.04)
+    np.testing.assert_allclose(np.degrees(head.change[:3]), [2, -2, 0], atol=0.03)
+    np.testing.assert_allclose(head.pose.degrees, [22, -12, 30], atol=0.05)
 
 
 def test_smoothing_removes_jitter_but_follows_jolts_and_a_roll_past_180_degrees():

@@ -1,5 +1,6 @@
 """A covered mouth lowers the confidence, and its owner stays one person."""
 
+import cv2
 import numpy as np
 import pytest
 import scenes
@@ -34,6 +35,23 @@ def test_a_stream_notices_a_cover():
     assert all(frame.found for frame in frames)
     assert confidence[near(span, -5)].max() < 0.1
     assert confidence[~near(span, 5)].min() > 0.9
+
+
+@pytest.mark.parametrize("colour", [(30, 30, 32), (170, 170, 175), (200, 40, 40)])
+def test_a_microphone_that_is_there_from_the_first_frame_gets_no_measures(colour):
+    frames = scenes.talking_frames()[:6]
+    track = enface.frontalize_frames(frames, views="mouth").track
+    centres = track.image_landmarks[:, MOUTH, :2].mean(axis=1)
+
+    def confidence(lower_mm):
+        places = (centres + track.scale[:, None] * [0, lower_mm]).round().astype(int).tolist()
+        radius = round(25 * track.scale[0])
+        pairs = zip(frames, places, strict=True)
+        with enface.Clip([cv2.circle(f.copy(), p, radius, colour, -1) for f, p in pairs]) as clip:
+            return enface.measure(clip).table["confidence"]
+
+    assert confidence(0).max() < 0.1
+    assert confidence(50).min() > 0.7  # at the chin
 
 
 def test_a_stream_outgrows_a_covered_start():

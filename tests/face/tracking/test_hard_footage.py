@@ -6,8 +6,8 @@ import pytest
 import scenes
 
 import enface
+from enface.evaluation.heads import HeadMaker
 from enface.face.landmarks import indices
-from enface.face.tracking.occlusion import without_speech_sounds
 from enface.face.tracking.shots import ShotFinder
 from enface.media.frame import Frame
 from enface.media.image import read_image
@@ -44,13 +44,6 @@ def test_lips_behind_a_mask_that_is_worn_throughout_are_not_trusted(colour, upri
     assert track.confidence.max() == 0 < upright.track.confidence.min()
 
 
-def test_a_closure_is_no_cover_but_a_longer_change_is():
-    likeness = np.ones(60, np.float32)
-    likeness[10:15] = likeness[30:45] = 0.2
-    filled = without_speech_sounds(likeness, np.arange(60) / 25)
-    assert np.flatnonzero(filled < 1).tolist() == list(range(30, 45))
-
-
 def test_all_around_the_face_is_blank(upright):
     border = np.ones((256, 256), bool)
     border[:, 30:-30] = False
@@ -65,6 +58,36 @@ def test_a_head_that_turns_to_profile_and_back_is_one_person(person, data):
     photos = [read_image(next(folder.glob(f"person{person}1??+0{pan:+}.jpg"))) for pan in pans]
     with enface.Clip([photo for photo in photos for _ in range(4)]) as clip:
         assert len(clip.people) == 1
+
+
+def test_a_head_that_moves_away_in_profile_is_followed(data):
+    photos = [frame.pixels for frame in enface.Video(data / "grid/others/s4_bgbu2a.mp4")][:1]
+    points = enface.frontalize_frames(photos).track.image_landmarks
+    head = HeadMaker(data / "ict/ict_face.npz")(photos, points)
+    frames = [
+        cv2.warpAffine(
+            head.render(0, np.array([yaw, 0, 0])),
+            np.float32([[1, 0, 6 * k], [0, 1, 0]]),
+            (720, 288),
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        for k, yaw in enumerate(np.interp(range(60), [0, 20, 38, 55], [15, 100, 100, 55]))
+    ]
+    with enface.Clip(frames) as clip:
+        (person,) = clip.people
+        assert len(person.spans(0.04)) == 2
+        assert person.head_spans(0.04) == [(0, pytest.approx(2.4))]
+
+
+@pytest.mark.parametrize("name", ["s4_bgbu2a", "s27_bbbp8n"])
+def test_dark_footage_gives_the_same_opening(name, data):
+    frames = [frame.pixels for frame in enface.Video(data / f"grid/others/{name}.mp4")][10:50]
+    lit, dark = (
+        enface.frontalize_frames([(gain * f).astype(np.uint8) for f in frames], views="mouth")
+        for gain in (1, 0.15)
+    )
+    assert dark.track.lip_opening.mean() == pytest.approx(lit.track.lip_opening.mean(), rel=0.1)
+    assert dark.mouth.mean() < 0.2 * lit.mouth.mean()
 
 
 def test_a_crowd_is_followed_as_far_as_the_limit(caplog):

@@ -51,6 +51,7 @@ def measure(
     method: options.Method = "dynamic",
     audio_track: options.AudioTrack = None,
     fps: options.Fps = None,
+    fov: options.Fov = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Measure lip opening, width, jaw and more in millimetres, as one CSV table.
@@ -83,6 +84,7 @@ def measure(
             method=method,
             audio_track=audio_track,
             fps=fps,
+            fov=fov,
             overwrite=overwrite,
             progress=progress,
         )

@@ -85,17 +85,6 @@ def draw_mesh(
 
 
 @kernel
-def moved(points: Floats, linear: Floats, shift: Floats) -> Floats:
-    """(n, 3) points under a (k, 3) linear map and a shift."""
-    result = np.empty((len(points), len(linear)))
-    for j in range(len(points)):
-        x, y, z = points[j, 0], points[j, 1], points[j, 2]
-        for a in range(len(linear)):
-            result[j, a] = linear[a, 0] * x + linear[a, 1] * y + linear[a, 2] * z + shift[a]
-    return result
-
-
-@kernel
 def _narrow(first: float, last: float, start: float, slope: float) -> tuple[float, float]:
     """The part of a span of x in which `start + slope * x` is not negative."""
     if slope > 0:

@@ -8,7 +8,6 @@ import numpy as np
 from enface.core.arrays import Floats, Ints
 from enface.face.geometry.raster import rasterize
 from enface.face.landmarks import indices
-from enface.face.landmarks.masks import looks_masked
 from enface.face.landmarks.mesh import FaceMesh
 
 _SHAPE = (42, 34)
@@ -17,11 +16,8 @@ _ROWS, _COLUMNS = np.ogrid[-1 : 1 : _SHAPE[0] * 1j, -1 : 1 : _SHAPE[1] * 1j]
 _INSIDE = np.abs(_ROWS) ** 2.5 + np.abs(_COLUMNS) ** 2.5 < 1
 _LEFT_HALF = _INSIDE & (_COLUMNS < 0)
 TEXTURE_PIXELS = int(_LEFT_HALF.sum())
-_ROW, _COLUMN = np.nonzero(_LEFT_HALF)
-UPPER_FACE = _ROW < _EYE_ROW + 8
+UPPER_FACE = np.nonzero(_LEFT_HALF)[0] < _EYE_ROW + 8
 """The part of a texture that stays in view when the mouth is covered."""
-_AROUND_MOUTH = (abs(_ROW - _MOUTH_ROW - 1) <= 6) & (_COLUMN >= 5)
-MOUTH_PIXELS = int(_AROUND_MOUTH.sum())
 _SAME_COLOURS, _SAME_SHOT_BONUS = 0.97, 0.2
 
 
@@ -55,17 +51,14 @@ class FaceTexture:
 
 @dataclass(frozen=True)
 class Descriptor:
-    """Unit vectors for a face's own `texture`, the `colours` in and around it, and its `mouth`.
+    """Unit vectors for a face's own `texture`, and the `colours` in and around it.
 
-    `has_eyes` is the correlation of its upper part with that of all faces, and `is_masked` says
-    whether a plain cover seems to lie where the lips should be.
+    `has_eyes` is the correlation of its upper part with that of all faces.
     """
 
     texture: Floats
     colours: Floats
-    mouth: Floats
     has_eyes: float
-    is_masked: bool
 
     def likeness(self, other: "Descriptor") -> float:
         """For moments close in time: up to about 1 for the same person, and near 0 for another.
@@ -96,8 +89,7 @@ class Appearance:
         small = cv2.resize(face.view, (48, 48))
         counts = cv2.calcHist([small], [0, 1, 2], None, [12] * 3, [0, 256] * 3).ravel()
         has_eyes = float(unit(whole[UPPER_FACE]) @ self._mean_upper)
-        mouth = unit(whole[_AROUND_MOUTH])
-        return Descriptor(unit(own), unit(np.sqrt(counts)), mouth, has_eyes, looks_masked(face))
+        return Descriptor(unit(own), unit(np.sqrt(counts)), has_eyes)
 
 
 def unit(vector: Floats) -> Floats:

@@ -9,6 +9,7 @@ from enface.core.arrays import Floats, Picture
 from enface.face.geometry.sampling import sample_affine
 from enface.face.landmarks import weights
 from enface.face.landmarks.crop import MARGIN, Crop
+from enface.face.landmarks.exposure import brightened
 from enface.face.landmarks.runtime import Network
 
 _SAME_BOX_OVERLAP = 0.3
@@ -52,7 +53,7 @@ class Detector:
         x, y = origin[:, None] + step * np.arange(size)
         view[:, (x < -0.5) | (x > picture.shape[1] - 0.5)] = 0
         view[(y < -0.5) | (y > picture.shape[0] - 0.5)] = 0
-        self._network.inputs[0][:] = np.rot90(view, quarters) * np.float32(2 / 255) - 1
+        self._network.inputs[0][:] = np.rot90(brightened(view), quarters) * np.float32(2 / 255) - 1
         values, logits = self._network.run()
 
         keep = (logits[:, 0] > math.log(threshold / (1 - threshold))) & (values[:, 2:4] > 0).all(1)

@@ -8,7 +8,9 @@ import numpy as np
 
 from enface.core.arrays import Floats, Image, Ints, Picture, brief_kernel, kernel
 from enface.face.geometry.sampling import sample_affine
+from enface.face.landmarks.cover import cover_log_odds
 from enface.face.landmarks.crop import Crop
+from enface.face.landmarks.exposure import Exposure
 from enface.face.landmarks.runtime import Network
 from enface.face.landmarks.surgery import cut_mesh
 
@@ -26,7 +28,8 @@ class FaceMesh:
     `points` is (468, 3) in the picture's pixels, with z about zero on average. `log_odds` are
     the network's for a face. `view` is the crop as the network saw it, `grey` is that
     without colour, and `view_points` are the (468, 2) points in it. `next_crop` is the crop that
-    suits the points.
+    suits the points. `exposure` is the face's, before it was normalised for the network, and
+    `cover` has the log odds that something hides the lips.
     """
 
     points: Floats
@@ -36,6 +39,8 @@ class FaceMesh:
     grey: Image
     view_points: Floats
     next_crop: Crop
+    exposure: Exposure
+    cover: float
 
     @property
     def presence(self) -> float:
@@ -44,7 +49,7 @@ class FaceMesh:
 
 
 def view_of(picture: Picture, crop: Crop) -> Image:
-    """A crop as the network takes it."""
+    """A crop at the network's size."""
     return sample_affine(picture, crop.to_picture(INPUT_SIZE), (INPUT_SIZE, INPUT_SIZE))
 
 
@@ -55,15 +60,20 @@ class MeshNetwork:
         cut = cut_mesh()
         self._trunk, self._heads = Network(cut.trunk), Network(cut.heads)
         self._regions, self._levellers = cut.regions, cut.levellers
+        self.lip_features = self._heads.inputs[0]
+        """The (16, 16, 32) features around the lips in the latest look."""
 
     def look(self, picture: Picture, crop: Crop, view: Image | None = None) -> FaceMesh:
         """Run the network once. `view` is the crop's, if that is at hand."""
         to_picture = crop.to_picture(INPUT_SIZE)
         view = view_of(picture, crop) if view is None else view
+        exposure = Exposure.of_face(view)
+        view = exposure.normalise(view)
         in_view, log_odds = self.run(view)
         points, view_points = _place(in_view, to_picture)
         grey = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
-        return FaceMesh(points, log_odds, crop, view, grey, view_points, Crop.around(points))
+        next_crop, cover = Crop.around(points), cover_log_odds(self.lip_features)
+        return FaceMesh(points, log_odds, crop, view, grey, view_points, next_crop, exposure, cover)
 
     def settle(
         self, picture: Picture, crop: Crop, view: Image | None = None, *, passes: int = 3

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from enface.core.arrays import Floats, Image, ramp
+from enface.face.geometry.camera import project
 from enface.face.landmarks.indices import LEFT_EYE, LIPS, OUTLINE, RIGHT_EYE
 from enface.face.render.fill import DARKEST
 from enface.face.render.rules import VIEW
@@ -61,7 +62,7 @@ class Donors:
             return None
         keyframe = self._motion.keyframe(int(frames[fit][abs(shown[fit] - _BEST_YAW).argmin()]))
         vertices = self._surface.vertices(keyframe.landmarks, keyframe.expression)
-        return Donor(keyframe.pixels, keyframe.pose.apply(vertices)[:, :2], keyframe.pose.scale)
+        return Donor(keyframe.pixels, project(vertices, keyframe.to_picture), keyframe.scale)
 
 
 def fill_from_donor(

@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from enface.core.arrays import Floats, Ints, kernel
+from enface.face.geometry.camera import project
 from enface.face.geometry.grids import between, distance_inside, value_at
-from enface.face.geometry.raster import draw_mesh, moved
+from enface.face.geometry.raster import draw_mesh
+from enface.face.geometry.rigid import Pose
 from enface.face.render.surface import Surface
 from enface.face.render.views import View
 
@@ -42,21 +44,28 @@ class Visibility(NamedTuple):
     seen_at: Floats
 
 
-def visibility(view: View, surface: Surface, vertices: Floats, rotation: Floats) -> Visibility:
-    """For the `vertices` of `surface`, under a head-to-camera rotation."""
+def visibility(
+    view: View, surface: Surface, vertices: Floats, pose: Pose, to_picture: Floats
+) -> Visibility:
+    """For the `vertices` of `surface`, at a pose whose (3, 4) projection is `to_picture`."""
     coarse = view.resized(round(view.size / view.zoom / CELL_MM))
     triangles = surface.triangles, surface.face_triangles
     in_view = coarse.project(vertices)
-    return Visibility(*_maps(in_view, vertices, *triangles, rotation, coarse.size, coarse.zoom))
+    to_mm = to_picture.copy()
+    to_mm[:2] = (to_picture[:2] - pose.translation[:2, None] * to_picture[2]) / pose.scale
+    return Visibility(
+        *_maps(in_view, vertices, *triangles, pose.rotation, to_mm, coarse.size, coarse.zoom)
+    )
 
 
 @kernel
 def _maps(
     in_view: Floats, vertices: Floats, triangles: Ints, face_triangles: Ints, rotation: Floats,
-    cells: int, zoom: float,
+    to_mm: Floats, cells: int, zoom: float,
 ) -> tuple[Floats, Floats, Floats, Floats]:  # fmt: skip
-    turned = moved(vertices, rotation, np.zeros(3))
-    _, seen_at = draw_mesh(in_view, triangles, turned, cells, cells)
+    _, points = draw_mesh(in_view, triangles, vertices, cells, cells)
+    seen_at = _as_seen(points.reshape(-1, 3), rotation, to_mm).reshape(points.shape)
+    turned = _as_seen(vertices, rotation, to_mm)
     # The z-buffer of equation 53: a point behind the nearest surface on its ray is hidden.
     for j in range(len(turned)):
         turned[j, 0], turned[j, 1] = _in_buffer(turned[j, 0]), _in_buffer(turned[j, 1])
@@ -77,6 +86,17 @@ def _maps(
         from_midline = (i - (cells - 1) / 2) / zoom
         far_side[i] = between(from_midline if rotation[2, 0] > 0 else -from_midline, _FAR_SIDE)
     return hidden, clearance, far_side, seen_at
+
+
+@kernel
+def _as_seen(points: Floats, rotation: Floats, to_mm: Floats) -> Floats:
+    """Head points as x and y in the picture, and depth along the line of sight."""
+    flat, seen = project(points, to_mm), np.empty_like(points)
+    for j in range(len(points)):
+        x, y, z = points[j, 0], points[j, 1], points[j, 2]
+        seen[j, 0], seen[j, 1] = flat[j, 0], flat[j, 1]
+        seen[j, 2] = rotation[2, 0] * x + rotation[2, 1] * y + rotation[2, 2] * z
+    return seen
 
 
 @kernel

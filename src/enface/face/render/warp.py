@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from enface.core.arrays import Floats, Image, Ints, Picture, brief_kernel, kernel
+from enface.face.geometry.camera import project
 from enface.face.geometry.grids import between
-from enface.face.geometry.raster import draw_mesh, moved, rasterize
+from enface.face.geometry.raster import draw_mesh, rasterize
 from enface.face.geometry.rigid import Pose
 from enface.face.geometry.sampling import sample_affine, sample_map
 from enface.face.landmarks.indices import MESH_POINTS
@@ -29,28 +30,28 @@ def warp_3d(
     surface: Surface,
     vertices: Floats,
     pose: Pose,
+    to_picture: Floats,
     donor: Donor | None = None,
 ) -> tuple[Image, Floats | None]:
     """A frontal view, and how much of each pixel (0 to 1) the camera did not see, if any.
 
-    `vertices` come from `surface`. Posing is linear, so interpolating the posed vertices over each
-    triangle is the same as posing the barycentric depth map (equations 49 to 52).
+    `vertices` come from `surface`. Their barycentric depth map (equations 49 to 52) is carried
+    into the picture by the (3, 4) projection `to_picture`, which includes the `pose`.
     """
     in_view = view.project(vertices)
-    linear, shift = pose.scale * pose.rotation[:2], pose.translation[:2]
-    positions = _positions(in_view, surface.triangles, vertices, linear, shift, view.size)
+    positions = _positions(in_view, surface.triangles, vertices, to_picture, view.size)
     pixels = sample_map(picture, positions, step=pose.scale / view.zoom)
     sideways = float(pose.rotation[2, 0])
     strength = between(abs(sideways), VIEW.mirror_yaws)
     if strength == 0:
         return pixels, None
-    seen = visibility(view, surface, vertices, pose.rotation)
+    seen = visibility(view, surface, vertices, pose, to_picture)
     beyond = _beyond_outline(
         seen.seen_at,
         seen.clearance,
         seen.far_side,
-        linear,
-        shift,
+        pose.rotation,
+        pose.translation,
         pose.scale,
         VIEW.unsure_band_mm[0],
     )
@@ -66,19 +67,20 @@ def warp_3d(
 
 @kernel
 def _positions(
-    in_view: Floats, triangles: Ints, vertices: Floats, linear: Floats, shift: Floats, size: int
+    in_view: Floats, triangles: Ints, vertices: Floats, to_picture: Floats, size: int
 ) -> Floats:
-    return draw_mesh(in_view, triangles, moved(vertices, linear, shift), size, size)[1]
+    points = draw_mesh(in_view, triangles, vertices, size, size)[1]
+    return project(points.reshape(-1, 3), to_picture).reshape(size, size, 2)
 
 
 @brief_kernel
 def _beyond_outline(
-    seen_at: Floats, clearance: Floats, far_side: Floats, linear: Floats, shift: Floats,
+    seen_at: Floats, clearance: Floats, far_side: Floats, rotation: Floats, shift: Floats,
     scale: float, band_mm: float,
 ) -> Floats:  # fmt: skip
     """For each cell within `band_mm` of the far silhouette, where the picture shows background."""
     cells = len(clearance)
-    outwards = (1 if far_side[-1] else -1) / math.hypot(linear[0, 0], linear[1, 0])
+    outwards = (1 if far_side[-1] else -1) / math.hypot(rotation[0, 0], rotation[1, 0])
     places = np.empty((cells, cells, 2), np.float32)
     for i in range(cells):
         for j in range(cells):
@@ -87,7 +89,7 @@ def _beyond_outline(
             row, column = (i, j) if is_wanted else (cells // 2, cells - 1 if far_side[-1] else 0)
             way = outwards * (_OVERSHOOT * clearance[i, j] + _PAST_OUTLINE_MM) if is_wanted else 0.0
             for axis in range(2):
-                millimetres = seen_at[row, column, axis] + way * linear[axis, 0]
+                millimetres = seen_at[row, column, axis] + way * rotation[axis, 0]
                 places[i, j, axis] = scale * millimetres + shift[axis]
     return places
 

@@ -1,12 +1,13 @@
 """One person's head through a clip: identity once, then Algorithms 1 and 2 on every frame."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from enface.core.arrays import Floats, Mask, kernel
+from enface.face.geometry.camera import Camera, unproject
 from enface.face.geometry.rigid import Pose, fit_similarity, turn_degrees
 from enface.face.landmarks import indices
 from enface.face.landmarks.flow import ANCHORS
@@ -56,11 +57,16 @@ class HeadFrame:
     misfit: float
 
 
-def estimate_identity(model: FaceModel, faces: Sequence[Floats] | Floats) -> Floats:
-    """Identity coefficients from (468, 3) landmarks of many frames. Frontal ones count most."""
+def without_perspective(model: FaceModel, points: Floats, camera: Camera) -> Floats:
+    """The network's (468, 3) landmarks as an orthographic camera would see them."""
+    points = correct_depth(points)
+    return unproject(points, camera.matrix(*model.locate(points)))
+
+
+def estimate_identity(model: FaceModel, faces: Iterable[Floats]) -> Floats:
+    """Identity coefficients from many frames `without_perspective`. Frontal ones count most."""
     total, weight = np.zeros_like(model.mean), 0.0
-    for face in faces:
-        points = correct_depth(face)
+    for points in faces:
         to_head = fit_similarity(points, model.mean, weights=model.steadiness)
         share = math.exp(-float(turn_degrees(to_head.rotation)) / _FRONTAL_DEGREES)
         total, weight = total + share * to_head.apply(points), weight + share
@@ -70,10 +76,10 @@ def estimate_identity(model: FaceModel, faces: Sequence[Floats] | Floats) -> Flo
 
 
 def fit_face(model: FaceModel, points: Floats) -> FittedFace:
-    """Fit the (468, 3) landmarks of a single photo."""
-    identity = estimate_identity(model, [points])
+    """Fit the (468, 3) landmarks of a single photo, as if it were taken from far away."""
+    identity = estimate_identity(model, [without_perspective(model, points, Camera())])
     fitter = HeadFitter(model, identity)
-    step = fitter.step(points, None, None).step
+    step = fitter.step(points, Camera(), None, None).step
     assert fitter.fit is not None
     return FittedFace(fitter.fit.to_head.inverse(), step.vertices, identity, step.expression)
 
@@ -95,9 +101,14 @@ class HeadFitter:
         self.filter.change_mean(neutral)
         self._fitter = _fitter(self._model, neutral, self._model.expression)
 
-    def step(self, points: Floats, flow: Floats | None, seconds: float | None) -> HeadFrame:
+    def step(
+        self, points: Floats, camera: Camera, flow: Floats | None, seconds: float | None
+    ) -> HeadFrame:
         """Fit (468, 3) landmarks. `flow` and `seconds` lead from the frame before, if any does."""
-        points = correct_depth(points)
+        seen = correct_depth(points)
+        centre, scale = self._model.locate(seen)
+        matrix = camera.matrix(centre, scale)
+        points = unproject(seen, matrix)
         start = None if seconds is None else self.fit
         fit = self.fit = self._fitter(points, start, iterations=12, tolerance=_TOLERANCE)
         to_image = fit.to_head.inverse()
@@ -112,9 +123,11 @@ class HeadFitter:
         anchors = points[ANCHORS] - to_image.translation
         if self._dynamic and flow is not None and seconds is not None and self._before:
             pose_before, anchors_before = self._before
-            motion = motion_from_flow(
-                (anchors + anchors_before) / 2, flow.astype(float), pose.midway_from(pose_before)
-            )
+            starts, steps = seen[ANCHORS], flow.astype(float)
+            starts[:, :2] -= steps[:, :2]
+            steps[:, :2] = (points[ANCHORS] - unproject(starts, matrix))[:, :2]
+            midway, reach = pose.midway_from(pose_before), scale * camera.distance_to(centre, scale)
+            motion = motion_from_flow((anchors + anchors_before) / 2, steps, midway, reach)
         else:
             motion = no_motion()
         self._before = pose, anchors

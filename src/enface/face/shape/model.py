@@ -1,5 +1,6 @@
 """The deformable face model, and its file."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
@@ -72,6 +73,31 @@ class FaceModel:
     def centre(self) -> Floats:
         """The middle of the mean face, which a pose table's x and y follow."""
         return self.mean.mean(axis=0)
+
+    def steady_centre(self, points: Floats) -> Floats:
+        """The mean of (468, 3) points by their steadiness. A camera's distance is to that."""
+        return self._steady_shares @ points
+
+    def locate(self, points: Floats) -> tuple[Floats, float]:
+        """The `steady_centre` of (468, 3) landmarks, and roughly their pixels a millimetre."""
+        centre = self.steady_centre(points)
+        spread = self.steady_centre(np.square(points - centre)).sum()
+        return centre, math.sqrt(spread / self._spread)
+
+    @cached_property
+    def counterparts(self) -> Ints:
+        """For each point of the mesh, that on the other side of the face."""
+        products = (self.mean * [-1, 1, 1]) @ self.mean.T
+        return (np.square(self.mean).sum(axis=1) - 2 * products).argmin(axis=1)
+
+    @cached_property
+    def _steady_shares(self) -> Floats:
+        return self.steadiness / self.steadiness.sum()
+
+    @cached_property
+    def _spread(self) -> float:
+        offsets = self.mean - self.steady_centre(self.mean)
+        return float(self.steady_centre(np.square(offsets)).sum())
 
     @property
     def opening_direction(self) -> Floats:

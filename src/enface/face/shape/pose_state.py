@@ -51,11 +51,6 @@ class PoseState(NamedTuple):
         """The angle between the way that the head faces and the line to the camera."""
         return np.degrees(np.arccos(np.cos(self.yaw) * np.cos(self.pitch)))
 
-    def locate(self, point: Floats) -> Floats:
-        """The x and y in the picture of one point of the head."""
-        turned = rotation_from_angles(self.degrees)[..., :2, :] @ point
-        return np.stack([self.x, self.y], axis=-1) + self.scale[..., None] * turned
-
     def midway_from(self, earlier: "PoseState") -> "PoseState":
         """Half way between two frames' poses, with the roll taken the short way round."""
         mean = PoseState(*((now + before) / 2 for now, before in zip(self, earlier, strict=True)))

@@ -31,11 +31,14 @@ _UNKNOWN = 1e6
 
 
 @kernel
-def motion_from_flow(anchors: Floats, flow: Floats, pose: PoseState) -> tuple[Floats, Floats]:
+def motion_from_flow(
+    anchors: Floats, flow: Floats, pose: PoseState, reach: float
+) -> tuple[Floats, Floats]:
     """The change of pose that explains the flow, and its covariance.
 
     `anchors` are (n, 3) offsets in pixels from the head's origin, and `pose` is the pose; both
-    are taken midway between the frames. `flow` is (n, 3): x, y and a weight.
+    are taken midway between the frames. `flow` is (n, 3): x, y and a weight. The lens is
+    `reach` pixels away.
     """
     sin_yaw, cos_yaw = math.sin(pose.yaw), math.cos(pose.yaw)
     sin_roll, cos_roll, scale = math.sin(pose.roll), math.cos(pose.roll), math.exp(pose.log_scale)
@@ -48,6 +51,11 @@ def motion_from_flow(anchors: Floats, flow: Floats, pose: PoseState) -> tuple[Fl
         slopes[j, 1, 1] = cos_roll * cos_yaw * z - sin_yaw * x
         slopes[j, 0, 2], slopes[j, 1, 2], slopes[j, 0, 3], slopes[j, 1, 3] = -y, x, x, y
         slopes[j, 0, 4] = slopes[j, 1, 5] = 1.0
+        # A point that a turn takes away from the lens is also drawn in towards the centre.
+        across, down = cos_roll * x + sin_roll * y, cos_roll * y - sin_roll * x
+        for angle, away in enumerate((across, -cos_yaw * down)):
+            slopes[j, 0, angle] -= x * away / (reach + z)
+            slopes[j, 1, angle] -= y * away / (reach + z)
 
     # A Student-t fit again: a blink, a raised brow or a hand must not count as the head's motion.
     change = np.zeros(6)

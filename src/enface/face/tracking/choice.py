@@ -43,13 +43,14 @@ def someone(people: Sequence[Person], *, name: str) -> Sequence[Person]:
 def choose_person(people: Sequence[Person], face: FaceChoice, *, name: str) -> Person:
     """Pick by `largest`, `left`, `right` or a number from 1. `name` is the clip's, for messages.
 
-    `speaking` needs the sound, and so is the clip's to pick.
+    `largest` passes over faces that never move, if any other does. `speaking` needs the sound, and
+    so is the clip's to pick.
     """
     face, people = parse_face(face), someone(people, name=name)
     if face == "speaking":
         raise InputError(f"{name}: has no sound, so `face='speaking'` cannot choose")
     if face == "largest":
-        return max(people, key=lambda person: person.area)
+        return max(people, key=lambda person: (not person.is_still, person.area))
     if isinstance(face, str):
         return (min if face == "left" else max)(people, key=lambda person: person.x)
     if face > len(people):

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from enface.face.tracking.face_store import FaceStore, region_of
 from enface.face.tracking.rereader import Rereader
 from enface.media.frame import Frame
 from enface.media.image import as_rgb, is_photo, read_image
+from enface.media.lens import tagged_fov
 from enface.media.sequence import DEFAULT_FPS, open_video
 from enface.media.video import Video, exact_rate
 
@@ -55,6 +57,10 @@ class Footage:
         self.is_photo = self.path is not None and self.video is None
         self.rate = self.video.rate if self.video else exact_rate(fps or DEFAULT_FPS)
         self._rereader = Rereader(self._decode_again, self.name)
+
+    def tagged_fov(self, shape: tuple[int, ...]) -> float | None:
+        """The field of view that the file's tags give for its frames, which are of some shape."""
+        return tagged_fov(Path(self.path), shape, is_photo=self.is_photo) if self.path else None
 
     def keep(self, index: int, picture: Picture, face: FaceMesh) -> None:
         """During the first pass: keep the pixels around a face, for `picture`."""

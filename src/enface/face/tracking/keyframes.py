@@ -5,9 +5,8 @@ from array import array
 
 import numpy as np
 
-from enface.core.arrays import Image, Ints
+from enface.core.arrays import Floats, Image, Ints
 from enface.core.spool import Spool
-from enface.face.geometry.rigid import Pose
 from enface.face.geometry.sampling import sample_affine
 from enface.face.shape.turn import signed_yaw
 from enface.face.tracking.tracklet import Observation, Tracklet
@@ -47,12 +46,11 @@ class KeyframeStore:
         """The places in `rows` of those that have a keyframe."""
         return np.flatnonzero(np.isin(rows, self._rows))
 
-    def read(self, row: int, pose: Pose) -> tuple[Image, Pose]:
-        """A keyframe, and the head's `pose` in the frame as its pose in the keyframe."""
+    def read(self, row: int) -> tuple[Image, Floats]:
+        """A keyframe, and the (3, 3) map from the frame's pixels to its own."""
         (record,) = self._spool.read(np.searchsorted(self._rows, [row]))
-        step, corner = float(record["step"]), np.append(record["corner"], 0)
-        moved = Pose(pose.scale / step, pose.rotation, (pose.translation - corner) / step)
-        return record["pixels"], moved
+        zoom, (x, y) = 1 / float(record["step"]), record["corner"]
+        return record["pixels"], np.array([[zoom, 0, -zoom * x], [0, zoom, -zoom * y], [0, 0, 1]])
 
     def close(self) -> None:
         """Delete the file."""

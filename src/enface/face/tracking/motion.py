@@ -7,47 +7,53 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from enface.core.arrays import Floats, Image, Ints, evenly_spread
+from enface.core.arrays import Floats, Image, Ints, Mask, evenly_spread
 from enface.core.progress import Progress
 from enface.core.spool import Spool
 from enface.core.threads import map_ahead
 from enface.face.geometry.rigid import Pose
-from enface.face.landmarks.appearance import MOUTH_PIXELS
 from enface.face.landmarks.flow import ANCHORS
 from enface.face.landmarks.indices import MESH_POINTS, MOUTH
-from enface.face.shape.head import HeadFitter, estimate_identity
+from enface.face.landmarks.rules import COVERS
+from enface.face.shape.head import HeadFitter, estimate_identity, without_perspective
 from enface.face.shape.model import FaceModel
 from enface.face.shape.pose_state import PoseState
 from enface.face.shape.steady import smooth_poses
+from enface.face.tracking.cameras import Cameras
 from enface.face.tracking.confidence import confidence
 from enface.face.tracking.keyframes import KeyframeStore
-from enface.face.tracking.occlusion import usual_mouth, without_speech_sounds
 from enface.face.tracking.tracks import Poses, Track, usual_shape_weights
 
 OBSERVATION = np.dtype(
     [
         ("index", np.int64),
+        ("key", np.int64),  # what its keyframe is stored under, if it has one
         ("points", np.float32, (MESH_POINTS, 3)),
         ("flow", np.float32, (len(ANCHORS), 3)),
         ("presence", np.float32),
-        ("mouth", np.float32, MOUTH_PIXELS),
-        ("is_masked", bool),
+        ("contrast", np.float32),
+        ("cover", np.float32),
     ]
 )
 
 # Blocks are smoothed on their own, with margins longer than the smoothers' memory.
 _SHAPE_BLOCK, _SHAPE_MARGIN = 64, 3
 _POSE_BLOCK, _POSE_MARGIN = 2000, 150
-_IDENTITY_FRAMES, _LIKENESS_MARGIN = 48, 16
+_IDENTITY_FRAMES = 48
+_COVER_MARGIN = 16
 BRIDGED_SECONDS = 0.3
 """A face that is lost for less keeps its view, and its utterance."""
 
 
 @dataclass(frozen=True)
 class FaceState:
-    """A face in one frame: its pose, its image and pose-free landmarks, and its expression."""
+    """A face in one frame: its pose, its image and pose-free landmarks, and its expression.
+
+    `to_picture` is the (3, 4) projection of the head's millimetres, through pose and camera.
+    """
 
     pose: Pose
+    to_picture: Floats
     image_landmarks: Floats
     landmarks: Floats
     expression: Floats
@@ -55,10 +61,11 @@ class FaceState:
 
 @dataclass(frozen=True)
 class Keyframe:
-    """A small picture of a face, with its pose in that, its pose-free landmarks and expression."""
+    """A small picture of a face, its pixels a millimetre, and the rest as in `FaceState`."""
 
     pixels: Image
-    pose: Pose
+    scale: float
+    to_picture: Floats
     landmarks: Floats
     expression: Floats
 
@@ -91,22 +98,24 @@ class Motion:
         *,
         first: int,
         model: FaceModel,
+        cameras: Cameras,
+        is_frozen: Mask,
         smoothing: bool,
         workers: int,
         progress: Progress,
     ) -> None:
         """Fit the rows of `observations` in one person's `tracklets`.
 
-        `times` are those from frame `first` on.
+        `times` and `is_frozen` are for the frames from `first` on.
         """
         rows = np.concatenate(tracklets)
         self._first, self._keyframes = first, keyframes
         self._observations, self._rows, self._times = observations, rows, times
-        self._smoothing = smoothing
+        self._smoothing, self._cameras, self._is_frozen = smoothing, cameras, is_frozen
         self.model, self._frame_shape = model, frame_shape
         sample = observations.read(rows[evenly_spread(len(rows), _IDENTITY_FRAMES)])
-        self.identity = estimate_identity(model, sample["points"])
-        self._usual_mouth = usual_mouth(sample["mouth"], sample["is_masked"], sample["points"])
+        faces = zip(sample["points"], cameras.at(sample["index"]), strict=True)
+        self.identity = estimate_identity(model, (without_perspective(model, *f) for f in faces))
         self.shapes = Spool(
             np.dtype(
                 [
@@ -128,12 +137,13 @@ class Motion:
         summary = np.concatenate(summaries)
         self.usual_shape = shape_sum / usual_shape_weights(summary["confidence"]).sum()
 
-        self._frames = summary["index"].copy()
+        self._frames, self._keys = summary["index"].copy(), summary["key"].copy()
         self._pose_vectors = _steadied(summary) if self._smoothing else summary["pose"].copy()
+        self._projections, self._distances = self._through_cameras(summary["centre"])
         self.mouth_centres = _spread(summary["mouth"], self._frames, len(times))
         self.poses = self._poses(summary["confidence"])
         self.tracklet_starts = self._frames[np.cumsum([0, *map(len, tracklets[:-1])])]
-        self.keyframes = self._frames[keyframes.among(rows)]
+        self.keyframes = self._frames[keyframes.among(self._keys)]
 
     def blocks(self, *, in_view_only: bool = False) -> Iterator[Track]:
         """The track in consecutive pieces: of every frame, or only those that show the person."""
@@ -144,6 +154,7 @@ class Motion:
             shapes, seen = self.shapes.read(found), self._observations.read(self._rows[found])
             columns = {name: shapes[name] for name in ("landmarks", "weights", "expression")}
             columns["image_landmarks"] = seen["points"]
+            columns["distance"] = self._distances[found]
             places, length = self._frames[found] - start, frames.stop - start
             spread: dict[str, Any] = {n: _spread(v, places, length) for n, v in columns.items()}
             yield Track(
@@ -166,28 +177,29 @@ class Motion:
                 block.found, block.image_landmarks, block.landmarks, block.expression, strict=True
             ):
                 if found:
-                    done, state = done + 1, FaceState(next(poses), *shape)
+                    done, state = done + 1, FaceState(next(poses), self._projections[done], *shape)
                 yield state if found or is_brief[done - 1] else None
 
     def keyframe(self, frame: int) -> Keyframe:
         """One of the `keyframes`."""
-        place = np.searchsorted(self._frames, [frame])
-        (pose,) = PoseState.from_vectors(self._pose_vectors[place]).poses()
-        (shape,) = self.shapes.read(place)
-        pixels, pose = self._keyframes.read(int(self._rows[place[0]]), pose)
-        return Keyframe(pixels, pose, shape["landmarks"], shape["expression"])
+        place = int(np.searchsorted(self._frames, frame))
+        (shape,) = self.shapes.read(np.array([place]))
+        pixels, from_frame = self._keyframes.read(int(self._keys[place]))
+        scale = float(self.poses.scale[frame] * from_frame[0, 0])
+        to_pixels = from_frame @ self._projections[place]
+        return Keyframe(pixels, scale, to_pixels, shape["landmarks"], shape["expression"])
 
     def _fit_block(self, start: int) -> tuple[NDArray[Any], NDArray[Any]]:
         first = max(start - _SHAPE_MARGIN, 0)
         seen = self._observations.read(self._rows[first : start + _SHAPE_BLOCK + _SHAPE_MARGIN])
         fitter = HeadFitter(self.model, self.identity, dynamic=self._smoothing)
-        indices = seen["index"] - self._first
+        indices, cameras = seen["index"] - self._first, self._cameras.at(seen["index"])
         gaps = np.diff(self._times[indices], prepend=0)
         follows = seen["flow"][:, :, 2].any(axis=1) & (np.arange(len(seen)) > 0)
         frames = [
-            fitter.step(points, flow, gap if is_next else None)
-            for points, flow, gap, is_next in zip(
-                seen["points"], seen["flow"], gaps, follows, strict=True
+            fitter.step(points, camera, flow, gap if is_next else None)
+            for points, camera, flow, gap, is_next in zip(
+                seen["points"], cameras, seen["flow"], gaps, follows, strict=True
             )
         ]
         steps = [frame.step for frame in frames]
@@ -200,31 +212,46 @@ class Motion:
         shapes["weights"] = [frame.weights for frame in frames]
         for name in ("pose", "change", "change_covariance"):
             summary[name] = [getattr(frame, name) for frame in frames]
-        summary["index"] = indices
+        summary["index"], summary["key"] = indices, seen["key"]
         summary["mouth"] = shapes["landmarks"][:, MOUTH, :2].mean(axis=1)
+        summary["centre"] = self.model.steady_centre(shapes["landmarks"])
         misfit = np.array([frame.misfit for frame in frames])
-        likeness = self._mouth_likeness(first, len(seen))
-        summary["confidence"] = confidence(
+        summary["confidence"] = ~self._is_frozen[indices] * confidence(
             PoseState.from_vectors(summary["pose"]),
             seen["points"],
             misfit,
             seen["presence"],
-            likeness,
+            seen["contrast"],
+            self._cover(first, len(seen)),
             self._frame_shape,
         )
         own = slice(start - first, start - first + _SHAPE_BLOCK)
         return shapes[own], summary[own]
 
-    def _mouth_likeness(self, first: int, count: int) -> Floats:
-        start = max(first - _LIKENESS_MARGIN, 0)
-        seen = self._observations.read(self._rows[start : first + count + _LIKENESS_MARGIN])
-        likeness = seen["mouth"] @ self._usual_mouth
+    def _cover(self, first: int, count: int) -> Floats:
+        """For some rows, the mean log odds of a cover in the frames around each."""
+        start = max(first - _COVER_MARGIN, 0)
+        seen = self._observations.read(self._rows[start : first + count + _COVER_MARGIN])
         times = self._times[seen["index"] - self._first]
-        return without_speech_sounds(likeness, times)[first - start :][:count]
+        is_near = abs(times[first - start :][:count, None] - times) <= COVERS.window_seconds / 2
+        return is_near @ seen["cover"] / is_near.sum(axis=1)
+
+    def _through_cameras(self, centres: Floats) -> tuple[Floats, Floats]:
+        """Each fitted frame's (3, 4) projection, and its distance from the camera."""
+        projections, distances = np.empty((len(centres), 3, 4)), np.empty(len(centres))
+        for start in range(0, len(centres), _POSE_BLOCK):
+            block = slice(start, start + _POSE_BLOCK)
+            poses = PoseState.from_vectors(self._pose_vectors[block]).poses()
+            cameras = self._cameras.at(self._frames[block] + self._first)
+            for k, (pose, camera) in enumerate(zip(poses, cameras, strict=True), start):
+                projections[k] = camera.head_matrix(pose, centres[k])
+                distances[k] = camera.distance_to(pose.apply(centres[k]), pose.scale)
+        return projections, distances
 
     def _poses(self, trust: Floats) -> Poses:
         states = PoseState.from_vectors(self._pose_vectors)
-        angles, position, scale = states.degrees, states.locate(self.model.centre), states.scale
+        seen = self._projections @ np.append(self.model.centre, 1)
+        angles, position, scale = states.degrees, seen[:, :2] / seen[:, 2:], states.scale
         found = np.zeros(len(self._times), bool)
         found[self._frames] = True
         columns = [_spread(c, self._frames, len(found)) for c in (trust, angles, position, scale)]
@@ -234,10 +261,12 @@ class Motion:
 _SUMMARY = np.dtype(
     [
         ("index", np.int64),
+        ("key", np.int64),
         ("pose", np.float64, 6),
         ("change", np.float32, 6),
         ("change_covariance", np.float64, (6, 6)),
         ("mouth", np.float32, 2),
+        ("centre", np.float32, 3),
         ("confidence", np.float32),
     ]
 )

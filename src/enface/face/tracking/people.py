@@ -1,14 +1,14 @@
 """Joining tracklets into people."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
 
 from enface.core.arrays import Floats, Image
 from enface.face.landmarks.appearance import UPPER_FACE, unit
-from enface.face.tracking.rules import PEOPLE
+from enface.face.tracking.rules import PEOPLE, STILLNESS
 from enface.face.tracking.shots import Shots
 from enface.face.tracking.tracklet import COLOUR_MEMORY, Snapshot, Tracklet
 
@@ -21,6 +21,8 @@ class Person:
 
     def __init__(self, first: Tracklet) -> None:
         self.tracklets = [first]
+        self.freezes: list[tuple[float, float]] = []
+        """The times of the first and the last repeated frame, wherever their picture freezes."""
         # Sums over all tracklets but the last, which may still grow in a stream.
         self._looks, self._colours = first.look_sum * 0, first.colour_sum * 0
         self._late_colours = first.colour_sum * 0
@@ -41,8 +43,10 @@ class Person:
         return float(_margins(self.look[None], self.colours[None], later)[0])
 
     def stays_as(self, tracklet: Tracklet, shots: Shots) -> bool:
-        """Whether a tracklet carries on in this person's place, however the face has changed."""
+        """Whether a tracklet is on this person's head or in their place, however it looks."""
         last, first = self.tracklets[-1].last, tracklet.first
+        if self.tracklets[-1].successor is tracklet and shots.is_one_shot(last.time, first.time):
+            return True
         at_break, around = PEOPLE.in_place_colours
         return bool(
             0 < first.time - last.time < PEOPLE.in_place_seconds
@@ -76,6 +80,15 @@ class Person:
         return sum(tracklet.area for tracklet in self.tracklets)
 
     @property
+    def is_still(self) -> bool:
+        """Whether the face never moves, as that of a portrait on the wall does not."""
+        lives = [tracklet.liveliness for tracklet in self.tracklets]
+        changes, checks = sum(life.changes for life in lives), sum(life.checks for life in lives)
+        return changes <= STILLNESS.lively_share * checks and not any(
+            life.is_sure for life in lives
+        )
+
+    @property
     def seconds(self) -> float:
         """The time in view."""
         return sum(tracklet.last.time - tracklet.first.time for tracklet in self.tracklets)
@@ -94,14 +107,35 @@ class Person:
     def spans(
         self, frame_seconds: float, *, bridged: float = PEOPLE.glimpse_seconds
     ) -> list[tuple[float, float]]:
-        """The start and end of each time in view. Losses shorter than `bridged` do not count."""
-        spans: list[tuple[float, float]] = []
+        """The start and end of each time in view, and not frozen.
+
+        Losses shorter than `bridged` do not count.
+        """
+        return _bridged(self._live_stretches(frame_seconds), bridged + frame_seconds / 2)
+
+    def head_spans(self, frame_seconds: float) -> list[tuple[float, float]]:
+        """The start and end of each time that the head is in view, in profile or frozen too."""
+        stretches = ((t.first.time, t.head_seen + frame_seconds) for t in self.tracklets)
+        return _bridged(stretches, PEOPLE.undetected_head_seconds)
+
+    def _live_stretches(self, frame_seconds: float) -> Iterator[tuple[float, float]]:
+        freezes = set(self.freezes)
         for tracklet in self.tracklets:
             start = tracklet.first.time
-            if spans and start - spans[-1][1] < bridged + frame_seconds / 2:
-                start, _ = spans.pop()
-            spans.append((start, tracklet.last.time + frame_seconds))
-        return spans
+            for first, last in filter(freezes.__contains__, tracklet.freezes.spans):
+                yield start, first
+                start = last + frame_seconds
+            if start < tracklet.last.time + frame_seconds / 2:
+                yield start, tracklet.last.time + frame_seconds
+
+
+def _bridged(stretches: Iterable[tuple[float, float]], gap: float) -> list[tuple[float, float]]:
+    spans: list[tuple[float, float]] = []
+    for start, end in stretches:
+        if spans and start - spans[-1][1] < gap:
+            start, _ = spans.pop()
+        spans.append((start, end))
+    return spans
 
 
 def join_tracklets(tracklets: Iterable[Tracklet], shots: Shots | None = None) -> list[Person]:
@@ -113,11 +147,32 @@ def join_tracklets(tracklets: Iterable[Tracklet], shots: Shots | None = None) ->
     longest = max((person.seconds for person in people), default=0)
     people = [p for p in people if p.seconds >= min(PEOPLE.glimpse_seconds, longest / 4)]
 
+    _find_freezes(people)
+
     order, entry = {}, -math.inf
     for person in people:
         entry = entry if person.span[0] - entry < _TOGETHER_SECONDS else person.span[0]
         order[person] = (entry, person.tracklets[0].first.x)
     return sorted(people, key=order.__getitem__)
+
+
+def _find_freezes(people: list[Person]) -> None:
+    """Of the times at which a face's pixels stand still, keep those that hide its movement.
+
+    A portrait has none to hide. Nor has a listener who holds still for long while another face
+    moves: a video codec repeats such a face exactly.
+    """
+    living = [person for person in people if not person.is_still]
+    for person in living:
+        person.freezes = [span for t in person.tracklets for span in t.freezes.spans]
+    moving = np.reshape([span for person in living for span in person.spans(1e-3)], (-1, 2))
+
+    def is_listening(start: float, end: float) -> bool:
+        beside_others = np.ptp(moving.clip(start, end), axis=1).sum() > (end - start) / 4
+        return bool(end - start > STILLNESS.listening_seconds and beside_others)
+
+    for person in living:
+        person.freezes = [span for span in person.freezes if not is_listening(*span)]
 
 
 def _by_place(tracklets: list[Tracklet], shots: Shots) -> list[Person]:
@@ -126,7 +181,8 @@ def _by_place(tracklets: list[Tracklet], shots: Shots) -> list[Person]:
     recent: list[Person] = []
     for tracklet in tracklets:
         first = tracklet.first
-        recent = [run for run in recent if first.time - run.span[1] < PEOPLE.in_place_seconds]
+        since = first.time - PEOPLE.in_place_seconds
+        recent = [run for run in recent if run.tracklets[-1].head_seen > since]
         if stayed := [run for run in recent if run.stays_as(tracklet, shots)]:
             max(stayed, key=lambda run: run.span[1]).add(tracklet)
         else:

@@ -1,4 +1,4 @@
-"""The tuned values of finding shots and of telling people apart."""
+"""The tuned values of finding shots and freezes, and of telling people apart."""
 
 import math
 from dataclasses import dataclass
@@ -60,10 +60,34 @@ class PeopleRules:
     """By what factor its size may have changed."""
     in_place_colours: tuple[float, float] = switchable((0.88, 0.78), off=(-1.0, -1.0))
     """The least likeness of its colours at the break, and in the seconds around it."""
+    undetected_head_seconds: float = switchable(0.7, off=0.0)
+    """A head without landmarks is followed until the detector has missed it for so long."""
+    same_head_detail: float = switchable(0.6, off=-1.0)
+    """The least correlation of such a head's details from one frame to the next."""
     glimpse_seconds: float = 0.3
     """Someone seen for less, beside others who stay, is a false alarm or a blur."""
     made_up_share: float = switchable(0.7, off=1.0)
     """With more doubtful frames, the network has read a face into a close-up of a mouth."""
 
 
-SHOTS, PEOPLE = ShotRules(), PeopleRules()
+@dataclass(frozen=True)
+class StillnessRules:
+    """`scripts/tune.py stillness` scores these on validation clips, frozen or beside portraits."""
+
+    refreshed_change: float = 0.35
+    """Compression changes no part of a frozen face by more than this share of its contrast."""
+    repeated_change: float = 0.05
+    """A frame that differs by less from the one before is a repeat."""
+    repeated_share: float = switchable(0.7, off=0.0)
+    """The least share of repeats in a freeze."""
+    freeze_seconds: float = 0.4
+    """A picture that is shown for so long is frozen. Footage at a low frame rate stays under it."""
+    listening_seconds: float = 2.0
+    """A face that stands still for longer, while another moves, is a listener's and not frozen."""
+    lively_change: float = switchable(0.7, off=0.0)
+    """Within 0.2 s, a part of a living face often changes by this share of its contrast."""
+    lively_share: float = 0.2
+    """It does so at least this often."""
+
+
+SHOTS, PEOPLE, STILLNESS = ShotRules(), PeopleRules(), StillnessRules()

@@ -25,6 +25,10 @@ class Shots:
     cuts: Sequence[float] = ()
     scene_changes: Sequence[float] = ()
 
+    def is_one_shot(self, start: float, end: float) -> bool:
+        is_uncut = bisect_right(self.cuts, start) == bisect_right(self.cuts, end)
+        return is_uncut and self.is_one_scene(start, end)
+
     def is_one_scene(self, start: float, end: float) -> bool:
         return bisect_right(self.scene_changes, start) == bisect_right(self.scene_changes, end)
 

@@ -13,6 +13,7 @@ from enface.face.landmarks.detector import tile_windows, whole_window
 from enface.face.landmarks.finder import MAX_FACES, SAME_PLACE, confirm, networks, turned_crops
 from enface.face.landmarks.flow import NO_FLOW, measure_flow
 from enface.face.landmarks.mesh import FaceMesh, view_of
+from enface.face.tracking.heads import SAME_HEAD, Head
 from enface.face.tracking.tracklet import CONTINUOUS, Observation, Snapshot, Tracklet
 from enface.media.frame import Frame
 
@@ -48,6 +49,7 @@ class FaceTracker:
     def __init__(self, appearance: Appearance) -> None:
         self._appearance = appearance
         self._active: list[Tracklet] = []
+        self._heads: list[Head] = []
         self._history: deque[_Work] = deque()
         self._searched = self._searched_tiles = self._searched_turned = -float("inf")
         self._searches = 0
@@ -117,12 +119,20 @@ class FaceTracker:
             if snapshot.look is not tracklet.last.look:
                 is_cut = not is_smooth and tracklet.last.look.likeness(snapshot.look) < CONTINUOUS
                 if is_cut or tracklet.is_taken_over(snapshot):
+                    if not (is_cut or tracklet.is_turned):
+                        tracklet.end()  # a dissolve, through which the head would be followed
                     tracklet, flow = Tracklet(snapshot), NO_FLOW
             observations.append(tracklet.extend(snapshot, face, flow, frame.picture))
         before, self._active = self._active, [observation.tracklet for observation in observations]
         ended = [tracklet for tracklet in before if tracklet not in self._active]
         for tracklet in ended:
+            if tracklet.face:
+                self._heads.append(Head(tracklet, tracklet.face))
             tracklet.end()
+        self._heads = [head for head in self._heads if head.follow(frame)]
+        detected = [head.crop for head in self._heads if head.is_detected_in(frame)]
+        for face in confirm(frame.picture, detected, work.taken)[: MAX_FACES - len(self._active)]:
+            observations += self._begin(work, face)
 
         waited = frame.time - self._searched
         # Large frames leave a short history, and a new face must not enter before it begins.
@@ -130,7 +140,17 @@ class FaceTracker:
         is_due = waited >= (_SEARCH_BUSY if self._active and not is_forgetting else patience)
         if ended or is_due:
             observations += self._search(work, thorough=bool(ended) or not self._active)
+        self._heads = [head for head in self._heads if not self._has_a_face(head)]
         return observations
+
+    def _has_a_face(self, head: Head) -> bool:
+        """Whether a face is followed there: its own again, or that of someone in front of it."""
+        for tracklet in self._active:
+            if tracklet.face and tracklet.face.next_crop.offset(head.crop) < SAME_HEAD:
+                if tracklet.first.index > head.tracklet.last.index:
+                    head.tracklet.successor = tracklet
+                return True
+        return False
 
     def _search(self, work: _Work, *, thorough: bool) -> list[Observation]:
         frame, picture = work.frame, work.frame.picture

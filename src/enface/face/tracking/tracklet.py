@@ -11,6 +11,7 @@ from enface.core.arrays import Floats, Picture
 from enface.face.landmarks.appearance import Descriptor, unit
 from enface.face.landmarks.crop import Crop
 from enface.face.landmarks.mesh import FaceMesh
+from enface.face.tracking.stillness import Freezes, Liveliness
 from enface.media.frame import Frame
 
 # Consecutive frames of one shot are nearly always more alike than this. A false break costs little,
@@ -31,6 +32,7 @@ _MOTION_FRAMES, _FORESIGHT = 4, 0.9
 # Less motion than the first over those frames is none, and more than the second will not go on.
 _JITTER, _JERK = 0.006, 0.15
 _PORTRAIT_SIDE, _MORE_FRONTAL = 64, 0.02
+_FAR_TURN = math.cos(math.radians(30))
 _SAME_POSE = math.cos(math.radians(15))
 _STARTS, _ENDS = np.array([33, 10]), np.array([263, 152])  # across the face, and down it
 
@@ -88,6 +90,11 @@ class Tracklet:
         self.frontality = -math.inf
         self.face: FaceMesh | None = None
         """The latest mesh, until the tracklet ends."""
+        self.freezes, self.liveliness = Freezes(), Liveliness()
+        self.head_seen = first.time
+        """The last time at which the head was seen, with or without its landmarks."""
+        self.successor: Tracklet | None = None
+        """The next tracklet of the same head, if that was followed in between."""
         self._crops: deque[Crop] = deque(maxlen=_MOTION_FRAMES)
         self._memories: deque[Snapshot] = deque([first], _MEMORIES)
 
@@ -97,7 +104,9 @@ class Tracklet:
         """Add the next frame."""
         self.face, self.last = face, snapshot
         self._crops.append(face.next_crop)
-        self.frames += 1
+        self.frames, self.head_seen = self.frames + 1, snapshot.time
+        self.freezes.add(snapshot.time, picture, face)
+        self.liveliness.add(snapshot.time, face)
         self.x_sum += snapshot.x
         is_usable = abs(snapshot.facing[2]) > _USABLE_TURN
         self.area += snapshot.size**2 * (1 if is_usable else _UNUSABLE_WEIGHT)
@@ -133,6 +142,12 @@ class Tracklet:
         """Let go of the pictures."""
         self.face = None
         self._memories.clear()
+        self.liveliness.end()
+
+    @property
+    def is_turned(self) -> bool:
+        """Whether the latest face is turned so far that its looks cannot be relied on."""
+        return bool(abs(self.last.facing[2]) < _FAR_TURN)
 
     def likeness(self, snapshot: Snapshot) -> float:
         """How much a face looks like this tracklet's on the whole."""

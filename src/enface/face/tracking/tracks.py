@@ -64,6 +64,7 @@ class Track(Poses):
     weights : (t, 468) the fit's trust in each landmark; their mean is 1
     expression : (t, n_expression) coefficients in standard deviations
     identity : (n_identity,) coefficients in standard deviations, for the whole clip
+    distance : (t,) millimetres from the camera, as fitted; infinite for an orthographic fit
     """
 
     image_landmarks: Floats
@@ -71,6 +72,7 @@ class Track(Poses):
     weights: Floats
     expression: Floats
     identity: Floats
+    distance: Floats
 
     @property
     def landmarks68(self) -> Floats:
@@ -108,7 +110,9 @@ class Track(Poses):
     def load(cls, path: PathLike) -> Self:
         """Read track.npz."""
         names = [field.name for field in fields(cls)]
-        arrays = load_arrays(path, kind="track", version=FORMAT_VERSION, required=names)
+        required = [name for name in names if name != "distance"]
+        arrays = load_arrays(path, kind="track", version=FORMAT_VERSION, required=required)
+        arrays.setdefault("distance", np.where(arrays["found"], np.inf, np.nan).astype(np.float32))
         length = arrays["time"].size
         if any(arrays[name].shape[:1] != (length,) for name in _PER_FRAME):
             raise InputError(f"{path}: this track is damaged: its arrays differ in length")
