@@ -88,7 +88,7 @@ def main():
     parser.add_argument("checkout", type=Path)
     arguments = parser.parse_args()
     peer, predictor = load_peer(arguments.checkout), load_predictor()
-    matcher = Matcher(lambda samples: predictor.predict([samples]), predictor.directions)
+    matcher = Matcher(predictor)
     talks = read_talks(read_videos(arguments.clips), ["dynamic"])["dynamic"]
     ours, theirs = [], []
     for dialogue in dialogues(talks, matcher.predict, np.random.default_rng(0)):

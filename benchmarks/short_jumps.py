@@ -41,8 +41,7 @@ def spoilt(sound, rng):
 
 
 def main(data, videos):
-    predictor, rng = load_predictor(), np.random.default_rng(0)
-    matcher = Matcher(lambda samples: predictor.predict([samples]), predictor.directions)
+    matcher, rng = Matcher(load_predictor()), np.random.default_rng(0)
     noises, counts = read_sounds(sorted((data / "noise/test").glob("blanket*"))), Counter()
     for video in videos:
         for sound, lips in excerpts(video):

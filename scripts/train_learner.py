@@ -20,7 +20,7 @@ from enface.datasets.listing import media_paths
 from enface.datasets.sounds import read_sounds, sounds_digest
 from enface.enhancement.catalog import model_file
 from enface.enhancement.enhancer import Lips
-from enface.enhancement.mask.exercises import error_db, exercises
+from enface.enhancement.mask.mixtures import error_db, training_batch
 from enface.enhancement.mask.network import BINS, STFT, WINDOW_FRAMES, MaskNetwork
 from enface.enhancement.training.talkers import Talker, another_face
 from enface.face.lips.measures import LIP_MEASURES
@@ -107,7 +107,7 @@ def main():
 
     def draw_batch(step, rng):
         pairs = [draw_pair(rng) for _ in range(BATCH_SIZE)]
-        batch = exercises(((voices[own], voices[rival]) for own, rival in pairs), rng)
+        batch = training_batch(((voices[own], voices[rival]) for own, rival in pairs), rng)
         return batch | {"voice": torch.tensor([own for own, _ in pairs])}
 
     def loss(batch):

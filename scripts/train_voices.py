@@ -2,8 +2,8 @@
 
     python scripts/train_voices.py $ENFACE_DATA src/enface/weights/voices.safetensors
 
-Each file of speech/train is one reader. Each is heard as it is and in noise, so that noise counts
-as variation within a speaker.
+Each file of speech/train is one reader. Each is heard as it is and in a noisy room, so that rooms
+and noise count as variation within a speaker.
 """
 
 import json
@@ -13,24 +13,31 @@ from pathlib import Path
 import numpy as np
 import scipy.linalg
 from safetensors.numpy import save_file
+from scipy.signal import fftconvolve
 
 from enface.core.tensor_files import FORMAT_VERSION
 from enface.datasets.sounds import read_sounds
 from enface.timeline.embedding import Projection, encoded_windows
 from enface.timeline.sync.predictor import load_predictor
+from enface.timeline.sync.spectrum import RATE
 
 DIRECTIONS = 64
 SHRINKAGE = 0.5  # of the covariance within speakers, towards a sphere
 HOP_FRAMES = 20
-NOISE_DB = (10, 25)
+NOISE_DB = (10, 30)
+REVERBERATION_SECONDS = (0.15, 0.8)
 
 
 def windows_of(samples, noises, rng):
     speech = load_predictor().predict([samples]).audible_speech()
     centres = HOP_FRAMES * np.flatnonzero(speech[::HOP_FRAMES] > 0.5)
+    seconds = np.arange(RATE) / RATE
+    tail = rng.normal(size=RATE) * 1e-3 ** (seconds / rng.uniform(*REVERBERATION_SECONDS))
+    echo = fftconvolve(samples, tail / np.linalg.norm(tail))[: len(samples)]
     noise = np.resize(noises[rng.integers(len(noises))], len(samples))
-    noisy = samples + noise * samples.std() / noise.std() / 10 ** (rng.uniform(*NOISE_DB) / 20)
-    return np.vstack([encoded_windows([samples], centres), encoded_windows([noisy], centres[::3])])
+    noise = noise * samples.std() / noise.std() / 10 ** (rng.uniform(*NOISE_DB) / 20)
+    noisy = samples + rng.random() * echo + noise
+    return np.vstack([encoded_windows([samples], centres), encoded_windows([noisy], centres[::2])])
 
 
 def fit(speakers):

@@ -19,9 +19,9 @@ from enface.datasets.listing import media_paths
 from enface.enhancement.mask.rules import REMOVAL
 from enface.face.landmarks.rules import COVERS
 from enface.face.render.rules import VIEW
-from enface.face.tracking.rules import PEOPLE, SHOTS
+from enface.face.tracking.rules import PEOPLE, SHOTS, STILLNESS
 from enface.hallucination.video.rules import VIDEO
-from enface.timeline.sync.rules import COURSE, MATCH, TURNS, UTTERANCES
+from enface.timeline.sync.rules import COURSE, MATCH
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 
@@ -32,13 +32,12 @@ import tuning_sounds as sounds
 STAGES = {
     "shots": (SHOTS, pictures.shots),
     "people": (PEOPLE, pictures.people),
+    "stillness": (STILLNESS, pictures.stillness),
     "covers": (COVERS, pictures.covers),
     "views": (VIEW, pictures.views),
     "video": (VIDEO, pictures.video),
     "match": (MATCH, sounds.match),
     "course": (COURSE, sounds.course),
-    "turns": (TURNS, sounds.turns),
-    "utterances": (UTTERANCES, sounds.utterances),
     "removal": (REMOVAL, sounds.removal),
 }
 

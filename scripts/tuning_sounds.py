@@ -1,20 +1,16 @@
 """The trials of `tune.py` for the stages that hold lips against sound."""
 
 import itertools
-import tempfile
 import time
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 
 import enhancement_real
 import numpy as np
-import segmenting
 from scipy.signal import resample_poly
 
 import enface
 from enface.datasets.example import Example
-from enface.datasets.sounds import read_clip_sound, read_sounds
+from enface.datasets.sounds import read_sounds
 from enface.evaluation.enhancement.metrics import si_sdr
 from enface.evaluation.synchrony import trials
 from enface.evaluation.synchrony.protocol import read_talks, score_talks
@@ -23,13 +19,9 @@ from enface.timeline.sync.offset import find_offset
 from enface.timeline.sync.predictor import load_predictor
 from enface.timeline.sync.signals import Signals
 from enface.timeline.sync.spectrum import FRAME_RATE, HOP, RATE
-from enface.timeline.utterances import find_utterances
 
 PREDICTOR = load_predictor()
-_predicted = cache(lambda raw: PREDICTOR.predict([np.frombuffer(raw, np.float32)]))
-MATCHER = trials.Matcher(
-    lambda samples: _predicted(samples.astype(np.float32).tobytes()), PREDICTOR.directions
-)
+MATCHER = trials.Matcher(PREDICTOR)
 
 
 def talks_of(clips):
@@ -126,87 +118,6 @@ def course(clips, data):
             "speech given to the right face, %": row["right_face"],
             "speech left out of step, %": 100 * float(np.mean(wrong)),
             f"dubs that match, of {len(dubs)}": sum(dub.verdict == "match" for dub in dubs),
-        }
-
-    return score
-
-
-def turns(clips, data):
-    talks = talks_of(clips)
-    dialogues = list(trials.dialogues(talks, MATCHER.predict, np.random.default_rng(0)))
-
-    def shares(dialogue, other):
-        first, second = (talk.lips for talk in dialogue.talks)
-        late = replace(second, time=second.time + 0.16)  # as in the tiles of a call
-        hidden = replace(second, seen=second.seen & (second.time < 1))
-        voices = [talk.samples[: len(dialogue.samples)] for talk in dialogue.talks]
-
-        def found(faces, samples=dialogue.samples):
-            return MATCHER.turns(samples, faces, dialogue.seconds)
-
-        def seconds(turns):
-            return sum(turn.end - turn.start for turn in turns if turn.face) / dialogue.seconds
-
-        together = found([first, second], sum(voice / voice.std() for voice in voices) / 20)
-        return {
-            "right face, %": dialogue.share_right(found([first, second])),
-            "with one face late, %": dialogue.share_right(found([first, late])),
-            "with one mouth hidden, %": dialogue.share_right(found([first, hidden])),
-            "both found when both speak, %": {1, 2} <= {turn.face for turn in together},
-            "a dub given to a face, %": seconds(found([first, second], other)),
-        }
-
-    def seconds_given(talk):
-        """To the face, and to anyone."""
-        found = MATCHER.turns(talk.samples, [talk.lips], talk.seconds)
-        lengths = np.array([turn.end - turn.start for turn in found])
-        return lengths @ [turn.face == 1 for turn in found], lengths.sum()
-
-    def dub_of(dialogue):
-        shown = {talk.person for talk in dialogue.talks}
-        return next(d.talks[0].samples for d in dialogues if d.talks[0].person not in shown)
-
-    def score():
-        rows = [shares(dialogue, dub_of(dialogue)) for dialogue in dialogues]
-        alone = [seconds_given(talk) for talk in talks]
-        means = {name: np.mean([row[name] for row in rows]) for name in rows[0]}
-        means["a lone speaker's speech given to them, %"] = np.divide(*np.sum(alone, axis=0))
-        return {name: 100 * float(mean) for name, mean in means.items()}
-
-    return score
-
-
-def utterances(clips, data):
-    with tempfile.TemporaryDirectory() as folder:
-        show, kinds = segmenting.cut_show(clips, Path(folder))
-        with enface.Clip(show) as clip:
-            matching = clip.matching()
-        speech = PREDICTOR.predict([read_clip_sound(show)]).speech[::2][: len(kinds)] > 0.5
-    usable, retiming = speech & np.isin(kinds, ["own", "late"]), matching.offset()[1]
-
-    talks = talks_of(clips)
-    long_shots = [joined(talks[start::5]) for start in range(5)]
-
-    def sure(timeline, retiming):
-        found = find_utterances(timeline, retiming, longest=20)
-        return [u for u in found if u.face and u.sync >= 0.75 and not u.is_overlapped]
-
-    def seconds_kept(heard, seen):
-        timeline = MATCHER.timeline(heard[0], [seen[1]], seen[2][-1])
-        return sum(u.end - u.start for u in sure(timeline, find_offset(timeline)[1]))
-
-    def score():
-        kept, said = np.zeros(len(kinds), bool), sure(matching.signals, retiming)
-        for utterance in said:
-            kept[round(25 * utterance.start) : round(25 * utterance.end)] = True
-        return {
-            "usable speech kept, %": 100 * float(kept[usable].mean()),
-            "dubbed seconds kept": float(kept[kinds == "dubbed"].sum() / 25),
-            "clips under 1 s": sum(u.end - u.start < 1 for u in said),
-            "seconds kept of long shots": sum(map(seconds_kept, long_shots, long_shots)),
-            "of their dubs": sum(
-                itertools.starmap(seconds_kept, itertools.permutations(long_shots, 2))
-            ),
         }
 
     return score

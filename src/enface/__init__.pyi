@@ -1,6 +1,4 @@
 from .clip import Clip as Clip
-from .conversation.api import Speakers as Speakers
-from .conversation.api import speakers as speakers
 from .core.errors import EnfaceError as EnfaceError
 from .core.errors import InputError as InputError
 from .core.errors import NoFaceError as NoFaceError
@@ -15,6 +13,8 @@ from .corpus.segments import segment as segment
 from .corpus.transcription import transcribe as transcribe
 from .datasets.corpus import Corpus as Corpus
 from .datasets.corpus import CorpusExample as CorpusExample
+from .diarization.api import Speakers as Speakers
+from .diarization.api import speakers as speakers
 from .enhancement import EnhanceReport as EnhanceReport
 from .enhancement import enhance as enhance
 from .enhancement import enhance_samples as enhance_samples
@@ -62,8 +62,10 @@ from .synchrony.api import sync as sync
 from .synchrony.training.api import train_sync as train_sync
 from .text.transcripts import Transcript as Transcript
 from .text.words import TimedWord as TimedWord
+from .timeline.speakers import Speaker as Speaker
 from .timeline.sync.offset import Stretch as Stretch
 from .timeline.sync.offset import Synchrony as Synchrony
+from .timeline.timeline import Timeline as Timeline
 from .timeline.turns import Turn as Turn
 
 __version__: str

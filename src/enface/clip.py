@@ -48,6 +48,7 @@ if TYPE_CHECKING:  # these are slow to import, and views need none of them
     from enface.timeline.sync.matching import Matching
     from enface.timeline.sync.offset import Synchrony
     from enface.timeline.sync.predictor import LipPredictor
+    from enface.timeline.timeline import Timeline
 
 _KEPT_FITS, _SHORT_SECONDS = 4, 15
 
@@ -180,6 +181,12 @@ class Clip:
         return self._scan.people
 
     @property
+    def in_view(self) -> dict[int, list[tuple[float, float]]]:
+        """The start and end of each time that a face is in view, by its number."""
+        period = float(1 / self.rate)
+        return {number: person.spans(period) for number, person in enumerate(self.people, 1)}
+
+    @property
     def times(self) -> Floats:
         """Each frame's time in seconds."""
         return self._scan.times
@@ -229,7 +236,10 @@ class Clip:
         """Pick `largest`, `left`, `right`, `speaking` or a number from 1."""
         if parse_face(face) != "speaking" or not (self.people and self.sounds):
             return choose_person(self.people, face, name=self.name)
-        speaker = self.steady().matching().main_speaker()
+        timeline = self.timeline
+        speaker = timeline.main_face()
+        if len(self.people) == 1 and timeline.synchrony.verdict != "mismatch":
+            speaker = 1  # a lone face counts, unless its lips deny the sound
         if speaker is None:
             raise NoFaceError(
                 f"{self.name}: no face in it is seen to speak ({describe(self.people)}); "
@@ -355,13 +365,39 @@ class Clip:
                 for number, person in people
                 if only in (None, person)
             }
-            in_view = {k: self.people[k - 1].spans(float(1 / self.rate)) for k in lips}
-            return Matching(
-                heard, lips, predictor, seconds=self.seconds, cuts=self.cuts, in_view=in_view
-            )
+            return Matching(heard, lips, predictor, seconds=self.seconds, cuts=self.cuts)
 
         key = ("matching", id(heard), only, views.for_fit(self._fov), views.warp)
         return self._work.once(key, match)
+
+    @property
+    def timeline(self) -> "Timeline":
+        """Who speaks when, by lips and by voice. Every task on this clip reads this one."""
+        return self.steady().find_timeline()
+
+    def find_timeline(
+        self, predictor: "LipPredictor | None" = None, max_offset: float | None = None
+    ) -> "Timeline":
+        """`timeline`, under this clip's own method, another predictor or a bound on the offset."""
+        from enface.timeline.embedding import embed_windows
+        from enface.timeline.sync.spectrum import RATE
+        from enface.timeline.timeline import Timeline
+
+        matching = self.matching(predictor)
+
+        def embed(centres: Ints) -> Floats:
+            blocks = (block[0] for block in matching.sound.blocks(rate=RATE, mono=True))
+            return embed_windows(blocks, centres, self._progress)
+
+        def find() -> Timeline:
+            signals, offset = matching.signals, matching.offset(max_offset)
+            return Timeline(signals, matching.lips, self.in_view, offset, embed, max_offset)
+
+        return self.once(("timeline", id(matching), max_offset), find)
+
+    def once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """Keep a task's result under a key, for the other tasks on this clip."""
+        return self._work.once(key, compute)
 
     @property
     def _heard(self) -> "tuple[Heard, str]":

@@ -5,21 +5,18 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from enface.enhancement.enhancer import Claim, Hearing, Lips
+from enface.enhancement.enhancer import Lips
 from enface.enhancement.mask import network as masks
 from enface.enhancement.mask.choosing import delayed, weigh_voices
-from enface.enhancement.mask.gating import own_turns, picture_counts
-from enface.enhancement.sharing import Removal, everyone_s_portions, own_portion
 from enface.enhancement.spectrum import extend_gain, power_of
 from enface.enhancement.stream import in_pieces
-from enface.enhancement.talkers import Talker
 from enface.enhancement.training.loss import error_decibels
 from enface.enhancement.training.targets import ideal_gain
 from enface.enhancement.vae import network as vaes
 from enface.enhancement.vae.em import Mixture
 from enface.evaluation.enhancement.metrics import si_sdr
 from enface.evaluation.enhancement.scenes import mix
-from enface.face.lips.features import VisualFeatures, no_features
+from enface.face.lips.features import VisualFeatures
 from enface.learning.augmentation.pitch import pitch_marks, shift_pitch
 
 
@@ -128,61 +125,6 @@ def test_a_shifted_vowel_has_the_new_pitch_and_the_old_formant():
     assert harmonics > 0.9 * spectrum.sum()
 
 
-SECOND = np.arange(1500) / 50
-TALKING, NEVER, ALWAYS = 1.0 * (abs(SECOND - 6) < 1), np.zeros(1500), np.ones(1500, bool)
-
-
-def visual_gate(talking, mismatch, seen, rival, *, only_seen):
-    """How much of a voice that is not this person's goes."""
-    counts = picture_counts(talking, mismatch, seen)
-    claim = Claim(NEVER[:, None], own_turns(talking), counts, counts)
-    hearing = Hearing(np.ones((1500, 1)), rival, {1: claim})
-    return 1 - own_portion(hearing, 1, Removal(only_seen=only_seen)).share[:, 0]
-
-
-@given(st.integers(0, 100))
-def test_no_sound_goes_to_two_people(seed):
-    rng = np.random.default_rng(seed)
-
-    def steps():
-        return rng.choice([0, 1, 0.5], 30).repeat(50)
-
-    claims = {face: Claim(rng.random((1500, 4)), steps(), steps(), steps()) for face in (1, 2)}
-    talkers = {face: Talker(no_features(8), [(face, 9)], [(0, 20)]) for face in (1, 2, 3)}
-    portions = everyone_s_portions(Hearing(np.ones((1500, 4)), steps(), claims), talkers, SECOND)
-    shares = np.array([portion.share for portion in portions.values()])
-    assert -1e-9 <= shares.min() <= shares.sum(axis=0).max() <= 1 + 1e-9
-
-
-def test_speech_that_no_lips_show_goes_to_one_person_and_is_called_unsure():
-    talkers = {1: Talker(no_features(8), [(0, 5)]), 2: Talker(no_features(8), [(25, 30)])}
-    first, second = everyone_s_portions(
-        Hearing(np.ones((1500, 4)), NEVER, {}), talkers, SECOND
-    ).values()
-    assert (first.share[500], second.share[500]) == (
-        pytest.approx(1, abs=1e-3),
-        pytest.approx(0, abs=1e-3),
-    )
-    assert (first.is_unsure[500], second.is_unsure[500], second.is_unsure[1000]) == (
-        True,
-        False,
-        True,
-    )
-
-
-def test_the_picture_rules_only_near_speech_that_it_matches():
-    usual = visual_gate(TALKING, NEVER, ALWAYS, ALWAYS, only_seen=False)
-    assert usual[abs(SECOND - 6) < 1.9].min() > 0.99
-    assert usual[abs(SECOND - 6) > 2.4].max() < 0.01
-    assert visual_gate(TALKING, NEVER, ALWAYS, ALWAYS, only_seen=True).min() > 0.99
-    seen = (SECOND < 20) & (SECOND != 6)
-    hidden = visual_gate(TALKING, NEVER, seen, ALWAYS, only_seen=True)
-    assert hidden[SECOND < 19].min() > 0.99
-    assert hidden[SECOND > 20.3].max() < 0.01
-    dubbed = visual_gate(NEVER, 1.0 * (SECOND % 6 < 3), ALWAYS, ALWAYS, only_seen=True)
-    assert dubbed.max() < 0.01
-
-
 def test_the_lips_choose_one_lag_and_in_each_stretch_the_voice_that_they_say():
     lags, evidence = np.arange(-12, 13), np.full((2, 300, 25), -0.1)
     evidence[0, :150, lags == 7] = evidence[1, 150:, lags == 7] = 0.2
@@ -205,13 +147,6 @@ def test_late_sound_gets_the_lips_of_earlier_frames():
     lips, seen = delayed(Lips(np.arange(50.0)[:, None], np.ones(50, bool)), 10)
     assert lips[10:, 0] == pytest.approx(np.arange(40), abs=1e-4)
     assert not seen[:5].any()
-
-
-def test_a_lone_voice_stays_whole_while_the_seen_person_talks():
-    assert visual_gate(TALKING, NEVER, ALWAYS, NEVER, only_seen=False).max() == 0
-    only = visual_gate(TALKING, NEVER, ALWAYS, NEVER, only_seen=True)
-    assert only[abs(SECOND - 6) < 1.9].max() < 0.01
-    assert only[abs(SECOND - 6) > 2.4].min() > 0.99
 
 
 @given(st.floats(-20, 20), st.floats(0.01, 100))

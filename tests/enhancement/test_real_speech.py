@@ -112,7 +112,7 @@ def test_an_interviewer_is_kept_unless_only_the_seen_person_is_wanted(clips, sou
     assert kept_decibels(only[alone], sound[alone]) < -15
     assert si_sdr(only[:LENGTH], woman.sound) > 15
     away = replace(track, confidence=1.0 * (track.time < 3))
-    assert si_sdr(clean(sound, away, only_seen=True)[alone], sound[alone]) > 15
+    assert kept_decibels(clean(sound, away, only_seen=True)[alone], sound[alone]) < -8  # by voice
 
 
 def test_a_wide_band_recording_keeps_its_top_and_its_stereo_image(data):

@@ -1,13 +1,16 @@
 """Two people who talk alone and then at once."""
 
+import itertools
 import logging
 
 import numpy as np
 import pytest
+from rapidfuzz.fuzz import ratio
 from scipy.io import wavfile
 
 import enface
-from enface.enhancement.mask import learning
+from enface.core.tables import read_table
+from enface.enhancement.mask import adaptation
 from enface.evaluation.enhancement.metrics import si_sdr
 from enface.media.audio import Sound
 
@@ -37,8 +40,8 @@ def interview(data, ffmpeg, tmp_path_factory):
 
 @pytest.fixture
 def briefly(monkeypatch, caplog):
-    monkeypatch.setattr(learning, "_MOST_STEPS", 40)
-    monkeypatch.setattr("enface.enhancement.solos._WORTH_SECONDS", 0.5)
+    monkeypatch.setattr(adaptation, "_MOST_STEPS", 40)
+    monkeypatch.setattr("enface.enhancement.enrolment._WORTH_SECONDS", 0.5)
     caplog.set_level(logging.INFO, "enface")
 
 
@@ -67,8 +70,9 @@ def test_the_voices_are_learned_and_each_gets_its_own_track(interview, briefly, 
 
 
 def test_weights_that_do_not_win_are_dropped(interview, briefly, caplog, monkeypatch, tmp_path):
-    monkeypatch.setattr(learning, "_MOST_STEPS", 4)
-    monkeypatch.setattr(learning, "_LEARNING_RATE", 0.05)
+    monkeypatch.setattr(adaptation, "_MOST_STEPS", 4)
+    monkeypatch.setattr(adaptation, "_LEARNING_RATE", 0.05)
+    monkeypatch.setattr(enface.Clip, "once", lambda clip, key, compute: compute())  # learn anew
     tuned, plain = (
         enface.enhance(interview[0], tmp_path / f"{learn}.wav", face=1, learn=learn).read_bytes()
         for learn in (True, False)
@@ -77,14 +81,33 @@ def test_weights_that_do_not_win_are_dropped(interview, briefly, caplog, monkeyp
     assert tuned == plain
 
 
-def test_each_person_s_words_are_theirs_in_the_overlap_too(interview, monkeypatch, tmp_path):
-    monkeypatch.setattr("enface.enhancement.solos._LEAST_SECONDS", 99)
-    result = enface.speakers(interview[0], tmp_path, transcribe=True, whisper="tiny", language="en")
-    assert {turn.face for turn in result.turns if turn.end < 15} == {1}
-    assert {turn.face for turn in result.turns if 15 < turn.start < 30} == {2}
-    assert len({turn.text for turn in result.turns if turn.start > 30}) == 2
-    assert (tmp_path / "speakers.csv").read_text().startswith("start,end,face,text\n")
-    assert "face 2: " in (tmp_path / "speakers.vtt").read_text()
+def test_each_person_s_words_are_theirs_in_the_overlap_too(
+    data, interview, briefly, caplog, tmp_path
+):
+    clip, rows = interview[0], read_table(data / "grid/others.tsv", ["file", "transcript"])
+    enface.enhance(clip, tmp_path / "first.wav", face=1)
+    options = {"transcribe": True, "whisper": "base", "language": "en", "names": "1=Ana"}
+    result = enface.speakers(clip, tmp_path, **options)
+    assert caplog.text.count("learned the voices") <= 1  # once for all tasks on the clip
+
+    def letters(words):
+        return "".join(filter(str.isalpha, " ".join(words).lower()))
+
+    said = {
+        speaker: sorted((r["file"], r["transcript"]) for r in rows if f"{name}_" in r["file"])[:6]
+        for speaker, name in (("Ana", "s4"), ("face 2", "s26"))
+    }
+    for speaker, other in itertools.permutations(said):
+        for sentences, start, end in ((slice(5), 0, 30), (slice(5, 6), 30, 33)):
+            heard = letters(w.text for w in result.words[speaker] if start < w.start < end)
+            own, rivals = (
+                letters(text for _, text in said[k][sentences]) for k in (speaker, other)
+            )
+            assert ratio(heard, own) > max(ratio(heard, rivals) + 10, 55)
+    assert (tmp_path / "speakers.csv").read_text().startswith("start,end,face,text,speaker\n")
+    assert "<v face 2>" in (tmp_path / "speakers.vtt").read_text()
+    subtitles = (tmp_path / "speakers.srt").read_text()
+    assert ("Ana: " in subtitles, "face 2" in subtitles) == (True, False)
 
 
 def test_a_voice_is_off_screen_only_if_the_lips_in_view_deny_it(data, ffmpeg, tmp_path):

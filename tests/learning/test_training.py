@@ -8,9 +8,10 @@ import safetensors.torch
 import torch
 
 from enface.core import extras
+from enface.core.devices import choose_device
 from enface.core.errors import InputError, SetupError, UsageError
 from enface.learning import extra
-from enface.learning.loop import Plan, choose_device, epoch_indices, train
+from enface.learning.loop import Plan, epoch_indices, train
 from enface.learning.muon import Muon, orthogonalized
 from enface.learning.store import StoredModel, load_model, save_model
 

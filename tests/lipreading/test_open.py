@@ -75,7 +75,11 @@ def test_words_are_written_as_subtitles_and_as_a_textgrid(published, cli, talk, 
     result = cli("lipread", talk, *flags, "--json", "-o", tmp_path / "a.vtt")
     found = json.loads(result.stdout)
     assert all(0 <= w["start"] < w["end"] <= 2 and 0 < w["confidence"] <= 1 for w in found["words"])
-    assert " ".join(e.text for e in pysubs2.load(tmp_path / "a.vtt")) == found["text"] != ""
+    assert (
+        " ".join(e.plaintext.replace("\n", " ") for e in pysubs2.load(tmp_path / "a.vtt"))
+        == found["text"]
+        != ""
+    )
     reading = enface.lipread(talk, tmp_path / "a.TextGrid", greedy=True, face="all", **published)
     grid = parselmouth.read(str(tmp_path / "a.TextGrid"))
     labels = [

@@ -125,7 +125,10 @@ StartFrom = Annotated[
     str | None, typer.Option(metavar="FILE", help="A model to fine-tune: a file, or `shipped`.")
 ]
 Device = Annotated[
-    str, typer.Option(metavar="NAME", help="Where to train: auto, cpu, cuda, cuda:1...")
+    str,
+    typer.Option(
+        metavar="NAME", help="Where models run: auto (a GPU if there is one), cpu, cuda:1..."
+    ),
 ]
 Bf16 = Annotated[
     bool, typer.Option("--bf16", help="Compute in 16 bits: faster on hardware that has them.")

@@ -18,7 +18,7 @@ from enface.corpus.causes import SHORTEST_SECONDS, Cause
 from enface.face.tracking.motion import BRIDGED_SECONDS
 from enface.media.audio import Sound
 from enface.media.retiming import Retiming
-from enface.timeline.utterances import Utterance, find_utterances
+from enface.timeline.utterances import Utterance
 
 _LEAST_LONGEST_SECONDS = 4.0
 
@@ -109,10 +109,8 @@ def segment(
         clip.require_motion("segmenting")
         if not clip.sounds:
             raise InputError(f"{clip.name}: has no sound, which segmenting needs")
-        matching = clip.steady().matching()
-        _, retiming = matching.offset()
-        seen = retiming.picture_time(np.reshape(unbroken, (-1, 2))).tolist()
-        said = find_utterances(matching.signals, retiming, longest=longest, unbroken=seen)
+        timeline = clip.timeline
+        said, retiming = timeline.utterances(longest=longest, unbroken=unbroken), timeline.retiming
         in_view = [
             person.spans(float(1 / clip.rate), bridged=BRIDGED_SECONDS) for person in clip.people
         ]
@@ -124,12 +122,12 @@ def segment(
 
 
 def _seen(said: Utterance, retiming: Retiming, part: str) -> Segment:
+    lag = retiming.piece_at(sum(said.shot) / 2).lag  # a jump ends a shot
     start, end = (
-        max(said.start - said.offset, said.shot[0]),
-        min(said.end - said.offset, said.shot[1]),
+        (time - said.delay) / (1 + retiming.drift) - lag for time in (said.start, said.end)
     )
-    middle = (start + end) / 2  # a jump may lie at either end
-    offset = said.offset + retiming.offset_at(middle) - retiming.drift * (middle - start)
+    start, end = max(start, said.shot[0]), min(end, said.shot[1])
+    offset = said.delay + (1 + retiming.drift) * (start + lag) - start
     cause = Cause.OVERLAPPED if said.is_overlapped else None
     return Segment(start, end, said.face, offset, retiming.drift, said.sync, cause, part)
 

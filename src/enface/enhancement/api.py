@@ -16,11 +16,11 @@ from enface.core.files import PathLike, check_suffix, check_targets, remove_earl
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file, reserved_folder
 from enface.core.threads import serial_libraries
+from enface.enhancement.assignment import Removal
 from enface.enhancement.catalog import ModelName, load_enhancer, model_file
 from enface.enhancement.preparing import by_sound_alone, prepare_clip, prepare_samples
 from enface.enhancement.report import EnhanceReport
 from enface.enhancement.separation import cleaned
-from enface.enhancement.sharing import Removal
 from enface.enhancement.talkers import Talker
 from enface.enhancement.writing import SOUND_FORMATS, write_results
 from enface.face.lips.features import lip_features, no_features
@@ -53,6 +53,8 @@ def enhance(
     removed: PathLike | None = None,
     model: ModelName | PathLike = "mask",
     method: Method | None = None,
+    fov: float | None = None,
+    device: str = "auto",
     overwrite: bool = False,
     report: Callable[[EnhanceReport], object] | None = None,
     progress: Progress = silent,
@@ -88,6 +90,8 @@ def enhance(
         `mask`, `a-vae`, `av-cvae`, `res-av-cvae`, or a file of `enface train enhance`.
     method
         How head motion is removed. By default, as it was when the model was trained.
+    device
+        Where the mask model runs: by default on a GPU, if there is one.
     report
         Is called with an `EnhanceReport` for each result.
     """
@@ -95,7 +99,7 @@ def enhance(
     removal = _removal(strength, noise_only, only_seen)
     extras, everyone = [] if removed is None else [Path(removed)], face == "all"
     _check_outputs(output, extras, everyone=everyone, noise_only=noise_only)
-    enhancer = load_enhancer(model, only_seen=only_seen or everyone)
+    enhancer = load_enhancer(model, only_seen=only_seen or everyone, device=device)
     with ExitStack() as stack:
         clip = None
         if isinstance(source, Clip) or audio is not None or has_picture(source):
@@ -104,6 +108,7 @@ def enhance(
                     source,
                     settings=enhancer.views,
                     method=method,
+                    fov=fov,
                     audio=audio,
                     audio_track=audio_track,
                     progress=progress,
@@ -160,6 +165,7 @@ def enhance_samples(
     strength: float = 1.0,
     learn: bool = True,
     model: ModelName | PathLike = "mask",
+    device: str = "auto",
 ) -> Floats:
     """Clean (samples,) or (channels, samples) floats. The options are those of `enhance`.
 
@@ -171,7 +177,7 @@ def enhance_samples(
         raise InputError(f"samples: expected (samples,) or (channels, samples), not {sound.shape}")
     channels = np.atleast_2d(sound)
     check_limits("samples", rate, len(channels))
-    enhancer = load_enhancer(model, only_seen=only_seen)
+    enhancer = load_enhancer(model, only_seen=only_seen, device=device)
     talker = Talker(no_features(enhancer.features))
     if track is not None and enhancer.features:
         if enhancer.features != LIP_MEASURES:

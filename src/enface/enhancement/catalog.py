@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal, get_args
 
+from enface.core.devices import choose_device
 from enface.core.errors import UsageError
 from enface.core.files import PathLike
 from enface.enhancement.enhancer import Enhancer
@@ -24,7 +25,9 @@ def model_file(model: PathLike) -> Path:
     return Path(model)
 
 
-def load_enhancer(model: PathLike = "mask", *, only_seen: bool = False) -> Enhancer:
+def load_enhancer(
+    model: PathLike = "mask", *, only_seen: bool = False, device: str = "auto"
+) -> Enhancer:
     """Open a shipped model, or a file of `enface train enhance`. It must allow `only_seen`."""
     path = model_file(model)
     require_speech_extra("speech enhancement")
@@ -36,7 +39,9 @@ def load_enhancer(model: PathLike = "mask", *, only_seen: bool = False) -> Enhan
 
     network = load_model(path, MaskNetwork, SpeechVae)
     if isinstance(network, MaskNetwork):
-        return MaskEnhancer(network, _LEARNER if path == model_file("mask") else path)
+        return MaskEnhancer(
+            network.to(choose_device(device)), _LEARNER if path == model_file("mask") else path
+        )
     if only_seen:
         raise UsageError("`only_seen=True` needs the mask model: a VAE cannot tell who is talking")
     assert isinstance(network, SpeechVae)

@@ -1,6 +1,7 @@
 """What every enhancer offers."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -29,35 +30,34 @@ class Lips(NamedTuple):
         return Lips(self.features.take(frames, 0, mode="clip"), self.seen.take(frames, mode="clip"))
 
 
-class Claim(NamedTuple):
-    """What is one person's. All values are from 0 to 1.
+class Separated(NamedTuple):
+    """One person's voice in a mixture. All values are from 0 to 1.
 
     Attributes
     ----------
     share : ndarray, shape (frames, bins)
         Of the speech.
-    turn : ndarray, shape (frames,)
-        They speak in or near this frame.
-    sure, sure_of_turn : ndarray, shape (frames,)
-        Those two may be relied on.
+    sure : ndarray, shape (frames,)
+        That share may be relied on.
+    talking : ndarray, shape (frames,), or None
+        Their voice is in the sound. Only a voice that was learned tells that.
     """
 
     share: Floats
-    turn: Floats
     sure: Floats
-    sure_of_turn: Floats
+    talking: Floats | None = None
 
 
 class Hearing(NamedTuple):
     """What an enhancer finds in a spectrum's lowest bins.
 
-    `voices` is the gain that keeps all speech. `rival` is 1 in the frames that hold two voices.
-    `claims` are by face, for those of whom anything can be told.
+    `voices` is the gain that keeps all speech. `overlap` is 1 in the frames that hold two voices,
+    and there some people's voices are `separated`, by face.
     """
 
     voices: Floats
-    rival: Floats
-    claims: Mapping[int, Claim]
+    overlap: Floats
+    separated: Mapping[int, Separated]
 
 
 class Enhancer(Protocol):
@@ -66,6 +66,8 @@ class Enhancer(Protocol):
     stft: Stft
     features: int
     views: ViewSettings
+    learner: Path | None
+    """The file from which it starts to learn a recording's voices, if it can."""
 
     def watch(self, clip: Clip, person: Person) -> VisualFeatures:
         """Take what it needs from one person's picture."""

@@ -1,7 +1,7 @@
-"""What is done once for a recording before it is parted: finding and learning its talkers."""
+"""What is done once for a recording before separation: reading its timeline, and enrolment."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +10,14 @@ from enface.clip import Clip
 from enface.core.arrays import Floats
 from enface.core.progress import Progress, silent
 from enface.enhancement.enhancer import Enhancer
-from enface.enhancement.solos import gather_solos, solo_frames
+from enface.enhancement.enrolment import enrolment_frames, gather_enrolments
 from enface.enhancement.spectrum import MODEL_RATE
-from enface.enhancement.talkers import Talker, in_step
+from enface.enhancement.talkers import Talker
 from enface.face.lips.features import VisualFeatures, no_features
-from enface.face.lips.measures import LIP_MEASURES
 from enface.face.tracking.choice import FacesChoice
 from enface.media.downmix import mixed_down
-from enface.timeline.sync.offset import find_offset
-from enface.timeline.sync.predictor import Prediction, load_predictor
-from enface.timeline.sync.signals import Signals
-from enface.timeline.turns import Turn, find_turns
+from enface.timeline.arrays import timeline_of_arrays
+from enface.timeline.timeline import Timeline
 
 NO_FACE = 1
 """The number of the talker who stands for all speech where there is no picture."""
@@ -43,29 +40,35 @@ def by_sound_alone(enhancer: Enhancer) -> Prepared:
 
 
 def prepare_clip(
-    enhancer: Enhancer, clip: Clip, face: FacesChoice, *, learn: bool, progress: Progress = silent
+    enhancer: Enhancer,
+    clip: Clip,
+    face: FacesChoice,
+    *,
+    learn: bool,
+    timeline: Timeline | None = None,
+    progress: Progress = silent,
 ) -> Prepared:
-    """For one person or for `all`."""
+    """For one person or for `all`. By default it reads the clip's own timeline."""
     if not clip.people and face in ("largest", "left", "right", "speaking", 1):
         clip.log_notices()
         logger.warning("%s: no face found; cleaning by sound alone", clip.name)
         return by_sound_alone(enhancer)
-    wanted, matching = clip.faces(face), clip.steady().matching()
+    wanted, timeline = clip.faces(face), timeline or clip.timeline
     clip.log_notices(face)
-    (_, retiming), turns = matching.offset(), matching.turns()
 
     def talker(number: int) -> Talker:
-        visual = enhancer.watch(clip, clip.people[number - 1])
-        return in_step(number, visual, matching.in_view[number], retiming, turns)
+        return Talker.of(timeline, number, enhancer.watch(clip, clip.people[number - 1]))
 
     talkers = {number: talker(number) for number in wanted}
-    if learn and enhancer.features == LIP_MEASURES:
-        everyone = {number: talker(number) for number in {t.face for t in turns if t.face}}
-        blocks = (block[0] for block in matching.sound.blocks(rate=MODEL_RATE, mono=True))
-        enhancer, faces = _learned(
-            enhancer, blocks, matching.signals.prediction, turns, everyone, talkers, progress
-        )
-        talkers |= {number: everyone[number] for number in faces}
+    enrolled = {number for number in enrolment_frames(timeline) if number > 0} if learn else set()
+    if enrolled & talkers.keys() and enhancer.learner is not None:
+        everyone = talkers | {number: talker(number) for number in enrolled - talkers.keys()}
+        assert clip.speech is not None
+        blocks = (block[0] for block in clip.speech.blocks(rate=MODEL_RATE, mono=True))
+        key = ("learned voices", enhancer.learner, id(timeline), clip.settings)
+        untuned = enhancer
+        tuned = clip.once(key, lambda: _adapted(untuned, blocks, timeline, everyone, progress))
+        enhancer, talkers = (tuned, everyone) if tuned else (enhancer, talkers)
     if face == "all":
         return Prepared(enhancer, talkers, None)
     (only,) = wanted
@@ -84,33 +87,26 @@ def prepare_samples(
     if not channels.size:
         return enhancer, Talker(lips)
     (mono,) = np.hstack(list(mixed_down([np.nan_to_num(channels, posinf=0, neginf=0)])))
-    mono, predictor = resample_poly(mono, MODEL_RATE, rate), load_predictor()
-    heard = predictor.predict([mono])
-    timeline = Signals(heard, {1: lips}, predictor.directions, seconds=float(lips.time[-1]))
-    _, retiming = find_offset(timeline)
-    turns = find_turns(timeline, retiming, {1: [(0, timeline.seconds)]})
-    talkers = {1: in_step(1, lips, (), retiming, turns)}
-    if learn:
-        enhancer, _ = _learned(enhancer, [mono], heard, turns, talkers, talkers, silent)
-    return enhancer, talkers[1]
+    mono = resample_poly(mono, MODEL_RATE, rate)
+    timeline = timeline_of_arrays(mono, {1: lips}, seconds=float(lips.time[-1]))
+    talker = Talker.of(timeline, 1, lips)
+    if learn and enhancer.learner is not None and 1 in enrolment_frames(timeline):
+        enhancer = _adapted(enhancer, [mono], timeline, {1: talker}, silent) or enhancer
+    return enhancer, talker
 
 
-def _learned(
+def _adapted(
     enhancer: Enhancer,
     blocks: Iterable[Floats],
-    heard: Prediction,
-    turns: Sequence[Turn],
-    everyone: Mapping[int, Talker],
-    wanted: Mapping[int, Talker],
+    timeline: Timeline,
+    talkers: Mapping[int, Talker],
     progress: Progress,
-) -> tuple[Enhancer, set[int]]:
-    """The enhancer after learning, if the recording allows that, and the faces that it learned."""
+) -> Enhancer | None:
+    """One that has learned the voices. None if that did not help."""
     from enface.enhancement.mask.enhancer import MaskEnhancer
 
-    lips = {face: talker.visual for face, talker in everyone.items()}
-    frames = solo_frames(heard, turns, lips)
-    if not (isinstance(enhancer, MaskEnhancer) and frames.keys() & wanted.keys()):
-        return enhancer, set()
-    solos = gather_solos(blocks, frames, lips)
-    tuned = enhancer.having_learned(solos, progress)
-    return tuned, solos.keys() & everyone.keys() if tuned.learned else set()
+    assert isinstance(enhancer, MaskEnhancer)
+    lips = {face: talker.visual for face, talker in talkers.items()}
+    enrolments = gather_enrolments(blocks, enrolment_frames(timeline), lips)
+    tuned = enhancer.having_learned(enrolments, progress)
+    return tuned if tuned.learned else None

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from enface.core.arrays import Floats, Mask
+from enface.enhancement.assignment import Removal, all_portions, own_portion
 from enface.enhancement.enhancer import Enhancer, Lips
-from enface.enhancement.sharing import Removal, everyone_s_portions, own_portion
 from enface.enhancement.spectrum import extend_gain, power_of
 from enface.enhancement.stream import in_pieces
 from enface.enhancement.talkers import Talker
@@ -40,7 +40,7 @@ def separate(
     removal: Removal | None = None,
     only: int | None = None,
 ) -> Iterator[Parts]:
-    """Part (channels, samples) blocks whose first sample lies at `start` on the talkers' clock.
+    """Separate (channels, samples) blocks whose first sample lies at `start` on the talkers' clock.
 
     The voice of `only` one of them is kept, or else that of each. All channels get the same gains,
     which keeps a voice's place between them.
@@ -58,10 +58,11 @@ def separate(
         mono = np.sqrt(power) * np.exp(1j * np.angle(loudest))
         seconds = start + (position + stft.hop * np.arange(len(power))) / rate
         hearing = enhancer.hear(mono, {f: Lips(*t.visual.at(seconds)) for f, t in talkers.items()})
+        activities = {face: talkers[face].activity_at(seconds) for face in faces}
         if only is None:
-            portions = everyone_s_portions(hearing, talkers, seconds)
+            portions = all_portions(hearing, activities)
         else:
-            portions = {only: own_portion(hearing, only, wanted)}
+            portions = {only: own_portion(hearing, only, activities[only], wanted)}
 
         def sound(gain: Floats) -> Floats:
             return stft.synthesise(spectrum * gain.astype(np.float32), length)

@@ -1,55 +1,62 @@
-"""Whose voice to keep: what is known of each person in a video, on the sound's clock."""
+"""Whose voice to keep: what the timeline knows of each person, on the sound's clock."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from enface.core.arrays import Floats, Mask
+from enface.core.arrays import Floats
 from enface.face.lips.features import VisualFeatures
-from enface.media.retiming import Retiming
-from enface.timeline.turns import Turn
+from enface.timeline.sync.spectrum import FRAME_RATE
+from enface.timeline.timeline import Timeline
 
-# In less speech, a face may take its own offset from a chance match with a rival.
-_TELLING_SECONDS = 6
-Spans = Sequence[tuple[float, float]]
+
+class Activity(NamedTuple):
+    """For each frame, from 0 to 1, what the timeline says of one person.
+
+    Attributes
+    ----------
+    is_main
+        Theirs is the main voice, if anyone speaks. Among all people this adds up to 1 at most.
+    may_speak
+        The probability that they are talking, alone or not.
+    seen, moving
+        Their lips are seen, and move as in speech.
+    has_voice
+        The timeline knows their voice, and so can tell that it is not the one heard.
+    """
+
+    is_main: Floats
+    may_speak: Floats
+    seen: Floats
+    moving: Floats
+    has_voice: Floats
 
 
 @dataclass(frozen=True)
 class Talker:
-    """A person's lips, the `turns` in which those say the sound, and the times `in_view`."""
+    """A person's `visual` features and their `activity`, where there is a timeline."""
 
     visual: VisualFeatures
-    turns: Spans = ()
-    in_view: Spans = ()
+    activity: Activity | None = None
 
-    def seconds_from_turn(self, seconds: Floats) -> Floats:
-        return _distances(self.turns, seconds)
+    @classmethod
+    def of(cls, timeline: Timeline, face: int, visual: VisualFeatures) -> Self:
+        """`visual` is on the picture's clock."""
+        place, nothing = timeline.place_of(face), np.zeros(len(timeline.times), np.float32)
+        is_main = nothing
+        if place is not None and timeline.speakers[place].face == face:
+            is_main = (timeline.main_speakers().argmax(axis=1) == place).astype(np.float32)
+        has_voice = nothing + (place is not None)
+        activity = Activity(
+            is_main, timeline.may_speak(face), *timeline.lip_motion(face), has_voice
+        )
+        return cls(timeline.in_step(face, visual), activity)
 
-    def is_in_view(self, seconds: Floats) -> Mask:
-        return _distances(self.in_view, seconds) == 0
-
-
-def in_step(
-    face: int, visual: VisualFeatures, in_view: Spans, retiming: Retiming, turns: Sequence[Turn]
-) -> Talker:
-    """A face of the picture, moved by the sound's offset and by its own."""
-    own = [turn for turn in turns if turn.face == face]
-    delays = [
-        turn.offset - retiming.offset_at(float(retiming.picture_time(turn.start))) for turn in own
-    ]
-    is_telling = sum(turn.end - turn.start for turn in own) > _TELLING_SECONDS
-    delay, heard = np.median(delays) if is_telling else 0, retiming.has_sound(visual.time)
-    time = retiming.sound_time(visual.time[heard]) + delay
-    return Talker(
-        VisualFeatures(time, visual.features[heard], visual.seen[heard]),
-        [(turn.start, turn.end) for turn in own],
-        retiming.sound_time(np.reshape(in_view, (-1, 2))).tolist(),
-    )
-
-
-def _distances(spans: Spans, seconds: Floats) -> Floats:
-    """From each time to the nearest of some spans, which are in order."""
-    starts, ends = np.array([(-np.inf, -np.inf), *spans, (np.inf, np.inf)]).T
-    later = np.searchsorted(starts, seconds, "right")
-    return np.minimum(np.maximum(seconds - ends[later - 1], 0), starts[later] - seconds)
+    def activity_at(self, seconds: Floats) -> Activity:
+        """Without a timeline, all speech is taken to be theirs."""
+        if self.activity is None:
+            ones = np.ones(len(seconds), np.float32)
+            return Activity(ones, ones, self.visual.at(seconds)[1] * ones, ones, 0 * ones)
+        frames = np.round(seconds * FRAME_RATE).astype(np.intp)
+        return Activity(*(values.take(frames, mode="clip") for values in self.activity))

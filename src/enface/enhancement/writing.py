@@ -9,10 +9,10 @@ from pathlib import Path
 
 from enface.core.arrays import Floats
 from enface.core.progress import Progress
+from enface.enhancement.assignment import Removal
 from enface.enhancement.preparing import Prepared
 from enface.enhancement.report import EnhanceReport, Tally
 from enface.enhancement.separation import separate
-from enface.enhancement.sharing import Removal
 from enface.media.audio import Sound
 from enface.media.container import open_input
 from enface.media.encoding import HeldSound, write_sound

@@ -20,6 +20,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from enface.core.arrays import Ints
+from enface.core.devices import choose_device
 from enface.core.errors import InputError, UsageError
 from enface.core.progress import Progress, silent
 from enface.core.threads import map_ahead
@@ -58,18 +59,6 @@ class Plan:
     def rate_at(self, step: int) -> float:
         rise = (step + 1) / max(self.warmup * self.steps, 1)
         return self.learning_rate * min(rise, 1.0) * (1 - step / self.steps)
-
-
-def choose_device(name: str = "auto") -> torch.device:
-    """The device called `name`; "auto" is a CUDA GPU if there is one, else the CPU."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        trial = torch.zeros(1, device=name)
-        trial.item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise UsageError(f"`device={name!r}` is not available; try cpu") from error
-    return trial.device
 
 
 def epoch_indices(step: int, *, items: int, batch_size: int, seed: int) -> Ints:

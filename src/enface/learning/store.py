@@ -37,6 +37,10 @@ class StoredModel(nn.Module):
         self.views = ViewSettings()
         self.notes: dict[str, Any] = {}
 
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
 
 Model = TypeVar("Model", bound=StoredModel)
 

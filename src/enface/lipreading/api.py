@@ -19,7 +19,7 @@ from enface.face.render.settings import Method
 from enface.face.render.views import FPS
 from enface.face.tracking.choice import FacesChoice, parse_faces
 from enface.lipreading.decoding import Word
-from enface.lipreading.loading import ModelChoice, is_shipped, load_reader
+from enface.lipreading.loading import ModelChoice, is_shipped, load_reader, on_device
 from enface.lipreading.utterances import find_utterances, picture_activity, short_pieces
 from enface.text.words import TimedWord
 from enface.text.writing import FORMATS, write_words
@@ -59,6 +59,8 @@ def lipread(
     tokenizer: PathLike | None = None,
     face: FacesChoice = "largest",
     method: Method | None = None,
+    fov: float | None = None,
+    device: str = "auto",
     audio_track: int | None = None,
     grammar: bool = True,
     greedy: bool = False,
@@ -82,6 +84,8 @@ def lipread(
         and warp.
     audio_track : int, optional
         The sound track that decides who is `speaking`.
+    device : str
+        Where the model runs: by default on a GPU, if there is one.
     grammar : bool
         Whether to hold the words to the model's grammar, if it has one.
     greedy : bool
@@ -90,10 +94,16 @@ def lipread(
     face = parse_faces(face)
     if output is not None:
         check_suffix(output, FORMATS)
-    reader = load_reader(model, tokenizer=tokenizer)
+    loaded = load_reader(model, tokenizer=tokenizer)
+    reader = on_device(loaded, device)
     with (
         open_clip(
-            video, settings=reader.views, method=method, audio_track=audio_track, progress=progress
+            video,
+            settings=reader.views,
+            method=method,
+            fov=fov,
+            audio_track=audio_track,
+            progress=progress,
         ) as clip,
         reserved_file(output, overwrite=overwrite, sources=clip.files),
     ):
@@ -106,9 +116,10 @@ def lipread(
             with naming(clip.name):
                 words = reader.read(clip.mouths(motion), utterances, grammar=grammar, greedy=greedy)
                 readings.append(Reading(tuple(replace(word, face=number) for word in words)))
-        reading = _vetted(readings, clip.name, is_shipped=is_shipped(reader))
+        reading = _vetted(readings, clip.name, is_shipped=is_shipped(loaded))
         if output is not None:
-            write_words(Path(output), _by_name(reading.words), clip.seconds)
+            by_name = _by_name(reading.words)
+            write_words(Path(output), by_name, clip.seconds, shown=by_name.keys() - {""})
     return reading
 
 
@@ -142,12 +153,17 @@ def _vetted(readings: list[Reading], video: PathLike, *, is_shipped: bool) -> Re
 
 @serial_libraries()
 def lipread_mouths(
-    mouths: Image, *, model: ModelChoice = None, grammar: bool = True, greedy: bool = False
+    mouths: Image,
+    *,
+    model: ModelChoice = None,
+    grammar: bool = True,
+    greedy: bool = False,
+    device: str = "auto",
 ) -> Reading:
     """`lipread` for grey uint8 (t, 96, 96) mouth views at 25 frames a second."""
     check_views(mouths := np.asarray(mouths), name="mouths")
     reader, utterances = (
-        load_reader(model),
+        on_device(load_reader(model), device),
         short_pieces(range(len(mouths)), picture_activity(mouths)),
     )
     with naming("mouths"):

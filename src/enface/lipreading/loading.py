@@ -1,16 +1,19 @@
 """Opening a lip reader of any kind: the shipped one, a user's, or a published one."""
 
+import copy
 import os
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, cast
 
+from enface.core.devices import choose_device
 from enface.core.errors import UsageError
 from enface.core.files import PathLike
 from enface.learning.extra import require_speech_extra
 from enface.text.tokenizer import Units
 
 if TYPE_CHECKING:
+    from enface.learning.store import StoredModel
     from enface.lipreading.reader import Reader
 
 ModelChoice: TypeAlias = "Reader | PathLike | None"
@@ -74,6 +77,12 @@ def load_checkpoint(
     return published.load_published(
         path, state, None if labels is None else published.read_labels(labels)
     )
+
+
+def on_device(reader: "Reader", device: str) -> "Reader":
+    """A copy if it has to move, since the caller may hold the reader, or share the shipped one."""
+    target, network = choose_device(device), cast("StoredModel", reader)
+    return reader if network.device == target else cast("Reader", copy.deepcopy(network).to(target))
 
 
 def is_shipped(reader: "Reader") -> bool:

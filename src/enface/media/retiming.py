@@ -54,6 +54,10 @@ class Retiming:
         piece = np.searchsorted((starts + lags)[1:], time, "right")
         return np.minimum(time - lags[piece], ends[piece])
 
+    def piece_at(self, picture_time: float) -> Piece:
+        """Between two pieces, the one before."""
+        return next((p for p in self.pieces[::-1] if p.start <= picture_time), self.pieces[0])
+
     def offset_at(self, picture_time: float) -> float:
         """How many seconds late the sound of a moment of the picture is."""
         return float(self.sound_time(picture_time) - picture_time)

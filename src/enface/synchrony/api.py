@@ -13,7 +13,6 @@ from enface.face.render.settings import Method
 from enface.media.retiming import Retiming
 from enface.media.rewriting import VIDEO_FORMATS, rehearse
 from enface.synchrony.correction import write_in_step
-from enface.timeline.sync.matching import Matching
 from enface.timeline.sync.offset import Synchrony
 from enface.timeline.sync.predictor import LipPredictor, load_predictor
 
@@ -32,6 +31,7 @@ def sync(
     offset: float | None = None,
     max_offset: float | None = None,
     method: Method | None = None,
+    fov: float | None = None,
     model: LipPredictor | PathLike | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -62,14 +62,15 @@ def sync(
         raise UsageError(f"`offset` needs an `output`, and is at most {_LARGEST_OFFSET} seconds")
     with (
         open_clip(
-            video, method=method, audio=audio, audio_track=audio_track, progress=progress
+            video, method=method, fov=fov, audio=audio, audio_track=audio_track, progress=progress
         ) as clip,
         reserved_file(output, overwrite=overwrite, sources=clip.files),
     ):
         predictor = checked_predictor(clip, max_offset, model)
         if output is not None:
             rehearse(clip.require_file(), Path(output), clip.sounds)
-        result, _ = noticed_matching(clip, predictor).offset(max_offset)
+        log_notices(clip)
+        result, _ = clip.matching(predictor).offset(max_offset)
         if output is not None:
             if offset is None and (result.verdict != "match" or result.course == "unsure"):
                 raise InputError(f"{clip.name}: nothing was written, since {_doubt(result)}")
@@ -91,12 +92,11 @@ def checked_predictor(
     return load_predictor(model)
 
 
-def noticed_matching(clip: Clip, predictor: LipPredictor) -> Matching:
-    """The clip's matching, after the notices that a user should get."""
+def log_notices(clip: Clip) -> None:
+    """What a user should know of a clip in which all faces are matched to the sound."""
     clip.log_notices()
     if not clip.people:
         logger.warning("%s: no face found", clip.name)
-    return clip.matching(predictor)
 
 
 def _doubt(result: Synchrony) -> str:

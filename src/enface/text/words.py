@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,12 +12,17 @@ from enface.face.render.views import FPS
 WORD_WINDOW = 29  # frames around an isolated word, as in LRW
 
 _TAG = re.compile(r"\{[A-Za-z]{1,4}\}")  # LRS3 marks laughter as {LG}, and noise as {NS}
+_CHARACTER = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 
 Words = tuple[str, ...]
 
 
-def split_words(text: str) -> Words:
-    """A transcript's words, in lower case and without punctuation, but for inner apostrophes."""
+def split_words(text: str, *, apart: bool = False) -> Words:
+    """A transcript's words, in lower case and without punctuation, but for inner apostrophes.
+
+    With `apart`, each Chinese or Japanese character is a word.
+    """
+    text = _CHARACTER.sub(r" \g<0> ", text) if apart else text
     text = unicodedata.normalize("NFC", _TAG.sub(" ", text)).lower().replace("\u2019", "'")
     kept = "".join(c if c == "'" or unicodedata.category(c)[0] in "LMN" else " " for c in text)
     return tuple(re.findall(r"[^ ']+(?:'[^ ']+)*", kept))
@@ -39,11 +44,19 @@ class Cue:
 
 @dataclass(frozen=True)
 class TimedWord:
-    """A word of a transcript, with its start and end in seconds."""
+    """A word of a transcript, with its start and end in seconds.
+
+    `score` is from 0 to 1: how well it fits the sound, if it was aligned to that.
+    """
 
     text: str
     start: float
     end: float
+    score: float | None = None
+
+    def shifted(self, seconds: float) -> "TimedWord":
+        """The same word, so much later."""
+        return replace(self, start=round(self.start + seconds, 3), end=round(self.end + seconds, 3))
 
     @property
     def middle(self) -> float:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from enface.core.arrays import Floats, Ints, evenly_spread
+from enface.core.progress import Progress, silent
 from enface.core.tensor_files import load_safetensors
 from enface.timeline.encoder import EMBEDDING_SIZE, MEL_HOP, encode, level_gains, mel_powers
 from enface.timeline.rules import VOICES
@@ -83,21 +84,22 @@ def log_odds_of_means(
     """`same_voice_log_odds` of (..., 64) vectors and their (...) seconds, which broadcast."""
     between = projection().between_variance
     drift = between * (VOICES.drift_in_recording if same_recording else VOICES.drift_between)
-    mean, variance = voice_posterior(one, one_seconds, drift)
-    noise = drift + mean_variance(other_seconds)
-    same, strangers = (
-        _log_normal(other - mean, variance + noise),
-        _log_normal(other, between + noise),
-    )
-    return VOICES.odds_scale * (same - strangers)
+    one_variance = between + drift + mean_variance(one_seconds)
+    other_variance = between + drift + mean_variance(other_seconds)
+
+    def log_likelihood(covariance: Floats) -> Floats:
+        """Of the other's vector, given the one's."""
+        slope = covariance / one_variance
+        return _log_normal(other - slope * one, other_variance - slope * covariance)
+
+    alike = VOICES.shared_in_recording if same_recording else 0.0
+    return VOICES.odds_scale * (log_likelihood(between) - log_likelihood(alike * between))
 
 
-def voice_posterior(
-    vector: Floats, seconds: Floats | float, drift: Floats | float = 0.0
-) -> tuple[Floats, Floats]:
+def voice_posterior(vector: Floats, seconds: Floats | float) -> tuple[Floats, Floats]:
     """The mean and the variance of a speaker's true vector, given that of some of their speech."""
     between = projection().between_variance
-    trust = between / (between + drift + mean_variance(seconds))
+    trust = between / (between + mean_variance(seconds))
     return trust * vector, (1 - trust) * between
 
 
@@ -106,13 +108,13 @@ def mean_variance(seconds: Floats | float) -> Floats:
     return VOICES.window_seconds / (np.asarray(seconds, np.float32)[..., None] + 1e-6)
 
 
-def embed_windows(blocks: Iterable[Floats], centres: Ints) -> Floats:
+def embed_windows(blocks: Iterable[Floats], centres: Ints, progress: Progress = silent) -> Floats:
     """(windows, 64) vectors of 16 kHz samples in blocks, around some frames in rising order."""
     mean, directions, _ = projection()
-    return (encoded_windows(blocks, centres) - mean) @ directions
+    return (encoded_windows(blocks, centres, progress) - mean) @ directions
 
 
-def encoded_windows(blocks: Iterable[Floats], centres: Ints) -> Floats:
+def encoded_windows(blocks: Iterable[Floats], centres: Ints, progress: Progress = silent) -> Floats:
     """The same, as the encoder gives them."""
     batches = [np.zeros((0, EMBEDDING_SIZE), np.float32)]
     held: list[Floats] = []
@@ -121,6 +123,7 @@ def encoded_windows(blocks: Iterable[Floats], centres: Ints) -> Floats:
         if len(held) == _BATCH_WINDOWS or number == len(centres):
             batches.append(encode(np.stack(held)))
             held.clear()
+            progress("embedding voices", number, len(centres))
     return np.concatenate(batches)
 
 

@@ -12,19 +12,25 @@ def speakers(
     output: options.OutputFolder,
     audio: options.Audio = None,
     transcribe: Annotated[
-        bool, typer.Option("--transcribe", help="Part the voices, and write what each says.")
+        bool, typer.Option("--transcribe", help="Write what each says, and subtitles.")
     ] = False,
     whisper: options.Whisper = "small",
     language: Annotated[
         str | None, typer.Option(metavar="NAME", help="Such as en; it settles a doubt.")
     ] = None,
+    device: options.Device = "auto",
+    names: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LIST", help="Names for faces and voices: 1=Ana,2=Ben,voice1=Host."),
+    ] = None,
     max_offset: options.MaxOffset = None,
     method: options.Method = "dynamic",
+    fov: options.Fov = None,
     model: options.SyncModel = None,
     audio_track: options.AudioTrack = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Find who speaks when, by matching each face's lips to the sound.
+    """Find who speaks when, by each face's lips and by each voice.
 
     Writes speakers.csv, speakers.rttm, faces.csv and timeline.png. A face's number is the one that
     --face takes in other commands.
@@ -32,9 +38,9 @@ def speakers(
     \b
     Examples:
       enface speakers debate.mp4 -o who/
-      enface speakers debate.mp4 -o who/ --transcribe
+      enface speakers debate.mp4 -o who/ --transcribe --names 1=Ana,2=Ben
     """
-    from enface.conversation import api
+    from enface.diarization import api
 
     with progress_bar() as progress:
         result = api.speakers(
@@ -46,6 +52,9 @@ def speakers(
             language=language,
             max_offset=max_offset,
             method=method,
+            fov=fov,
+            names=names,
+            device=device,
             model=model,
             audio_track=audio_track,
             overwrite=overwrite,

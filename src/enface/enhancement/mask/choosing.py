@@ -6,19 +6,18 @@ proposals. Each is made whole by the lips that its own sound predicts, and the s
 the resulting voices, over a few seconds and at any lag.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d, uniform_filter1d
 from scipy.special import logsumexp, softmax
 
 from enface.core.arrays import Floats, Mask, ramp
-from enface.enhancement.enhancer import Lips
+from enface.enhancement.enhancer import Lips, Separated
 from enface.enhancement.mask.inference import Answer, slide
-from enface.enhancement.mask.network import FRAME_RATE, STFT, MaskNetwork
+from enface.enhancement.mask.network import BINS, FRAME_RATE, STFT, MaskNetwork
 from enface.enhancement.mask.rules import REMOVAL
 from enface.enhancement.spectrum import Spectrum, first_bins, power_of
 from enface.face.lips.features import VisualFeatures
+from enface.timeline.activity import overlapped_speech
 from enface.timeline.sync.agreement import (
     STEP_FRAMES,
     agreement,
@@ -30,20 +29,10 @@ from enface.timeline.sync.predictor import Prediction, load_predictor
 
 LAGS = np.arange(-12, 13)
 _USUAL_LAG_FRAMES = 4.5
+_NEARBY_SECONDS = 2.0  # reaches over either voice's pauses
 
 
-class Choice(NamedTuple):
-    """A person's (frames, bins) `share` of the speech, and how `sure` that is, from 0 to 1.
-
-    `answer` is the network's own, at the likeliest lag.
-    """
-
-    share: Floats
-    sure: Floats
-    answer: Answer
-
-
-def choose_voice(network: MaskNetwork, spectrum: Spectrum, lips: Lips, first: Answer) -> Choice:
+def choose_voice(network: MaskNetwork, spectrum: Spectrum, lips: Lips, first: Answer) -> Separated:
     """For the network's bins of a spectrum, and its `first` answer to these lips."""
     power, speech, frames = power_of(spectrum), spectrum * first.voices, len(spectrum)
     proposals, shares = [], []
@@ -68,14 +57,31 @@ def choose_voice(network: MaskNetwork, spectrum: Spectrum, lips: Lips, first: An
     sizes = np.sqrt(product(chosen, chosen) * product(proposed, proposed))
     agreed = ramp(product(chosen, proposed) / sizes, *REMOVAL.consensus)
     share = chosen + REMOVAL.proposal_weight * (proposed - chosen)
-    return Choice(share, agreed * ramp(best, *REMOVAL.chosen_evidence), proposals[weights.argmax()])
+    mismatch = proposals[weights.argmax()].mismatch
+    belongs = 1 - ramp(mismatch, *REMOVAL.mismatch_chance)
+    return Separated(share, agreed * belongs * ramp(best, *REMOVAL.chosen_evidence))
 
 
-def unexplained(network: MaskNetwork, power: Floats, whole: Prediction) -> Floats:
+def separable_overlap(network: MaskNetwork, spectrum: Spectrum, suspected: Floats) -> Floats:
     """For each frame: 1 where a second voice is heard nearby, and 0 where there is only one.
 
-    The network gets the lips that the `whole` sound predicts. They explain all of a lone voice, so
-    it then finds nothing to remove. No lips explain two voices.
+    The timeline's overlap misses a rival that is far quieter. So it also counts where the mask
+    network has `suspected` one, and the lip predictor hears a little overlap.
+    """
+    whole, frames = listen(spectrum), len(spectrum)
+    around = round(_NEARBY_SECONDS * FRAME_RATE) | 1
+    faint = maximum_filter1d(uniform_filter1d(whole.overlap, FRAME_RATE + 1), around)[:frames]
+    clear = maximum_filter1d(overlapped_speech(whole), around)[:frames]
+    overlap = np.maximum(suspected * ramp(faint, *REMOVAL.least_overlap_chance), clear)
+    if not overlap.any():
+        return overlap
+    return overlap * _unexplained(network, power_of(first_bins(spectrum, BINS)), whole)
+
+
+def _unexplained(network: MaskNetwork, power: Floats, whole: Prediction) -> Floats:
+    """The network gets the lips that the `whole` sound predicts.
+
+    They explain all of a lone voice, so it then finds nothing to remove. No lips explain two.
     """
     frames = len(power)
     answer = slide(network, power, whole.lips[:frames], np.ones(frames, bool), quick=True)

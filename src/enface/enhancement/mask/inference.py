@@ -45,11 +45,13 @@ def slide(
         for first in range(0, len(starts), _WINDOWS_A_BATCH):
             some = starts[first : first + _WINDOWS_A_BATCH]
             rows = np.minimum(some[:, None] + np.arange(size), frames - 1)
-            heard, moves, known = (torch.from_numpy(x[rows]).float() for x in (power, lips, seen))
+            heard, moves, known = (
+                torch.from_numpy(x[rows]).float().to(network.device) for x in (power, lips, seen)
+            )
             masks = network(heard, moves, known, voice)
             odds = masks.talking, masks.mismatch[:, None], masks.second_voice[:, None]
             verdicts = torch.stack(torch.broadcast_tensors(*odds), -1).sigmoid()
-            answers = torch.cat([masks.voices, masks.share, verdicts], -1).numpy()
+            answers = torch.cat([masks.voices, masks.share, verdicts], -1).cpu().numpy()
             yield from zip(some.tolist(), answers, strict=True)
 
     blended = blend_windows(computed(), lambda n: np.sin(np.pi * (np.arange(n) + 0.5) / n) ** 2)

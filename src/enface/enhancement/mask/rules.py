@@ -18,14 +18,8 @@ class RemovalRules:
     """The lip predictor must hear some overlap too, or a hummed consonant passes for a voice."""
     unexplained_db: tuple[float, float] = switchable((-25.0, -19.0), off=ALWAYS)
     """The part of the speech that its own predicted lips leave unexplained."""
-    talking_chance: tuple[float, float] = switchable((0.4, 0.7), off=ALWAYS)
-    """Its probability that the seen person speaks."""
     mismatch_chance: tuple[float, float] = switchable((0.3, 0.6), off=NEVER)
     """Its probability that the picture belongs to other sound, which forbids removal."""
-    turn_seconds: float = 2.2
-    """The window around a word that counts as the speaker's turn."""
-    sync_context_seconds: float = 10.0
-    """The window whose verdict on the picture still lips take."""
     proposal_lags: tuple[int, ...] = switchable((0, -5, 5), off=(0,))
     """In frames: the lags at which the network proposes voices."""
     choice_seconds: float = 1.0

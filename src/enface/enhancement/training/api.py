@@ -62,13 +62,13 @@ def train_enhance(
     require_speech_extra("training an enhancer")
     import torch
 
+    from enface.core.devices import choose_device
     from enface.enhancement.mask.network import MaskNetwork
     from enface.enhancement.training import mask as masks
     from enface.enhancement.training import vae as vaes
     from enface.enhancement.vae.features import MouthEncoder
     from enface.enhancement.vae.network import SpeechVae
     from enface.learning.checkpoint import checkpoint_of
-    from enface.learning.loop import choose_device
     from enface.learning.store import StoredModel, load_model, save_model
 
     choose_device(device)

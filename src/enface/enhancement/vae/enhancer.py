@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -21,6 +22,7 @@ class VaeEnhancer:
     """Its features are the VAE's visual embedding. `name` is the model's, for messages."""
 
     stft = STFT
+    learner: Path | None = None
 
     def __init__(self, vae: SpeechVae, *, name: str) -> None:
         self._vae, self._encoder, self.features = vae, MouthEncoder(vae.variant), vae.embedding_size

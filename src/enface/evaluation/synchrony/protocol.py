@@ -65,8 +65,7 @@ def evaluate_sync(
     a row for each method and group of clips. `output` is a folder that gets them as scores.csv.
     """
     wanted = list(dict.fromkeys(map(parse_method, split_list(methods) or METHODS)))
-    predictor = load_predictor(model)
-    matcher = Matcher(lambda samples: predictor.predict([samples]), predictor.directions)
+    matcher = Matcher(load_predictor(model))
     with scoring(output, limit=limit, overwrite=overwrite):
         talks = read_talks(limited(read_videos(folder), limit), wanted, progress, audio_track)
         if len({talk.person for talk in talks[wanted[0]]}) < 2:

@@ -8,12 +8,13 @@ import numpy as np
 
 from enface.core.arrays import Floats
 from enface.face.lips.features import VisualFeatures
+from enface.timeline.arrays import timeline_of_arrays
 from enface.timeline.sync.agreement import excerpt
 from enface.timeline.sync.offset import Synchrony, find_offset
-from enface.timeline.sync.predictor import Prediction
+from enface.timeline.sync.predictor import LipPredictor, Prediction
 from enface.timeline.sync.signals import Signals
 from enface.timeline.sync.spectrum import FRAME_RATE, HOP, RATE
-from enface.timeline.turns import Turn, find_turns
+from enface.timeline.turns import Turn
 
 OFFSET_SECONDS = 5.0
 TURN_SECONDS = 2.5
@@ -41,20 +42,19 @@ class Talk:
 class Matcher:
     """What `sync` and `speakers` do, on arrays."""
 
-    predict: Callable[[Floats], Prediction]
-    directions: Floats
+    predictor: LipPredictor
 
-    def timeline(self, samples: Floats, faces: Sequence[VisualFeatures], seconds: float) -> Signals:
-        prediction = self.predict(samples[: round(seconds * RATE)])
-        cut = {number: _until(lips, seconds) for number, lips in enumerate(faces, 1)}
-        return Signals(prediction, cut, self.directions, seconds=seconds)
+    def predict(self, samples: Floats) -> Prediction:
+        return self.predictor.predict([samples])
 
     def sync(self, samples: Floats, lips: VisualFeatures, seconds: float) -> Synchrony:
-        return find_offset(self.timeline(samples, [lips], seconds))[0]
+        heard, seen = self.predict(samples[: round(seconds * RATE)]), {1: _until(lips, seconds)}
+        return find_offset(Signals(heard, seen, self.predictor.directions, seconds=seconds))[0]
 
     def turns(self, samples: Floats, faces: Sequence[VisualFeatures], seconds: float) -> list[Turn]:
-        timeline = self.timeline(samples, faces, seconds)
-        return find_turns(timeline, find_offset(timeline)[1])
+        seen = {number: _until(lips, seconds) for number, lips in enumerate(faces, 1)}
+        heard = samples[: round(seconds * RATE)]
+        return timeline_of_arrays(heard, seen, seconds=seconds, predictor=self.predictor).turns
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,7 @@ class OpenReader(Reader):
 
     @torch.no_grad()
     def frame_features(self, mouths: Image) -> Floats:
-        return self.features(mouths).numpy() * shows_face(mouths)[:, None]
+        return self.features(mouths).cpu().numpy() * shows_face(mouths)[:, None]
 
     def features(self, views: Image) -> Tensor:
         """The trunk's (t, 512) features of grey (t, 96, 96) views, a few frames at a time."""

@@ -15,6 +15,7 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint as recomputed
 
 from enface.core.arrays import Ints
+from enface.core.devices import choose_device
 from enface.core.progress import Progress
 from enface.core.spool import Spool
 from enface.datasets.example import Example
@@ -47,7 +48,7 @@ def adapt(
         model.settings["adapters"] = count = min(ADAPTED_BLOCKS, len(model.blocks))
         model.adapters = Adapters(width=model.settings["width"], count=count)
     model.adapters.requires_grad_(True)
-    model.to(target := loop.choose_device(device))
+    model.to(target := choose_device(device))
     units = Units(load_pieces(base64.b64decode(model.notes["tokenizer"])), model.units)
     clips = [*training, *validation]
     tokens = [torch.tensor(units.encode(" ".join(clip.words)), device=target) for clip in clips]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from enface.core.choices import parse_name
+from enface.core.devices import choose_device
 from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike, existing_file
 from enface.core.progress import Progress, silent
@@ -107,7 +108,7 @@ def train_lipread(
             raise UsageError(f"`{name}` must be above 0, not {value}")
     if is_checkpoint(output):
         raise UsageError(f"{output}: the model is a safetensors file; name it *.safetensors")
-    loop.choose_device(device)
+    choose_device(device)
     inputs = [Path(path) for path in (timings, start_from, labels) if path and Path(path).exists()]
     with reserved_file(output, overwrite=overwrite, sources=inputs):
         earlier = building.earlier_model(start_from, labels, tokenizer)

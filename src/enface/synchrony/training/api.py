@@ -46,9 +46,9 @@ def train_sync(
         A wav2vec 2.0 model's folder or its name on the model hub; by default the base model.
     """
     require_speech_extra("training a lip predictor")
+    from enface.core.devices import choose_device
     from enface.learning.augmentation.sounds import Voice, filmed_voice
     from enface.learning.checkpoint import checkpoint_of
-    from enface.learning.loop import choose_device
     from enface.learning.store import save_model
     from enface.synchrony.training.scenes import SceneMaker, with_activity
     from enface.synchrony.training.student import PLAN, Lesson, train_student

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from enface.core.rules import NEVER, switchable
+from enface.core.rules import switchable
 
 
 @dataclass(frozen=True)
@@ -68,54 +68,5 @@ class CourseRules:
     """Of each second of speech that is cut out."""
 
 
-@dataclass(frozen=True)
-class TurnRules:
-    """Who speaks when. `scripts/tune.py turns` scores these on validation clips side by side."""
-
-    change_cost: float = 4.0
-    """Of a change of speaker amid speech."""
-    change_in_pause_cost: float = switchable(2.0, off=4.0)
-    """Of a change of speaker in a pause."""
-    in_view_bonus: float = switchable(0.1, off=0.0)
-    """For each step of speech: a face in view is likelier to speak than someone off screen."""
-    own_lag_cost: float = switchable(0.3, off=1e3)
-    """Of a face being off the common offset, as the tiles of a call are."""
-    own_lag_cost_a_frame: float = 0.1
-    """Added to that for each frame."""
-    denial_evidence: float = switchable(-1.0, off=-math.inf)
-    """With less evidence for a speaker in view, all of a section's speech is from off screen."""
-    still_cost: float = switchable(0.3, off=0.0)
-    """For each step of speech that is given to lips which do not move."""
-    overlap_chance: tuple[float, float] = switchable((0.25, 0.45), off=NEVER)
-    """The probability of two voices at once, at its highest nearby. Lips then say half of it."""
-    overlap_seconds: float = 2.0
-    """The width of that neighbourhood, and of the window in which a second speaker is judged."""
-    second_speaker_evidence: float = -0.15
-    """In each step: the least that moving lips need to be a second speaker's."""
-    off_screen_evidence: float = -0.2
-    """In each step: the most that any moving lips may have, for a voice to be from off screen."""
-
-
-@dataclass(frozen=True)
-class UtteranceRules:
-    """Cutting a recording for a corpus. `scripts/tune.py utterances` scores these on a show."""
-
-    pause_seconds: float = 0.4
-    """A pause that parts two utterances."""
-    short_seconds: float = 2.0
-    """A shorter utterance joins the same face's next one."""
-    bridged_seconds: float = switchable(1.2, off=0.0)
-    """The longest pause across which it does so."""
-    least_off_screen_turn_seconds: float = 2.5
-    """A change to or from off screen parts utterances only between turns as long as this."""
-    says_chances: tuple[float, float] = switchable((0.9, 0.04), off=(0.5, 0.5))
-    """That a face says an utterance, in a shot where it is the speaker and where it is not."""
-    offset_shares: tuple[float, float, float] = switchable((0.4, 0.4, 0.2), off=(0.0, 0.0, 1.0))
-    """Of shots whose offset is near zero, near that of the recording, and anything."""
-    overlap_chance: float = 0.8
-    """The probability of two voices at once from which a frame counts as overlapped."""
-    overlap_seconds: float = 0.5
-    """An utterance with more overlap is left out."""
-
-
-MATCH, COURSE, TURNS, UTTERANCES = MatchRules(), CourseRules(), TurnRules(), UtteranceRules()
+MATCH = MatchRules()
+COURSE = CourseRules()

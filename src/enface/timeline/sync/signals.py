@@ -70,6 +70,7 @@ class Signals:
         cuts: Iterable[float] = (),
     ) -> None:
         self.prediction, self.seconds, self.cuts = prediction, seconds, list(cuts)
+        self.directions = directions
         self.heard = heard_signal(prediction, directions)
         self.lips = [s for face, seen in faces.items() for s in lip_signals(face, seen, directions)]
         self.sections = self.divided(_LONGEST_STEPS)

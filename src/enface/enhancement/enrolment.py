@@ -1,6 +1,6 @@
-"""The stretches of a recording in which one voice is alone, by the lips and by the sound."""
+"""Enrolment audio: the stretches of a recording in which the timeline has one speaker alone."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,20 +10,24 @@ from scipy.ndimage import maximum_filter1d
 from enface.core.arrays import Floats, Ints, Mask, evenly_spread
 from enface.enhancement.enhancer import Lips
 from enface.face.lips.features import VisualFeatures
-from enface.timeline.sync.predictor import Prediction
 from enface.timeline.sync.spectrum import FRAME_RATE, HOP
-from enface.timeline.turns import Turn, during, two_voices
+from enface.timeline.timeline import Timeline
+from enface.timeline.turns import runs
 
-OFF_SCREEN = 0
-"""Stands for the number of a face, for all who are heard and never seen."""
-_MOST_VOICES, _LEAST_SECONDS, _MOST_SECONDS = 4, 6.0, 120
-_SHORTEST_FRAMES, _PIECE_FRAMES, _MARGIN_FRAMES = FRAME_RATE, 5 * FRAME_RATE, 10
-# Less than this of overlap, or of speech whose speaker is not seen, is not worth a minute's work.
+_MOST_VOICES = 4
+_LEAST_SPEECH_SECONDS = 5.0
+_MOST_SECONDS = 120
+_SHORTEST_RUN_FRAMES = FRAME_RATE
+_PIECE_FRAMES = 5 * FRAME_RATE
+_MARGIN_FRAMES = 15  # from anyone else's speech
+_PAUSE_FRAMES = 40  # kept on each side of a voice's speech, since real overlap has pauses too
+_SURE_CHANCE = 0.9
 _WORTH_SECONDS = 1.5
+"""Less overlapped speech than this is not worth a minute's work."""
 
 
 @dataclass(frozen=True)
-class Solo:
+class Enrolment:
     """One voice's stretches end to end: 16 kHz `samples`, and the `lips` of each frame.
 
     `listening` has the same person's lips while another of the voices speaks.
@@ -48,33 +52,28 @@ class Solo:
         return most, rest
 
 
-def solo_frames(
-    heard: Prediction, turns: Sequence[Turn], lips: Mapping[int, VisualFeatures]
-) -> dict[int, Ints]:
-    """The frames in which each voice is alone, if learning them is possible and worth it."""
-    count = len(heard.speech)
-    speaks = {
-        face or OFF_SCREEN: during((t for t in turns if t.face == face and not t.is_unsure), count)
-        for face in {turn.face for turn in turns}
-    }
-    is_unsure = during((turn for turn in turns if turn.is_unsure), count)
-    near = {face: maximum_filter1d(own, 2 * _MARGIN_FRAMES) for face, own in speaks.items()}
-    is_mixed = (two_voices(heard.overlap) > 0.25) | (sum(near.values(), 0 * heard.speech) > 1)
-    seen = {face: lips[face].at(np.arange(count) / FRAME_RATE)[1] for face in speaks.keys() & lips}
-    is_seen_speaking = sum((speaks[face] & own for face, own in seen.items()), 0 * heard.speech) > 0
-    is_hard = (heard.speech > 0.5) & ((two_voices(heard.overlap) > 0.5) | ~is_seen_speaking)
-    found = {
-        face: _long_runs(own & seen.get(face, True) & ~is_mixed & ~is_unsure)
-        for face, own in speaks.items()
-    }
-    ranked = sorted(found, key=lambda face: -len(found[face]))[:_MOST_VOICES]
-    chosen = {f: found[f] for f in sorted(ranked) if len(found[f]) >= _LEAST_SECONDS * FRAME_RATE}
-    return chosen if len(chosen) > 1 and is_hard.sum() >= _WORTH_SECONDS * FRAME_RATE else {}
+def enrolment_frames(timeline: Timeline) -> dict[int, Ints]:
+    """The frames in which each voice is alone, if learning them is possible and worth it.
+
+    The key is the speaker's face, or for someone who is never seen a number below zero.
+    """
+    is_speech, main = timeline.speech > 0.5, timeline.main_speakers()
+    if np.sum(is_speech & (timeline.overlap > 0.5)) < _WORTH_SECONDS * FRAME_RATE:
+        return {}
+    found = {}
+    for place, speaker in enumerate(timeline.speakers):
+        is_alone = is_speech & (main[:, place] > _SURE_CHANCE) & (timeline.overlap == 0)
+        is_clear = ~_near(is_speech & ~is_alone, _MARGIN_FRAMES) & _near(is_alone, _PAUSE_FRAMES)
+        frames = _long_runs(is_clear)
+        if is_speech[frames].sum() >= _LEAST_SPEECH_SECONDS * FRAME_RATE:
+            found[speaker.face or -1 - place] = frames
+    chosen = sorted(sorted(found, key=lambda voice: -len(found[voice]))[:_MOST_VOICES])
+    return {voice: found[voice] for voice in chosen} if len(chosen) > 1 else {}
 
 
-def gather_solos(
+def gather_enrolments(
     blocks: Iterable[Floats], frames: Mapping[int, Ints], lips: Mapping[int, VisualFeatures]
-) -> dict[int, Solo]:
+) -> dict[int, Enrolment]:
     """Read those frames out of the whole sound's 16 kHz mono blocks."""
     wanted = {face: (HOP * own[:, None] + np.arange(HOP)).ravel() for face, own in frames.items()}
     samples, position = {face: np.zeros(len(own), np.float32) for face, own in wanted.items()}, 0
@@ -91,16 +90,21 @@ def gather_solos(
 
     everyone = np.sort(np.concatenate(list(frames.values())))
     return {
-        face: Solo(samples[face], lips_in(face, own), lips_in(face, np.setdiff1d(everyone, own)))
+        face: Enrolment(
+            samples[face], lips_in(face, own), lips_in(face, np.setdiff1d(everyone, own))
+        )
         for face, own in frames.items()
     }
 
 
-def _long_runs(is_solo: Mask) -> Ints:
+def _near(is_on: Mask, frames: int) -> Mask:
+    return maximum_filter1d(is_on, 2 * frames + 1)
+
+
+def _long_runs(is_clear: Mask) -> Ints:
     """The frames of all runs but the short ones. Of too many, pieces from all through."""
-    edges = np.flatnonzero(np.diff(is_solo, prepend=False, append=False)).reshape(-1, 2)
-    runs = [np.arange(start, stop) for start, stop in edges if stop - start >= _SHORTEST_FRAMES]
-    frames = np.concatenate([np.zeros(0, int), *runs])
+    long = [np.arange(a, b) for a, b in runs(is_clear) if b - a >= _SHORTEST_RUN_FRAMES]
+    frames = np.concatenate([np.zeros(0, int), *long])
     pieces = np.split(frames, range(_PIECE_FRAMES, len(frames), _PIECE_FRAMES))
     kept = evenly_spread(len(pieces), _MOST_SECONDS * FRAME_RATE // _PIECE_FRAMES)
     return np.concatenate([pieces[k] for k in kept])

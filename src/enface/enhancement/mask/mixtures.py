@@ -8,8 +8,8 @@ import torch
 from scipy.signal import resample_poly
 
 from enface.enhancement.enhancer import Lips
+from enface.enhancement.enrolment import Enrolment
 from enface.enhancement.mask.network import BINS, STFT, WINDOW_FRAMES, MaskNetwork
-from enface.enhancement.solos import Solo
 from enface.enhancement.spectrum import Spectrum
 
 # Half a minute of a voice is soon learned by heart, unless it is varied.
@@ -26,18 +26,20 @@ class KnownVoice(Protocol):
         """The same lips in silence."""
 
 
-class Exercise(NamedTuple):
+class Mixture(NamedTuple):
     mixture: Spectrum
     wanted: Spectrum
     lips: Lips
 
 
-class VariedSolo:
+class AugmentedEnrolment:
     """One voice, at several speeds."""
 
-    def __init__(self, solo: Solo) -> None:
-        self._solo, level = solo, solo.samples.std() + 1e-9
-        self._samples = {n: resample_poly(solo.samples / level, n, 100) for n in _LENGTHS_PERCENT}
+    def __init__(self, enrolment: Enrolment) -> None:
+        self._enrolment, level = enrolment, enrolment.samples.std() + 1e-9
+        self._samples = {
+            n: resample_poly(enrolment.samples / level, n, 100) for n in _LENGTHS_PERCENT
+        }
 
     def window(self, rng: np.random.Generator) -> tuple[Spectrum, Lips]:
         percent = int(rng.choice(_LENGTHS_PERCENT))
@@ -46,20 +48,20 @@ class VariedSolo:
         spectrum = STFT.analyse(samples[first : first + length])[:WINDOW_FRAMES, :BINS]
         tone = np.interp(np.arange(BINS), np.linspace(0, BINS, 8), rng.normal(0, _TONE_NEPERS, 8))
         frames = ((first / STFT.hop + np.arange(WINDOW_FRAMES)) * 100 / percent).round().astype(int)
-        return spectrum * np.exp(tone), self._solo.lips.at(frames)
+        return spectrum * np.exp(tone), self._enrolment.lips.at(frames)
 
     def listening(self, rng: np.random.Generator) -> Lips:
-        lips = self._solo.listening
+        lips = self._enrolment.listening
         return lips.at(
             rng.integers(max(len(lips.seen) - WINDOW_FRAMES, 1)) + np.arange(WINDOW_FRAMES)
         )
 
 
-def exercises(
+def training_batch(
     pairs: Iterable[tuple[KnownVoice, KnownVoice]], rng: np.random.Generator
 ) -> dict[str, torch.Tensor]:
     """A batch in which the first voice of each pair is wanted."""
-    mixtures, wanted, lips = zip(*(_exercise(*pair, rng) for pair in pairs), strict=True)
+    mixtures, wanted, lips = zip(*(_mixture(*pair, rng) for pair in pairs), strict=True)
     features, seen = zip(*lips, strict=True)
     arrays = {"mixture": mixtures, "wanted": wanted, "lips": features, "seen": seen}
     return {name: torch.from_numpy(np.array(each)) for name, each in arrays.items()}
@@ -69,6 +71,7 @@ def error_db(
     network: MaskNetwork, batch: Mapping[str, torch.Tensor], codes: torch.Tensor
 ) -> torch.Tensor:
     """The mean error against the mixture's power, given the wanted voices' codes."""
+    batch = {name: tensor.to(network.device) for name, tensor in batch.items()}
     mixture = batch["mixture"]
     power = mixture.real**2 + mixture.imag**2
     share = network(power, batch["lips"], batch["seen"].float(), codes).share
@@ -76,7 +79,7 @@ def error_db(
     return 10 * (error / (power.sum((1, 2)) + 1e-12) + 1e-3).log10().mean()
 
 
-def _exercise(target: KnownVoice, other: KnownVoice, rng: np.random.Generator) -> Exercise:
+def _mixture(target: KnownVoice, other: KnownVoice, rng: np.random.Generator) -> Mixture:
     own, lips = target.window(rng)
     rival, _ = other.window(rng)
     rival *= 10 ** (rng.uniform(*_RIVAL_DB) / 20)
@@ -89,4 +92,4 @@ def _exercise(target: KnownVoice, other: KnownVoice, rng: np.random.Generator) -
         lips.features[pause], lips.seen[pause] = listening.features[pause], listening.seen[pause]
     if rng.random() < _WITHOUT_LIPS:
         lips = Lips.unseen(WINDOW_FRAMES)
-    return Exercise((own + rival).astype(np.complex64), own.astype(np.complex64), lips)
+    return Mixture((own + rival).astype(np.complex64), own.astype(np.complex64), lips)

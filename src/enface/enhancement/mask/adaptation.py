@@ -16,12 +16,11 @@ from scipy.ndimage import gaussian_filter1d
 
 from enface.core.arrays import Floats, ramp
 from enface.core.progress import Progress, counted
-from enface.enhancement.enhancer import Claim, Lips
-from enface.enhancement.mask.exercises import VariedSolo, error_db, exercises
-from enface.enhancement.mask.gating import own_turns
+from enface.enhancement.enhancer import Lips, Separated
+from enface.enhancement.enrolment import Enrolment
 from enface.enhancement.mask.inference import slide
+from enface.enhancement.mask.mixtures import AugmentedEnrolment, error_db, training_batch
 from enface.enhancement.mask.network import BINS, FRAME_RATE, STFT, MaskNetwork
-from enface.enhancement.solos import OFF_SCREEN, Solo
 from enface.enhancement.spectrum import Spectrum, power_of
 
 _MOST_STEPS, _STEPS_A_SECOND, _BATCH_SIZE, _WARMUP_STEPS = 500, 10, 6, 5
@@ -32,7 +31,9 @@ _HELD_OUT_SHARE, _LEAST_HELD_OUT_FRAMES = 0.12, 100
 _KNOWN_SHARE = 0.75
 # The sum of all voices' shares: at the first, two claim the same sound.
 _CONFLICT = (1.7, 1.4)
-_LEAST_SUM, _SYLLABLE_FRAMES = 0.5, 4
+_LEAST_SUM = 0.5
+_SYLLABLE_FRAMES = 6
+_TALKING_SHARE = (0.4, 0.7)  # of a syllable's amplitude
 
 logger = logging.getLogger(__name__)
 
@@ -48,8 +49,10 @@ class LearnedVoices:
     def share(self, face: int, power: Floats, lips: Lips) -> Floats:
         return slide(self.network, power, *lips, voice=self.codes[face]).share
 
-    def claims(self, power: Floats, voices: Floats, people: Mapping[int, Lips]) -> dict[int, Claim]:
-        """Those of all learned voices, which are parted together."""
+    def separate(
+        self, power: Floats, voices: Floats, people: Mapping[int, Lips]
+    ) -> dict[int, Separated]:
+        """All learned voices, which are separated together."""
         lips = {face: people.get(face, Lips.unseen(len(power))) for face in self.codes}
         shares = {face: self.share(face, power, own) for face, own in lips.items()}
         total, speech = sum(shares.values()), power * voices**2
@@ -60,26 +63,30 @@ class LearnedVoices:
             )
             return part / (whole + 0.003 * whole.mean() + 1e-20)
 
-        claims, agreed = {}, ramp(weighed(np.asarray(total), FRAME_RATE / 2), *_CONFLICT)
+        separated, agreed = {}, ramp(weighed(np.asarray(total), FRAME_RATE / 2), *_CONFLICT)
         for face, own in lips.items():
             share = shares[face] / np.maximum(total, _LEAST_SUM)
             sure = agreed * (own.seen | (face in self.known_by_ear))
             talking = np.sqrt(weighed(share**2, _SYLLABLE_FRAMES))
-            claims[face] = Claim(share, own_turns(talking), sure, sure)
-        return claims
+            separated[face] = Separated(share, sure, ramp(talking, *_TALKING_SHARE))
+        return separated
 
 
 def learn_voices(
-    start: MaskNetwork, untuned: MaskNetwork, solos: Mapping[int, Solo], progress: Progress
+    start: MaskNetwork,
+    untuned: MaskNetwork,
+    enrolments: Mapping[int, Enrolment],
+    progress: Progress,
 ) -> LearnedVoices | None:
     """Tune `start` in place. None unless it then beats `untuned` on held-out stretches."""
     parts = {
-        face: solo.split(_HELD_OUT_SHARE, _LEAST_HELD_OUT_FRAMES) for face, solo in solos.items()
+        face: enrolment.split(_HELD_OUT_SHARE, _LEAST_HELD_OUT_FRAMES)
+        for face, enrolment in enrolments.items()
     }
     learned = _fine_tuned(start, {face: part[0] for face, part in parts.items()}, progress)
     held_out = {face: part[1] for face, part in parts.items()}
     gain, known = _gain(untuned, learned, held_out), _known_by_ear(learned, held_out)
-    names = ", ".join("off screen" if face == OFF_SCREEN else f"face {face}" for face in solos)
+    names = ", ".join(f"face {face}" if face > 0 else "off screen" for face in enrolments)
     if gain <= 0:
         logger.info("learning the voices (%s) did not help, and is not used", names)
         return None
@@ -89,59 +96,68 @@ def learn_voices(
 
 @torch.enable_grad()
 def _fine_tuned(
-    network: MaskNetwork, solos: Mapping[int, Solo], progress: Progress
+    network: MaskNetwork, enrolments: Mapping[int, Enrolment], progress: Progress
 ) -> LearnedVoices:
     network.requires_grad_().train()
     rng = np.random.default_rng(0)
-    drawn = rng.normal(size=(len(solos), network.lip_width))
-    codes = torch.tensor(drawn - drawn.mean(axis=0), dtype=torch.float32, requires_grad=True)
+    drawn = rng.normal(size=(len(enrolments), network.lip_width))
+    codes = torch.tensor(
+        drawn - drawn.mean(axis=0), dtype=torch.float32, device=network.device, requires_grad=True
+    )
     groups: list[dict[str, Any]] = [
         {"params": network.parameters()},
         {"params": [codes], "lr": _CODE_LEARNING_RATE},
     ]
     optimizer = torch.optim.Adam(groups, _LEARNING_RATE, fused=True)
-    steps = min(round(_STEPS_A_SECOND * sum(solo.seconds for solo in solos.values())), _MOST_STEPS)
+    steps = min(
+        round(_STEPS_A_SECOND * sum(enrolment.seconds for enrolment in enrolments.values())),
+        _MOST_STEPS,
+    )
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / _WARMUP_STEPS, 1 - step / steps)
     )
-    voices = [VariedSolo(solo) for solo in solos.values()]
+    voices = [AugmentedEnrolment(enrolment) for enrolment in enrolments.values()]
     for step in counted(range(steps), progress, "learning the voices", steps):
         targets = [(step * _BATCH_SIZE + k) % len(voices) for k in range(_BATCH_SIZE)]
         rivals = (targets + rng.integers(1, len(voices), _BATCH_SIZE)) % len(voices)
         pairs = ((voices[own], voices[other]) for own, other in zip(targets, rivals, strict=True))
-        loss = error_db(network, exercises(pairs, rng), codes[targets])
+        loss = error_db(network, training_batch(pairs, rng), codes[targets])
         optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
         optimizer.step()
         schedule.step()
-    return LearnedVoices(network.eval(), dict(zip(solos, codes.detach()[:, None], strict=True)))
+    return LearnedVoices(
+        network.eval(), dict(zip(enrolments, codes.detach()[:, None], strict=True))
+    )
 
 
-def _gain(network: MaskNetwork, learned: LearnedVoices, solos: Mapping[int, Solo]) -> float:
+def _gain(
+    network: MaskNetwork, learned: LearnedVoices, enrolments: Mapping[int, Enrolment]
+) -> float:
     """By how many decibels the tuned network's error is lower, for the voices that have a face."""
     gains = []
-    for face, other in permutations(solos, 2):
-        if face != OFF_SCREEN:
-            own = _spectrum(solos[face])
-            mixture = own + np.resize(_spectrum(solos[other]), own.shape)
-            power, lips = power_of(mixture), solos[face].lips.at(np.arange(len(own)))
+    for face, other in permutations(enrolments, 2):
+        if face > 0:
+            own = _spectrum(enrolments[face])
+            mixture = own + np.resize(_spectrum(enrolments[other]), own.shape)
+            power, lips = power_of(mixture), enrolments[face].lips.at(np.arange(len(own)))
             shares = slide(network, power, *lips).share, learned.share(face, power, lips)
             before, after = (power_of(share * mixture - own).sum() + 1e-9 for share in shares)
             gains.append(10 * np.log10(before / after))
     return float(np.mean(gains))
 
 
-def _known_by_ear(learned: LearnedVoices, solos: Mapping[int, Solo]) -> frozenset[int]:
-    known = set(solos)
-    for speaker, solo in solos.items():
-        power = power_of(_spectrum(solo))
-        for face in solos:
+def _known_by_ear(learned: LearnedVoices, enrolments: Mapping[int, Enrolment]) -> frozenset[int]:
+    known = set(enrolments)
+    for speaker, enrolment in enrolments.items():
+        power = power_of(_spectrum(enrolment))
+        for face in enrolments:
             share = np.average(learned.share(face, power, Lips.unseen(len(power))), weights=power)
             if (share if face == speaker else 1 - share) < _KNOWN_SHARE:
                 known.discard(face)
     return frozenset(known)
 
 
-def _spectrum(solo: Solo) -> Spectrum:
-    return STFT.analyse(solo.samples / (solo.samples.std() + 1e-9))[:, :BINS]
+def _spectrum(enrolment: Enrolment) -> Spectrum:
+    return STFT.analyse(enrolment.samples / (enrolment.samples.std() + 1e-9))[:, :BINS]

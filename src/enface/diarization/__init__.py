@@ -1,0 +1,1 @@
+"""`enface speakers`: the timeline as tables, a chart and subtitles."""

@@ -1,0 +1,1 @@
+"""Speech recognition by Whisper and wav2vec 2.0, which need the `transcribe` extra."""
