@@ -182,9 +182,9 @@ class Clip:
 
     @property
     def in_view(self) -> dict[int, list[tuple[float, float]]]:
-        """The start and end of each time that a face is in view, by its number."""
+        """The start and end of each time that a head is in view, in profile too, by its number."""
         period = float(1 / self.rate)
-        return {number: person.spans(period) for number, person in enumerate(self.people, 1)}
+        return {number: person.head_spans(period) for number, person in enumerate(self.people, 1)}
 
     @property
     def times(self) -> Floats:
@@ -363,7 +363,7 @@ class Clip:
             lips = {
                 number: self.lips(person, quickly=only is not None)
                 for number, person in people
-                if only in (None, person)
+                if person is only or (only is None and not person.is_still)
             }
             return Matching(heard, lips, predictor, seconds=self.seconds, cuts=self.cuts)
 

@@ -16,7 +16,7 @@ SAME = {
     ("text", "encoding"),
     [
         *(("très bien, it\u2019s", name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32")),
-        ("café", "cp1252"),
+        *((text, "cp1252") for text in ("café", "très bien", "it\u2019s", "blå sø", "déjà “vu”")),
         ("niño pequeño", "cp1252"),
         ("Grüße aus Köln", "cp1252"),
         ("Det är en blå sjö i skogen", "cp1252"),

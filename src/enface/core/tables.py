@@ -19,6 +19,8 @@ _COMMON_ENCODINGS = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
     *("cp932", "cp949", "gb18030", "big5"),
 )
+# A word or two fit many code pages about equally, and this one is by far the commonest.
+_HEAD_STARTS: dict[str | None, float] = {"Windows-1252": 0.025}
 _SEPARATORS = "\t,;|"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", " ")
 
@@ -58,7 +60,10 @@ class Row:
 def read_text(path: Path) -> str:
     """A text file in Unicode or a common code page, with `\\n` for its line ends."""
     content = path.read_bytes()
-    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_COMMON_ENCODINGS)
+    guesses = chardet.detect_all(
+        content, ignore_threshold=True, max_bytes=len(content) + 1, include_encodings=_COMMON_ENCODINGS
+    )
+    found = max(guesses, key=lambda g: g["confidence"] + _HEAD_STARTS.get(g["encoding"], 0))
     if found["encoding"] is None:
         raise InputError(f"{path}: is not a text file")
     return io.TextIOWrapper(io.BytesIO(content), found["encoding"], errors="replace").read()

@@ -5,6 +5,7 @@ has a `method` in place of `views`, and counts as fixed to the head.
 """
 
 import json
+from dataclasses import replace
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -102,7 +103,8 @@ def load_model(path: PathLike, *classes: type[Model]) -> Model:
         if "views" in facts:
             model.views = ViewSettings.from_json(facts["views"], face_model)
         else:  # version 1 named the method only: a lip reader's in its settings
-            model.views = model.views.with_method(model.notes.get("method"))
+            views = replace(model.views, projection="orthographic")
+            model.views = views.with_method(model.notes.get("method"))
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{path}: this model is damaged: weights and settings disagree") from error
     return model.eval()
