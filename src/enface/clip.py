@@ -391,7 +391,8 @@ class Clip:
 
         def find() -> Timeline:
             signals, offset = matching.signals, matching.offset(max_offset)
-            return Timeline(signals, matching.lips, self.in_view, offset, embed, max_offset)
+            in_view = {face: own for face, own in self.in_view.items() if face in matching.lips}
+            return Timeline(signals, matching.lips, in_view, offset, embed, max_offset)
 
         return self.once(("timeline", id(matching), max_offset), find)
 

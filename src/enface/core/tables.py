@@ -61,7 +61,10 @@ def read_text(path: Path) -> str:
     """A text file in Unicode or a common code page, with `\\n` for its line ends."""
     content = path.read_bytes()
     guesses = chardet.detect_all(
-        content, ignore_threshold=True, max_bytes=len(content) + 1, include_encodings=_COMMON_ENCODINGS
+        content,
+        ignore_threshold=True,
+        max_bytes=len(content) + 1,
+        include_encodings=_COMMON_ENCODINGS,
     )
     found = max(guesses, key=lambda g: g["confidence"] + _HEAD_STARTS.get(g["encoding"], 0))
     if found["encoding"] is None:

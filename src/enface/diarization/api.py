@@ -16,7 +16,7 @@ from enface.diarization.tables import write_faces, write_rttm, write_turns
 from enface.face.render.settings import Method
 from enface.synchrony.api import checked_predictor, log_notices
 from enface.text.recognition.choice import DEFAULT_WHISPER, WhisperChoice
-from enface.text.words import TimedWord
+from enface.text.words import TimedWord, joined
 from enface.text.writing import write_words
 from enface.timeline.sync.offset import Synchrony
 from enface.timeline.sync.predictor import LipPredictor
@@ -113,7 +113,7 @@ def speakers(
             from enface.diarization.transcription import turn_words
 
             for place, own in enumerate(turn_words(clip, timeline, choice, progress)):
-                turns[place] = replace(turns[place], text=" ".join(word.text for word in own))
+                turns[place] = replace(turns[place], text=joined(word.text for word in own))
                 words[turns[place].speaker] += own
         result = Speakers(turns, clip.in_view, timeline.synchrony, files, timeline, dict(words))
         if output:

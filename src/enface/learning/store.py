@@ -5,8 +5,8 @@ has a `method` in place of `views`, and counts as fixed to the head.
 """
 
 import json
-from dataclasses import replace
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from enface.text.words import TimedWord
+from enface.text.words import TimedWord, joined
 
 LINE_CHARACTERS = 42
 _LEAST_SECONDS = 1.0
@@ -142,8 +142,7 @@ def _lines(words: Sequence[TimedWord], label: str) -> tuple[str, ...] | None:
 
 
 def _joined(words: Sequence[TimedWord]) -> str:
-    """Chinese and Japanese are written without spaces."""
-    return re.sub(r"(?<=[\u3000-\u9fff]) (?=[\u3000-\u9fff])", "", " ".join(w.text for w in words))
+    return joined(word.text for word in words)
 
 
 def _laid_out(phrases: Sequence[_Phrase], labels: Mapping[str, str]) -> Iterator[Caption]:

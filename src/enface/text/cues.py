@@ -32,7 +32,7 @@ class TimedText:
 def cue_files(video: Path) -> list[Path]:
     """The subtitles and tables of a video's name. Subtitles may add a language: talk.en.srt."""
     beside = sorted(video.parent.glob(f"{glob.escape(video.stem)}.*"))
-    own = rf"{re.escape(video.stem)}(\.[ct]sv|(\.[^\W\d_]{{2,}}(-\w+)?)?\.(srt|vtt))"
+    own = rf"{re.escape(video.stem)}(\.[ct]sv|(\.[^\W\d_]{{2,}}(-[\w-]+)?)?\.(srt|vtt))"
     others = {path.stem for path in beside if path.suffix == video.suffix} - {video.stem}
     return [p for p in beside if re.fullmatch(own, p.name, re.IGNORECASE) and p.stem not in others]
 
@@ -60,7 +60,8 @@ def read_timed_text(video: Path, seconds: float, languages: Container[str] = ())
                 f"name the spoken one {video.stem}{other.suffix}"
             )
     for path in ranked + [path for path in files if path not in subtitles]:
-        if cues := read_subtitles(path) if path in subtitles else _table(path, seconds):
+        cues = read_subtitles(path) if path in subtitles else _table(path, seconds)
+        if any(cue.text for cue in cues):
             rest = ", ".join(other.name for other in files if other != path)
             notice = f"took the words from {path.name}, and passed over {rest}" if rest else ""
             return TimedText(sorted(cues, key=lambda cue: cue.start), notice)

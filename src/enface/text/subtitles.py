@@ -13,11 +13,16 @@ from enface.core.tables import read_text
 from enface.text.words import Cue, tidy
 
 _REMARK = re.compile(r"\[[^]]*\]|\([^)]*\)|♪[^♪]*♪?")
-_MARKUP = re.compile(r"<[^>]*>")
+_MARKUP = re.compile(r"</?[A-Za-z][^<>]*>|<[\d:.]+>")
+_DASH = re.compile(r"^[ \t]*-+[ \t]+", re.MULTILINE)  # it marks a change of speaker
 _WORD_TIME = re.compile(r"<((?:\d+:)?\d+:\d+\.\d+)>")
 _NAME = r"[^\W\d_][\w.'-]*"
+_NUMBERED = re.compile(
+    r"(speaker|face|voice|person|man|woman|sprecher|spk)[ _-]?#?\d+", re.IGNORECASE
+)
 _TAG = re.compile(
-    rf"(?P<mark>^[ \t]*-?|>>+)[ \t]*(?P<name>{_NAME}(?: {_NAME}){{0,2}}):(?=\s|$)", re.M
+    rf"(?P<mark>^[ \t]*-?|>>+)[ \t]*(?P<name>{_NAME}(?: {_NAME}){{0,2}}(?: #?\d\d?)?):(?=\s|$)",
+    re.M,
 )
 # A word's time says only when it starts. It lasts no longer than this, and so much a letter.
 _WORD_SECONDS, _LETTER_SECONDS = 0.1, 0.08
@@ -41,9 +46,11 @@ def read_subtitles(path: Path) -> list[Cue]:
     without_names = _name_remover(plain)
     cues: list[Cue] = []
     for caption, words in zip(captions, plain, strict=True):
-        spoken = tidy(without_names(_REMARK.sub(" ", words)).replace(">>", " "))
-        cues += _by_word(caption, spoken)
-    return [cue for cue in cues if cue.text and cue.start < cue.end]
+        spoken = tidy(_DASH.sub("", without_names(_REMARK.sub(" ", words))).replace(">>", " "))
+        own = list(_by_word(caption, spoken))
+        written = tidy(words.replace(">>", " "))
+        cues += [replace(own[0], written=written)] if len(own) == 1 and written != spoken else own
+    return [cue for cue in cues if (cue.text or cue.written) and cue.start < cue.end]
 
 
 def _webvtt(text: str, path: Path) -> list[_Caption]:
@@ -64,7 +71,8 @@ def _subrip(text: str) -> list[_Caption]:
 
     return [
         _Caption([*filter(str.strip, e.plaintext.split("\n"))], e.start / 1000, e.end / 1000)
-        for e in pysubs2.SSAFile.from_string(text, "srt")
+        # Its own removal of tags would take "< 5 and y >" for one.
+        for e in pysubs2.SSAFile.from_string(text, "srt", keep_html_tags=True)
     ]
 
 
@@ -97,7 +105,13 @@ def _name_remover(texts: Sequence[str]) -> Callable[[str], str]:
     def is_sure(tag: re.Match[str]) -> bool:
         name = tag["name"]
         stands_out = name.isupper() and len(name) > 1 and not tag.string.isupper()
-        return tag["mark"].startswith(">") or stands_out or (" " in name and name.istitle())
+        is_titled = " " in name and name.istitle() and not name[-1].isdigit()
+        return (
+            tag["mark"].startswith(">")
+            or stands_out
+            or is_titled
+            or bool(_NUMBERED.fullmatch(name))
+        )
 
     tags = [tag for text in texts for tag in _TAG.finditer(text)]
     counts, names_speakers = Counter(tag["name"] for tag in tags), any(map(is_sure, tags))

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from enface.face.render.views import FPS
 WORD_WINDOW = 29  # frames around an isolated word, as in LRW
 
 _TAG = re.compile(r"\{[A-Za-z]{1,4}\}")  # LRS3 marks laughter as {LG}, and noise as {NS}
-_CHARACTER = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+CHARACTER = "[\u3040-\u30ff\u3400-\u9fff]"
+"""Matches one that is a word of its own, in Chinese or Japanese."""
 
 Words = tuple[str, ...]
 
@@ -22,10 +24,15 @@ def split_words(text: str, *, apart: bool = False) -> Words:
 
     With `apart`, each Chinese or Japanese character is a word.
     """
-    text = _CHARACTER.sub(r" \g<0> ", text) if apart else text
+    text = re.sub(CHARACTER, r" \g<0> ", text) if apart else text
     text = unicodedata.normalize("NFC", _TAG.sub(" ", text)).lower().replace("\u2019", "'")
     kept = "".join(c if c == "'" or unicodedata.category(c)[0] in "LMN" else " " for c in text)
     return tuple(re.findall(r"[^ ']+(?:'[^ ']+)*", kept))
+
+
+def joined(words: Iterable[str]) -> str:
+    """As a text. Chinese and Japanese are written without spaces."""
+    return re.sub(r"(?<=[\u3000-\u9fff\uff00-\uffef]) (?=[\u3000-\u9fff])", "", " ".join(words))
 
 
 def tidy(text: str) -> str:
@@ -35,11 +42,16 @@ def tidy(text: str) -> str:
 
 @dataclass(frozen=True)
 class Cue:
-    """One word or several, said from `start` to `end` in seconds since the first frame."""
+    """One word or several, said from `start` to `end` in seconds since the first frame.
+
+    `text` is the best guess at what is spoken. If that leaves out a name or a remark, `written` has
+    all of it, for the sound to decide.
+    """
 
     text: str
     start: float
     end: float
+    written: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)

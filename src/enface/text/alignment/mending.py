@@ -11,7 +11,7 @@ from rapidfuzz.distance import Levenshtein
 from enface.text.alignment.ctc import FRAME_SECONDS, LetterCosts, fit_words, letters_of, text_cost
 from enface.text.alignment.readings import Token
 from enface.text.alignment.rules import ALIGNMENT
-from enface.text.words import TimedWord, split_words
+from enface.text.words import TimedWord, joined, split_words
 
 LEAST_TEXT_SCORE = 0.8
 _PART_SECONDS = 4.0
@@ -47,7 +47,7 @@ class Alignment:
 
     @property
     def text(self) -> str:
-        return " ".join(own.reading for own in self.spoken)
+        return joined(own.reading for own in self.spoken)
 
     @property
     def words(self) -> tuple[TimedWord, ...]:

@@ -13,7 +13,7 @@ from functools import cache
 
 from unicode_rbnf import RbnfEngine
 
-from enface.text.words import split_words
+from enface.text.words import CHARACTER, split_words
 
 SIGNS = re.compile(r"[\d%$£€¥&@+=°#<>]")
 """What is written otherwise than it is said, in any language."""
@@ -87,6 +87,11 @@ class Token:
     """It may well not have been said, as a speaker's name in a subtitle."""
 
     @property
+    def is_sayable(self) -> bool:
+        """Not so for a dash, or other punctuation that stands alone."""
+        return self.readings != (self.written,) or bool(split_words(self.written))
+
+    @property
     def key(self) -> str:
         """What two spellings of one word have in common."""
         return "".join(split_words(self.written)).replace("'", "") or self.written
@@ -105,7 +110,8 @@ def tokens_of(text: str) -> list[Token]:
 
 def plain_tokens(text: str) -> list[Token]:
     """Those of another language, whose numbers and signs we cannot read."""
-    return [Token(own, () if SIGNS.search(own) else (own,)) for own in text.split()]
+    written = re.findall(f"{CHARACTER}\\W*|(?:(?!{CHARACTER})\\S)+", text)
+    return [Token(own.strip(), () if SIGNS.search(own) else (own.strip(),)) for own in written]
 
 
 def only_reading(text: str) -> str | None:

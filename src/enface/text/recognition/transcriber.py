@@ -18,11 +18,11 @@ from enface.core.threads import usable_cores
 from enface.media.encoding import HeldSound
 from enface.text.alignment.ctc import FRAME_SECONDS, LetterCosts, silence_costs
 from enface.text.alignment.mending import LEAST_TEXT_SCORE, Alignment, SpokenToken, align
-from enface.text.alignment.readings import SIGNS, Token, tokens_of
+from enface.text.alignment.readings import SIGNS, Token, plain_tokens, tokens_of
 from enface.text.recognition.choice import WhisperChoice
 from enface.text.recognition.numbers import are_numbers_spelled
 from enface.text.recognition.wav2vec import load_wav2vec
-from enface.text.recognition.whisper import Decoded, Whisper, load_whisper
+from enface.text.recognition.whisper import UNSPACED_LANGUAGES, Decoded, Whisper, load_whisper
 from enface.text.words import TimedWord, split_words
 from enface.timeline.sync.predictor import load_predictor
 from enface.timeline.sync.spectrum import FRAME_RATE, HOP
@@ -256,7 +256,12 @@ def _by_whisper(
         timed = (
             TimedWord(part, edges[k], edges[k + 1], word.score) for k, part in enumerate(parts)
         )
-        if parts:
+        characters = plain_tokens(reading)
+        if len(characters) == len(parts) > 1 and language in UNSPACED_LANGUAGES:
+            spoken += [
+                SpokenToken(t, t.written, (w,)) for t, w in zip(characters, timed, strict=True)
+            ]
+        elif parts:
             spoken.append(SpokenToken(Token(word.text, (reading,)), reading, tuple(timed)))
     if not spoken:
         return Alignment()
