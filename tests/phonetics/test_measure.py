@@ -11,6 +11,7 @@ from parselmouth.praat import call
 
 import enface
 from enface.phonetics.aperture import aperture_lengths, find_gaps, trust
+from enface.phonetics.chin import STRIP_SHAPE, chin_shifts
 from enface.phonetics.events import find_closures, find_gestures
 from enface.phonetics.frames import LipFrames, speed_of
 from enface.phonetics.intervals import interval_columns
@@ -145,8 +146,45 @@ def test_shut_lips_read_shut_a_small_hole_reads_open_and_a_mirror_changes_little
     one, other, rounded = (enface.measure(path).table for path in (shut, mirrored, holed))
     assert one["opening"][[10, 24, 70]].max() < 1 < rounded["opening"][23:26].min()
     assert np.sqrt(np.mean((one["opening"] - other["opening"]) ** 2)) < 0.4
-    assert rounded["rounding"][23:26].mean() > 0.5 > rounded["rounding"][30]
+    assert rounded["rounding"][23:29].min() > 0.6
+    assert max(rounded["rounding"][30], *one["rounding"][[10, 70]]) < 0.3  # open, and wide but shut
     assert rounded["confidence"][28] < 0.7 or rounded["opening"][28] < 6  # a small, round hole
+
+
+def test_the_pixels_correct_the_jaw_and_a_wide_opening(data):
+    jaw = enface.measure(data / "grid/others/s5_lbax4n.mp4").table["jaw"]
+    assert np.ptp(jaw) == pytest.approx(11, abs=1.7)  # the network alone gives 7
+    opening = enface.measure(data / "grid/others/s26_swbm3n.mp4").table["opening"]
+    assert opening[47] == pytest.approx(12, abs=1.7)  # and here 17
+
+
+def test_the_chin_s_shift_is_found_to_a_fraction_of_a_row():
+    shifts, rows = np.linspace(-5, 5, 21), np.arange(STRIP_SHAPE[0])[:, None]
+    curve = 20 - 0.15 * (np.arange(STRIP_SHAPE[1]) - 5) ** 2
+    strips = np.exp(-(((rows - curve - shifts[:, None, None]) / 2) ** 2))
+    strips[3] = np.random.default_rng(0).normal(size=STRIP_SHAPE)
+    found, matches = chin_shifts(strips)
+    assert np.ptp(np.delete(found - shifts, 3)) < 0.2
+    assert matches[3] < 0.3 < 0.9 < np.delete(matches, 3).min()
+
+
+def test_z_scores_are_within_the_speaker_s_intervals_and_events_stay_in_millimetres(talk, tmp_path):
+    with enface.Clip(talk) as clip:
+        plain, scores = (
+            enface.measure(clip, tmp_path / f"{z}.csv", normalise=z, events=True)
+            for z in (False, True)
+        )
+        (times := tmp_path / "times.csv").write_text("start,end,label\n0.4,1.2,a\n")
+        token = enface.measure(clip, timings=times, normalise=True, at="0").table
+    opening, trusted = plain.table["opening"], plain.table["confidence"] >= 0.5
+    mean, deviation = opening[trusted].mean(), opening[trusted].std(ddof=1)
+    np.testing.assert_allclose(scores.table["opening"], (opening - mean) / deviation, atol=1e-5)
+    np.testing.assert_allclose(
+        scores.table["opening_speed"], plain.table["opening_speed"] / deviation, atol=1e-4
+    )
+    assert scores.files[1].read_text() == plain.files[1].read_text()
+    inside = opening[10:31][trusted[10:31]]
+    assert token["opening_0"] == pytest.approx((opening[10] - inside.mean()) / inside.std(ddof=1))
 
 
 def test_rest_is_the_speaker_s_and_strangers_in_one_folder_are_told_apart(data, ffmpeg, tmp_path):
@@ -179,7 +217,7 @@ def test_phonetic_labels_pass_formulas_do_not_and_the_sheet_and_figures_show_the
     assert [row["next"] for row in written] == [*expected[1:], ""]
     assert {row["word"] for row in written} == {"w"}
     assert (sheet.count("<section>"), "<i>" in sheet) == (8, False)
-    assert "&lt;i&gt;$x^$ (n = 1)" in trajectories
+    assert "&lt;i&gt;$x^$<" in trajectories
 
 
 def test_the_odd_token_and_the_doubtful_one_come_first():

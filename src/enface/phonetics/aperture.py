@@ -1,4 +1,4 @@
-"""The opening between the lips, from the network and from how this person's shut lips look."""
+"""The opening between the lips, from the network and from the pixels."""
 
 import numpy as np
 
@@ -26,6 +26,22 @@ def find_gaps(gap: Floats, darkness: Floats) -> tuple[Floats, Floats]:
         np.minimum.accumulate(half, axis=1, out=half)
     change = ramp(middle, *LIP.narrow_mm)[:, None] * (seen - gap)
     return gap + LIP.pixel_share * change, np.abs(change[:, MIDDLE])
+
+
+def within_edges(gap: Floats, overlaps: Floats) -> tuple[Floats, Floats, Floats]:
+    """Wide openings, with their edges moved off the lips by (t, 2) `overlaps`.
+
+    Returns the (t, COLUMNS) openings, how far their middles move down, and by how much the pixels
+    still differ in each frame.
+    """
+    middle = gap[:, MIDDLE]
+    upper, lower = ramp(middle, *LIP.wide_mm) * overlaps.T
+    shape = LIP.edge_share * gap / np.maximum(middle, LIP.wide_mm[0])[:, None]
+    return (
+        gap - (upper + lower)[:, None] * shape,
+        (upper - lower)[:, None] / 2 * shape,
+        (1 - LIP.edge_share) * np.abs(upper + lower),
+    )
 
 
 def aperture_lengths(gaps: Floats, x: Floats) -> dict[str, Floats]:

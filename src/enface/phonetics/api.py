@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import repeat
 from pathlib import Path
 from typing import Literal
 
@@ -19,10 +20,12 @@ from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file
 from enface.face.render.settings import Method, parse_method
 from enface.face.tracking.choice import FaceChoice, parse_face
-from enface.phonetics.frames import from_rest, measure_frames
+from enface.phonetics.frames import LipFrames, from_rest, measure_frames
 from enface.phonetics.intervals import interval_columns
+from enface.phonetics.normalising import z_scores
 from enface.phonetics.results import Results, Take
 from enface.phonetics.sheet import Mouths
+from enface.phonetics.shown import Shown
 from enface.phonetics.speakers import Speakers
 from enface.phonetics.table import Table
 from enface.phonetics.tokens import Token, read_tokens
@@ -54,10 +57,13 @@ def measure(
     speakers: PathLike | None = None,
     at: str | Sequence[float] = (25, 50, 75),
     eye_distance: float | PathLike | None = None,
+    normalise: bool = False,
     events: bool = False,
     plot: bool = False,
     sheet: bool = False,
     figures: Literal["pdf", "svg"] | None = None,
+    labels: str | Sequence[str] | None = None,
+    measures: str | Sequence[str] | None = None,
     face: FaceChoice = "largest",
     method: Method | None = None,
     fps: float | Fraction | None = None,
@@ -85,11 +91,15 @@ def measure(
     eye_distance : float or path, optional
         The millimetres between the pupils, or a table of them by speaker. Without it, lengths are
         those of a face of average size.
+    normalise : bool
+        Give each measure as a z-score within its speaker, in the table and the figures.
     events, plot
         Write a TextGrid of closures and gestures, or a picture, for each video. They go in a
         folder that is named as `output` is, without its suffix.
     sheet, figures
         Also write there a page of each token's mouth, or figures across tokens in this format.
+    labels, measures : names, or a text with commas
+        What the figures show. By default the commonest labels, by opening and width.
     fps : float, optional
         The rate of a folder of frames, by default 25. A video is resampled to it.
     fov : float, optional
@@ -101,8 +111,14 @@ def measure(
     face, method = parse_face(face), method and parse_method(method)
     if (sheet or figures) and not (textgrid or tier or timings):
         raise UsageError("`sheet` and `figures` need intervals: give `tier` or `timings`")
-    results = Results(output, clips.names, events=events, plot=plot, sheet=sheet, figures=figures)
+    if (labels or measures) and not figures:
+        raise UsageError("`labels` and `measures` choose what the figures show: give `figures` too")
+    drawn = Shown.of(measures, labels, normalise)
+    results = Results(
+        output, clips.names, events=events, plot=plot, sheet=sheet, figures=figures, shown=drawn
+    )
     tokens = read_tokens(clips, textgrid, tier, timings)
+    drawn.check_labels({token.label for own in tokens for token in own})
     known = Speakers(clips, speakers, eye_distance)
 
     tables = (textgrid, timings, speakers, eye_distance)
@@ -129,10 +145,11 @@ def measure(
             progress("videos", number + 1, len(clips.paths))
         if not takes:
             raise InputError("none of the videos could be measured")
-        takes = _by_speaker(takes, known)
-        parts = [_rows(take, percents) for take in takes.values()]
-        table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return Measured(table, results.write(table, takes), failures)
+        takes = _by_speaker(takes, known, normalise=normalise)
+        table = in_mm = _table([_rows(take, take.frames, percents) for take in takes.values()])
+        if normalise:
+            table = _table([_rows(t, t.z_scores, percents) for t in takes.values() if t.z_scores])
+        return Measured(table, results.write(table, in_mm, takes), failures)
 
 
 def _percents(points: str | Sequence[float]) -> list[float]:
@@ -171,19 +188,24 @@ def _take(
     return Take(path, frames, tokens or [], clip.choose(face).look, sound, stills)
 
 
-def _by_speaker(takes: dict[int, Take], known: Speakers) -> dict[int, Take]:
+def _by_speaker(takes: dict[int, Take], known: Speakers, *, normalise: bool) -> dict[int, Take]:
     """Each with its speaker, and measured from that speaker's rest."""
     places, finished = defaultdict(list), dict(takes)
     for place, name in known.completed({k: take.look for k, take in takes.items()}).items():
         places[name].append(place)
     for name, own in places.items():
-        for place, frames in zip(own, from_rest([takes[k].frames for k in own]), strict=True):
-            finished[place] = replace(takes[place], speaker=name, frames=frames)
+        videos = from_rest([takes[k].frames for k in own])
+        scores = z_scores(videos, [takes[k].tokens for k in own]) if normalise else repeat(None)
+        for place, frames, z in zip(own, videos, scores, strict=False):
+            finished[place] = replace(takes[place], speaker=name, frames=frames, z_scores=z)
     return finished
 
 
-def _rows(take: Take, percents: list[float]) -> Table:
-    frames = take.frames
+def _table(parts: Sequence[Table]) -> Table:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _rows(take: Take, frames: LipFrames, percents: list[float]) -> Table:
     rows = interval_columns(frames, take.tokens, percents) if take.tokens else frames.columns()
     names = {"file": str(take.path), "speaker": take.speaker}
     return {k: np.full(len(rows["confidence"]), name, object) for k, name in names.items()} | rows

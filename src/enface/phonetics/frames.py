@@ -8,14 +8,16 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from enface.clip import Clip
-from enface.core.arrays import Floats, Image, Ints, Mask
+from enface.core.arrays import Floats, Image, Ints, Mask, ramp
 from enface.core.threads import map_ahead
 from enface.face.landmarks.crop import Crop
-from enface.face.landmarks.indices import eye_distance
+from enface.face.landmarks.indices import CHIN, eye_distance
 from enface.face.render.views import View
 from enface.face.tracking.motion import Motion
-from enface.phonetics.aperture import aperture_lengths, find_gaps, trust
-from enface.phonetics.sighting import COLUMNS, Sighting, sighted
+from enface.phonetics.aperture import aperture_lengths, find_gaps, trust, within_edges
+from enface.phonetics.chin import STRIP_SHAPE, chin_shifts, chin_strip
+from enface.phonetics.rules import LIP
+from enface.phonetics.sighting import COLUMNS, MIDDLE, Sighting, sighted
 
 Watch = Callable[[int, Image], None]
 POSE = ("yaw", "pitch", "roll")
@@ -24,6 +26,9 @@ MEASURES = (
     "aperture_width", "rounding",
 )  # fmt: skip
 USUAL_EYE_DISTANCE = 63.0
+LEAST_TRUSTED = 0.5
+"""The confidence from which frames and tokens count in statistics and figures."""
+_USUAL_WIDTH_MM = 47.0
 # Below this the lips are hidden or the head is in profile, and the network makes them up.
 _LEAST_CONFIDENCE = 0.1
 # Rest is the median over this share of the frames: those with the lips nearest together.
@@ -79,22 +84,25 @@ def measure_frames(
 ) -> tuple[LipFrames, Edges]:
     """In true millimetres if the distance between the eyes' centres is given.
 
-    Jaw and lips are not yet `from_rest`. `watch` is shown the face view of each measured frame.
+    Jaw, lips and rounding are not yet `from_rest`. `watch` is shown each measured face view.
     """
     poses, view = motion.poses, View.on(motion.usual_shape, "face")
     is_measured = poses.found & (poses.confidence >= _LEAST_CONFIDENCE)
     seen = _sightings(clip, motion, is_measured, view, watch)
     gaps, contradiction = find_gaps(seen["gap"], seen["darkness"])
+    gaps, seam_shift, edge_doubt = within_edges(gaps, seen["overlaps"])
+    seen["seam"] += seam_shift
+    seen["jaw"] += _jaw_correction(seen, gaps[:, MIDDLE], poses.angles)
 
     eyes_apart = eyes_apart or USUAL_EYE_DISTANCE
     down, across = eyes_apart / float(eye_distance(motion.usual_shape)), eyes_apart / seen["eyes"]
     lengths = {name: down * seen[name] for name in (*_FROM_REST, "height", "asymmetry")}
     lengths |= aperture_lengths(down * gaps, across[:, None] * seen["x"])
     lengths["width"] = across * seen["width"]
-    lengths["rounding"] = 1 - lengths["aperture_width"] / lengths["width"]
+    lengths["rounding"] = 1 - across * seen["slit"] / _USUAL_WIDTH_MM
     lengths = {name: lengths[name] for name in MEASURES}
 
-    doubt = np.maximum(contradiction, seen["spread"])
+    doubt = np.maximum(contradiction + edge_doubt, seen["spread"])
     trusted = trust(lengths["opening"], doubt, seen["contrast"])
     confidence = poses.confidence * np.where(is_measured, trusted, 1)
     speeds = {name: speed_of(values, poses.time) for name, values in lengths.items()}
@@ -112,15 +120,23 @@ def _sightings(
 ) -> dict[str, Floats]:
     """The fields and lengths of each frame's `Sighting`, by name. They are NaN if not `wanted`."""
     crop = Crop.around(view.project(motion.usual_shape))
-    shapes = dict.fromkeys(("x", "seam", "gap", "darkness"), (COLUMNS,)) | {"corners": (2, 2)}
-    names = (*shapes, *_FROM_REST, "width", "height", "asymmetry", "eyes", "contrast", "spread")
+    shapes = dict.fromkeys(("x", "seam", "gap", "darkness"), (COLUMNS,)) | {
+        "corners": (2, 2),
+        "overlaps": (2,),
+        "chin_strip": STRIP_SHAPE,
+    }
+    names = [*shapes, *_FROM_REST, "width", "height", "asymmetry"]
+    names += ["eyes", "slit", "contrast", "spread", "chin"]
     seen = {
         name: np.full((len(wanted), *shapes.get(name, ())), np.nan, np.float32) for name in names
     }
 
     def faces() -> Iterator[tuple[int, Image]]:
-        for number, (_, views) in enumerate(clip.views(motion, "face", faces_only=True)):
-            if wanted[number]:
+        rendered = zip(clip.views(motion, "face", faces_only=True), motion.states(), strict=True)
+        for number, ((frame, views), state) in enumerate(rendered):
+            if state and wanted[number]:
+                seen["chin_strip"][number] = chin_strip(frame.picture, state)
+                seen["chin"][number] = state.landmarks[CHIN, 1]
                 if watch:
                     watch(number, views.pixels["face"])
                 yield number, views.pixels["face"]
@@ -129,15 +145,32 @@ def _sightings(
         return item[0], sighted(item[1], view, crop)
 
     for number, sighting in map_ahead(look, faces(), workers=clip.workers):
-        for name, values in seen.items():
-            values[number] = (sighting._asdict() | sighting.lengths)[name]
+        for name, value in (sighting._asdict() | sighting.lengths).items():
+            if name in seen:
+                seen[name][number] = value
     return seen
+
+
+def _jaw_correction(seen: dict[str, Floats], opening: Floats, angles: Floats) -> Floats:
+    """What the chin's pixels add to the network's jaw. It is zero at rest."""
+    correction, known = np.zeros(len(opening)), np.isfinite(opening)
+    if known.any():
+        shifts, matches = chin_shifts(seen["chin_strip"][known])
+        more = shifts + (seen["chin"] - seen["jaw"])[known]
+        more -= np.median(more[opening[known] <= np.quantile(opening[known], _REST_SHARE)])
+        yaw, pitch, _ = angles[known].T
+        turns = np.hypot(yaw, pitch - np.median(pitch))
+        correction[known] = (
+            more * ramp(matches, *LIP.chin_match) * ramp(turns, *LIP.chin_turn_degrees)
+        )
+    return correction
 
 
 def from_rest(videos: Sequence[LipFrames]) -> list[LipFrames]:
     """One speaker's videos, with jaw and lips measured from where they are when the lips are shut.
 
     What opening is left in the nearest frames is allowed for, since a short clip may never shut.
+    Rounding becomes a share of the speaker's own usual width.
     """
     opening = np.concatenate([frames.lengths["opening"] for frames in videos])
     if np.isnan(opening).all():
@@ -146,10 +179,16 @@ def from_rest(videos: Sequence[LipFrames]) -> list[LipFrames]:
     for name, slope in _FROM_REST.items():
         values = np.concatenate([frames.lengths[name] for frames in videos])
         rest[name] = np.median((values - slope * opening)[nearest])
-    return [
-        replace(frames, lengths={name: v - rest.get(name, 0) for name, v in frames.lengths.items()})
-        for frames in videos
-    ]
+    widths = np.concatenate([frames.lengths["width"] for frames in videos])
+    factor = _USUAL_WIDTH_MM / float(np.nanmedian(widths))
+
+    def rebased(frames: LipFrames) -> LipFrames:
+        lengths = {name: values - rest.get(name, 0) for name, values in frames.lengths.items()}
+        lengths["rounding"] = 1 - factor * (1 - lengths["rounding"])
+        speeds = frames.speeds | {"rounding": factor * frames.speeds["rounding"]}
+        return replace(frames, lengths=lengths, speeds=speeds)
+
+    return list(map(rebased, videos))
 
 
 def speed_of(values: Floats, time: Floats) -> Floats:

@@ -16,6 +16,7 @@ from enface.text.textgrids import Interval
 LONGEST_SECONDS = 60
 _RATE, _WINDOW, _DYNAMIC_RANGE_DB = 16000, 96, 55
 _INCHES_A_SECOND, _LEAST_INCHES = 2.0, 10
+_LABEL_HEIGHTS = (0.5, 0.82, 0.18)
 _PANELS = [("opening", "height"), ("width", "aperture_width"), ("jaw", "lower_lip", "upper_lip")]
 
 
@@ -29,7 +30,7 @@ def draw(
     """Draw the first `LONGEST_SECONDS`. Closures are shaded."""
     seconds = min(frames.seconds, LONGEST_SECONDS)
     intervals = [interval for interval in intervals if interval.start < seconds]
-    heights = [3, 2, 2, 2, *[0.7] * bool(intervals)]
+    heights = [3, 2, 2, 2, *[1.2] * bool(intervals)]
     figure = Figure(
         figsize=(max(_INCHES_A_SECOND * seconds, _LEAST_INCHES), 8), layout="constrained"
     )
@@ -45,22 +46,34 @@ def draw(
             axes.plot(
                 frames.time[shown], frames.lengths[name][shown], ".-", markersize=3, label=name
             )
-        for span in closures:
-            axes.axvspan(*span, color="0.9", zorder=0)
+        for number, span in enumerate(closures):
+            axes.axvspan(*span, color="0.9", zorder=0, label="" if number else "lips closed")
         axes.set_ylabel("mm")
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", frameon=False)
-    for interval in intervals:
-        middle = (interval.start + min(interval.end, seconds)) / 2
-        place = panels[-1].get_xaxis_transform()
-        panels[-1].text(
-            middle, 0.5, interval.label, ha="center", va="center", parse_math=False, transform=place
-        )
-        panels[-1].set_yticks([])
     edges = sorted({time for interval in intervals for time in (interval.start, interval.end)})
     for axes in (top, *panels):
         axes.vlines(edges, 0, 1, "tab:red", linewidth=0.6, transform=axes.get_xaxis_transform())
     panels[-1].set_xlabel("time (s)")
+    if intervals:
+        panels[-1].set_yticks([])
+        figure.draw_without_rendering()
+        _write_labels(panels[-1], intervals, seconds)
     figure.savefig(path, dpi=100)
+
+
+def _write_labels(axes: Axes, intervals: Sequence[Interval], seconds: float) -> None:
+    """Each on the first line where it touches no other. One that fits on none is left out."""
+    line_ends = dict.fromkeys(_LABEL_HEIGHTS, -np.inf)
+    for interval in sorted(intervals, key=lambda interval: interval.start + interval.end):
+        middle = (interval.start + min(interval.end, seconds)) / 2
+        text = axes.text(middle, 0, interval.label, transform=axes.get_xaxis_transform())
+        text.set(ha="center", va="center", parse_math=False, in_layout=False)
+        box = text.get_window_extent().padded(1)
+        if free := [height for height, end in line_ends.items() if end < box.x0]:
+            text.set_y(free[0])
+            line_ends[free[0]] = box.x1
+        else:
+            text.remove()
 
 
 def _draw_spectrogram(axes: Axes, sound: Sound, seconds: float) -> None:

@@ -15,6 +15,7 @@ from enface.media.audio import Sound
 from enface.phonetics.events import write_events
 from enface.phonetics.frames import LipFrames
 from enface.phonetics.sheet import Still, write_sheet
+from enface.phonetics.shown import Shown
 from enface.phonetics.table import Table, write_table
 from enface.phonetics.tokens import Token
 from enface.text.textgrids import is_as_written
@@ -22,7 +23,10 @@ from enface.text.textgrids import is_as_written
 
 @dataclass(frozen=True)
 class Take:
-    """One measured video. `look` is its face's, and `stills` are its tokens', for a sheet."""
+    """One measured video. `look` is its face's, and `stills` are its tokens', for a sheet.
+
+    `frames` are in millimetres, and `z_scores` are the same within the speaker, if they are wanted.
+    """
 
     path: Path
     frames: LipFrames
@@ -31,6 +35,7 @@ class Take:
     sound: Sound | None
     stills: list[list[Still]]
     speaker: str = ""
+    z_scores: LipFrames | None = None
 
 
 class Results:
@@ -45,11 +50,13 @@ class Results:
         plot: bool,
         sheet: bool,
         figures: str | None,
+        shown: Shown,
     ) -> None:
         if output is None and (events or plot or sheet or figures):
             raise UsageError("`events`, `plot`, `sheet` and `figures` need an `output`")
         if output is not None and Path(output).suffix.lower() != ".csv":
             raise UsageError(f"{output}: the table's name must end in .csv")
+        self._shown = shown
         self._table = None if output is None else Path(output)
         self._folder = folder = Path(output).with_suffix("") if output else Path()
         stems = [str(Path(name).with_suffix("")) for name in names]
@@ -71,8 +78,8 @@ class Results:
         targets = [*table, *self._events, *self._plots, *self.sheet, *self._figures]
         check_targets(targets, overwrite=overwrite, sources=sources)
 
-    def write(self, table: Table, takes: Mapping[int, Take]) -> list[Path]:
-        """`takes` are by their video's place among the names."""
+    def write(self, table: Table, in_mm: Table, takes: Mapping[int, Take]) -> list[Path]:
+        """`in_mm` is the table before any z-scores. `takes` are by their place among the names."""
         if self._table is None:
             return []
         self.check(overwrite=True, sources=())  # someone may have annotated them meanwhile
@@ -101,11 +108,15 @@ class Results:
                     )
             for path in self.sheet:
                 write_sheet(
-                    staged(path), table, [s for take in takes.values() for s in take.stills]
+                    staged(path), in_mm, [s for take in takes.values() for s in take.stills]
                 )
             if self._figures:
-                from enface.phonetics.figures import trajectories, write_figures
+                from enface.phonetics.figures import Tokens, trajectories, write_figures
 
-                tracks = [trajectories(take.frames, take.tokens) for take in takes.values()]
-                write_figures(list(map(staged, self._figures)), table, np.concatenate(tracks))
+                tracks = [
+                    trajectories(take.z_scores or take.frames, take.tokens, self._shown)
+                    for take in takes.values()
+                ]
+                tokens = Tokens.of(table, np.concatenate(tracks))
+                write_figures(list(map(staged, self._figures)), tokens, self._shown)
         return written

@@ -22,6 +22,16 @@ class LipRules:
     """The line between shut lips is as dark as this quantile of those."""
     gap_for_darkness: float = 4.5
     """The opening that a millimetre more of full darkness stands for, since teeth are pale."""
+    wide_mm: tuple[float, float] = (3.0, 7.0)
+    """In a wider opening the network's edges stray onto the lips, so the pixels' count too."""
+    edge_error_mm: float = 2.5
+    """The standard deviation of the network's edge from the true one."""
+    edge_share: float = 0.7
+    """How much the pixels' edges count."""
+    chin_match: tuple[float, float] = (0.6, 0.8)
+    """The chin is followed by its pixels where they correlate so well with its usual look."""
+    chin_turn_degrees: tuple[float, float] = (25.0, 15.0)
+    """And where the head is turned so little, since a turn changes the chin's outline."""
     doubt_mm: tuple[float, float] = (1.8, 3.8)
     """Confidence falls when the looks, or they and the pixels, differ by this in the opening."""
     least_contrast: tuple[float, float] = (0.1, 0.05)

@@ -2,28 +2,23 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from enface.core.arrays import Floats, Image
 from enface.face.landmarks.crop import Crop
+from enface.face.landmarks.exposure import Exposure
 from enface.face.landmarks.finder import networks
 from enface.face.landmarks.indices import LOWER_EDGE, UPPER_EDGE, eye_distance, lip_opening
 from enface.face.landmarks.mesh import view_of
 from enface.face.lips.measures import lip_lengths
 from enface.face.lips.second_look import mirrored_look
 from enface.face.render.views import View
+from enface.phonetics.pixels import Mouth
 from enface.phonetics.rules import LIP
 
 COLUMNS = 41
 """The aperture is followed at so many places, from one inner corner to the other."""
 MIDDLE = COLUMNS // 2
-# The pixels are read in rows along the line between the lips.
-_ROW_MM = 0.5
-_ROWS = np.arange(-16, 17)[:, None] * _ROW_MM
-_SEAM = np.abs(_ROWS[:, 0]) <= 3.5
-_WIDEST_VALLEY = np.ones((19, 1), np.uint8)
-_DARKEST = 8  # added to each pixel, so that ratios in the dark stay tame
 
 
 class Sighting(NamedTuple):
@@ -38,10 +33,8 @@ class Sighting(NamedTuple):
     corners : ndarray, shape (2, 2)
     x, seam, gap : ndarray, shape (COLUMNS,)
         Each column's place, the height of the line between the lips, and the network's opening.
-    darkness : ndarray, shape (COLUMNS,)
-        How wide a black line would be that takes away as much light as the one between the lips.
-    contrast : float
-        How unlike the lower lip the middle of the opening is, as a share of that lip's colour.
+    darkness, overlaps, slit, contrast
+        What the methods of `Mouth` read from the pixels.
     spread : float
         The standard deviation of the opening over the looks.
     """
@@ -53,6 +46,8 @@ class Sighting(NamedTuple):
     seam: Floats
     gap: Floats
     darkness: Floats
+    overlaps: Floats
+    slit: float
     contrast: float
     spread: float
 
@@ -65,24 +60,20 @@ def sighted(face: Image, view: View, crop: Crop) -> Sighting:
     upper, lower = (np.interp(x, *points[edge].T) for edge in (UPPER_EDGE, LOWER_EDGE))
     seam, gap = (upper + lower) / 2, np.maximum(lower - upper, 0)
 
-    def colours(y: Floats) -> Floats:
-        places = view.project(np.stack(np.broadcast_arrays(x, y, 0), axis=-1))[..., :2]
-        return cv2.remap(face, places.astype(np.float32), None, cv2.INTER_LINEAR) + np.float32(
-            _DARKEST
-        )
-
-    # Lips are brightest in red, so the line between them shows best there.
-    red = colours(seam + _ROWS)[..., 0]
-    valley = 1 - red / cv2.morphologyEx(red, cv2.MORPH_CLOSE, _WIDEST_VALLEY)
-    darkness = cv2.blur(valley[_SEAM].sum(axis=0, keepdims=True) * _ROW_MM, (7, 1))[0]
-
-    central = slice(MIDDLE - 8, MIDDLE + 9)
-    inside = colours(seam + gap * np.linspace(-0.3, 0.3, 7)[:, None])[:, central]
-    lip = colours((lower + (points[17, 1] - points[14, 1]) / 2)[None])[:, central]
-    contrast = float(np.abs(inside - lip).mean() / lip.mean())
-    eyes, spread = float(eye_distance(points)), float(lip_opening(looks).std())
+    exposed = Exposure.of_face(view_of(face, crop)).normalise(face)
+    mouth = Mouth(exposed, view, x, seam, gap)
     return Sighting(
-        lip_lengths(points), eyes, points[[61, 291]], x, seam, gap, darkness, contrast, spread
+        lengths=lip_lengths(points),
+        eyes=float(eye_distance(points)),
+        corners=points[[61, 291]],
+        x=x,
+        seam=seam,
+        gap=gap,
+        darkness=mouth.darkness(),
+        overlaps=mouth.overlaps(),
+        slit=mouth.slit(),
+        contrast=mouth.contrast(points[17, 1] - points[14, 1]),
+        spread=float(lip_opening(looks).std()),
     )
 
 

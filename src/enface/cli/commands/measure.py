@@ -33,6 +33,9 @@ def measure(
         str | None,
         typer.Option(metavar="MM", help="Between the pupils; or a table of that by speaker."),
     ] = None,
+    normalise: Annotated[
+        bool, typer.Option("--normalise", help="Give each measure as a z-score within its speaker.")
+    ] = False,
     events: Annotated[
         bool,
         typer.Option("--events", help="Write each video's closures and gestures as a TextGrid."),
@@ -46,6 +49,14 @@ def measure(
     figures: Annotated[
         options.Name | None,
         typer.Option(metavar="FORMAT", help="Mean trajectories and vowels: pdf or svg."),
+    ] = None,
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LIST", help="The labels in the figures. By default, the commonest."),
+    ] = None,
+    measures: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LIST", help="The measures in the figures. By default opening,width."),
     ] = None,
     face: options.Face = "largest",
     method: options.Method = "dynamic",
@@ -76,10 +87,13 @@ def measure(
             speakers=speakers,
             at=at,
             eye_distance=eye_distance,
+            normalise=normalise,
             events=events,
             plot=plot,
             sheet=sheet,
             figures=figures,
+            labels=",".join(labels or ()),
+            measures=measures,
             face=face,
             method=method,
             audio_track=audio_track,

@@ -25,12 +25,10 @@ class Views:
     """One frame's views by name, as uint8 RGB. They are black where no face was found.
 
     `filled` has the share of each pixel, 0 to 1, that the camera did not see in this frame.
-    `unblanked` is the face view with its surroundings, in which the chin's own edge shows.
     """
 
     pixels: dict[str, Image]
     filled: dict[str, Floats] = field(default_factory=dict)
-    unblanked: Image | None = None
 
     @classmethod
     def blank(cls, names: Sequence[str]) -> "Views":
@@ -78,8 +76,7 @@ class Renderer:
             views["mouth"] = replace(views["mouth"], centre=mouth_centre)
         if self._flat_fit is not None:
             to_picture = self._flat_fit(self._reference, face.image_landmarks[CROP_POINTS])
-            flat = {name: warp_2d(picture, view, to_picture) for name, view in views.items()}
-            return Views(flat, unblanked=flat.get("face"))
+            return Views({name: warp_2d(picture, view, to_picture) for name, view in views.items()})
         vertices = self.surface.vertices(face.landmarks, face.expression)
         for name, view in views.items():
             lender = donor if name == "face" else None
@@ -90,7 +87,6 @@ class Renderer:
                 pixels, landmarks = result.pixels[name], view.project(face.landmarks)
                 if filled is not None:
                     pixels = with_one_gaze(pixels, filled, landmarks, view.zoom)
-                result = replace(result, unblanked=pixels)
                 result.pixels[name] = blank_surroundings(pixels, landmarks[OUTLINE, :2])
             if filled is not None:
                 result.filled[name] = filled
