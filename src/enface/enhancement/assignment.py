@@ -61,11 +61,17 @@ def own_portion(hearing: Hearing, face: int, activity: Activity, removal: Remova
 
 def all_portions(hearing: Hearing, activities: Mapping[int, Activity]) -> dict[int, Portion]:
     """Shares that add up to 1 at most. Speech that cannot be told apart goes to the likeliest."""
+    frames = len(hearing.voices)
     separated = {face: _separated(hearing, face) for face in activities}
-    talks = {face: _talks_in_overlap(own, activities[face]) for face, own in separated.items()}
+    # A learned voice's share is right also while that person is silent.
+    talks = {
+        face: _talks_in_overlap(own, activities[face]) if own.talking is None else np.ones(frames)
+        for face, own in separated.items()
+    }
     shares = {face: _faded(talks[face])[:, None] * own.share for face, own in separated.items()}
+    by_lips = [talks[face] for face, own in separated.items() if own.talking is None]
     # Of two who talk, neither leaves anything over. What one alone leaves is someone unseen's.
-    least = 1 - (1 - _LEAST_SUM) * np.clip(sum(talks.values()) - 1, 0, 1)
+    least = 1 - (1 - _LEAST_SUM) * np.clip(sum(by_lips, np.zeros(frames)) - 1, 0, 1)
     total = np.maximum(sum(shares.values()), least[:, None])
     anyone = np.minimum(
         sum(talks[face] * (own.share > 0).any(1) for face, own in separated.items()), 1

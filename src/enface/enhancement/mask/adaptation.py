@@ -5,14 +5,14 @@ voice, so that it knows a person whose lips are not seen. Nothing is stored.
 """
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any
 
 import numpy as np
 import torch
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from enface.core.arrays import Floats, ramp
 from enface.core.progress import Progress, counted
@@ -33,6 +33,7 @@ _KNOWN_SHARE = 0.75
 _CONFLICT = (1.7, 1.4)
 _LEAST_SUM = 0.5
 _SYLLABLE_FRAMES = 6
+_NEARBY_FRAMES = 50
 _TALKING_SHARE = (0.4, 0.7)  # of a syllable's amplitude
 
 logger = logging.getLogger(__name__)
@@ -70,6 +71,16 @@ class LearnedVoices:
             talking = np.sqrt(weighed(share**2, _SYLLABLE_FRAMES))
             separated[face] = Separated(share, sure, ramp(talking, *_TALKING_SHARE))
         return separated
+
+
+def learned_overlap(separated: Iterable[Separated], frames: int) -> Floats:
+    """1 in the frames near which two of the learned voices are surely heard."""
+    nearby = [
+        maximum_filter1d(own.talking * own.sure, 2 * _NEARBY_FRAMES + 1)
+        for own in separated
+        if own.talking is not None
+    ]
+    return np.sort(nearby, axis=0)[-2] if len(nearby) > 1 else np.zeros(frames)
 
 
 def learn_voices(

@@ -11,7 +11,7 @@ from enface.core.arrays import ramp
 from enface.core.progress import Progress
 from enface.enhancement.enhancer import Hearing, Lips
 from enface.enhancement.enrolment import Enrolment
-from enface.enhancement.mask.adaptation import LearnedVoices, learn_voices
+from enface.enhancement.mask.adaptation import LearnedVoices, learn_voices, learned_overlap
 from enface.enhancement.mask.choosing import choose_voice, separable_overlap
 from enface.enhancement.mask.inference import slide
 from enface.enhancement.mask.network import BINS, STFT, MaskNetwork
@@ -65,6 +65,7 @@ class MaskEnhancer:
         if not overlap.any():  # separation is costly, and a lone voice needs none
             return Hearing(voices, overlap, {})
         separated = self.learned.separate(power, voices, people) if self.learned else {}
+        overlap = np.maximum(overlap, learned_overlap(separated.values(), frames))
         for face in answers.keys() - separated.keys():
             separated[face] = choose_voice(self._network, low, people[face], answers[face])
         return Hearing(voices, overlap, separated)
