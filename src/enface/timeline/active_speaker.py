@@ -33,6 +33,8 @@ def active_speaker(
     spoken[steps] = 1
     mix = speech[steps] @ voices.chances[steps] / (speech[steps].sum() + 1e-9)
     found: dict[int, list[tuple[float, float, float]]] = defaultdict(list)
+    owned = voices.owners.max(axis=1, initial=0).clip(0, 1)
+    sure = mix * expit(logit(owned) - UTTERANCES.dubbing_margin) / (owned + 1e-9)
     for track, says in zip(tracks, voices.says.T, strict=True):
         if track.steps.stop <= steps.start or steps.stop <= track.steps.start:
             continue
@@ -43,7 +45,7 @@ def active_speaker(
                 np.logaddexp.reduce(track.lag_scores(weights))
                 for weights in (others + spoken, others)
             )
-            sync = mix @ says * expit(with_it - without + logit(UTTERANCES.says_chance))
+            sync = sure @ says * expit(with_it - without + logit(UTTERANCES.says_chance))
             found[track.face].append((seen, sync, track.delay_seconds(others + spoken)))
     best = ActiveSpeaker()
     for face, parts in found.items():  # a long shot has several tracks

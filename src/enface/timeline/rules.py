@@ -90,6 +90,8 @@ class UtteranceRules:
     """A shorter utterance joins the same face's next one."""
     bridged_seconds: float = 1.2
     """The longest pause across which it does so."""
+    dubbing_margin: float = 1.5
+    """Taken from the odds of a voice's owner. A dub of the same words fits some seconds of lips."""
     says_chance: float = 0.97
     """That the lips say an utterance of their owner's, in a shot in which they say the others."""
     overlap_seconds: float = 0.5

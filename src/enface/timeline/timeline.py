@@ -136,7 +136,7 @@ class Timeline:
         jumps = [piece.start for piece in self.retiming.pieces[1:] if piece.start < self._seconds]
         for shot in pairwise(sorted({0.0, *self._cuts, *jumps, self._seconds})):
             start, end = self.retiming.sound_time(np.array([shot[0], shot[1] - 1e-6])).tolist()
-            edges = [start, *(change for change in changes if start < change < end), end]
+            edges = [max(start, 0.0), *(change for change in changes if start < change < end), end]
             for within in pairwise(edges):
                 spans = speech_spans(activity, FRAME_RATE, within, longest=longest)
                 found += [self._utterance(span, shot) for span in spans]
