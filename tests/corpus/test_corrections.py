@@ -3,6 +3,7 @@
 import csv
 import re
 import shutil
+from dataclasses import replace
 
 import pytest
 import sentencepiece
@@ -10,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import enface
+from enface.corpus.clips import CorpusClip
 from enface.corpus.corrections import Correction, read_corrections
 from enface.corpus.reviewing.edits import Edit, save_edits
 from enface.corpus.word_times import retimed
@@ -114,6 +116,18 @@ def test_any_label_gets_all_its_words_in_order_or_none(words):
     edges = [time for word in timed for time in (word.start, word.end)]
     assert [word.text for word in timed] in (words, [])
     assert edges == sorted(edges)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        enface.Transcript(),
+        enface.Transcript('a "b"\nç', tuple(TIMED), "subtitles", "fr", 0.0, ("a", "")),
+    ],
+)
+def test_a_label_is_recorded_whole(said):
+    clip = CorpusClip.of("a", enface.Segment(), said)
+    assert replace(clip.said, words=clip.timed_words) == said
 
 
 def test_what_matches_nothing_is_named_and_notes_are_not(project, caplog):

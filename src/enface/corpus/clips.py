@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, fields
+from itertools import starmap
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -40,7 +41,7 @@ class CorpusClip(NamedTuple):
     yaw, pitch, roll, turn
         The median pose and the largest turn, in degrees.
     label
-        What is `said`, as `stored_label` writes it.
+        Its `Transcript`, as `stored_label` writes it.
     files
         Their paths in the corpus under this `name`, a line each.
     place
@@ -104,13 +105,16 @@ class CorpusClip(NamedTuple):
 
     @property
     def said(self) -> Transcript:
-        """Its words and their times, and what was heard."""
+        """Its label and what was heard. The times, which are slow to read, are in `timed_words`."""
         if not self.label:
             return _NOTHING_SAID
-        stored = json.loads(self.label)
-        stored["words"] = tuple(TimedWord(*word) for word in stored.get("words", ()))
-        stored["heard"] = tuple(stored.get("heard", ()))
-        return Transcript(**stored)
+        stored = json.loads(self.label.partition("\n")[0])
+        return Transcript(**stored | {"heard": tuple(stored.get("heard", ()))})
+
+    @property
+    def timed_words(self) -> tuple[TimedWord, ...]:
+        words = self.label.partition("\n")[2]
+        return tuple(starmap(TimedWord, json.loads(words))) if words else ()
 
     @property
     def is_doubtful(self) -> bool:
@@ -124,15 +128,14 @@ class CorpusClip(NamedTuple):
 
 
 def stored_label(said: Transcript) -> str:
-    """A transcript as JSON: the fields that are set, with each word as a list of its own fields."""
-    stored = {
-        field.name: value
-        for field in fields(said)
-        if (value := getattr(said, field.name)) != field.default
-    }
+    """A transcript as JSON: a line of the fields that are set, and a line of its timed words."""
+    if said == _NOTHING_SAID:
+        return ""
+    values = ((field, getattr(said, field.name)) for field in fields(said) if field.name != "words")
+    lines: list[object] = [{field.name: value for field, value in values if value != field.default}]
     if said.words:
-        stored["words"] = [list(vars(word).values()) for word in said.words]
-    return json.dumps(stored, separators=(",", ":")) if stored else ""
+        lines.append([list(vars(word).values()) for word in said.words])
+    return "\n".join(json.dumps(line, separators=(",", ":")) for line in lines)
 
 
 @dataclass(frozen=True)

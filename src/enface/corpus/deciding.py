@@ -31,10 +31,9 @@ _CACHED_PEOPLE = 4096
 
 
 class Label(NamedTuple):
-    """A clip's words as they were spoken, their times and score, and any `cause` to doubt them."""
+    """A clip's words as they were spoken, their score, and any `cause` to doubt them."""
 
     text: str = ""
-    words: tuple[TimedWord, ...] = ()
     score: float | None = None
     labelled_by: str = ""
     language: str = ""
@@ -147,13 +146,12 @@ class Decider:
         if corrected:
             said = replace(said, labelled_by="corrections")
             if not split_words(text := corrected):
-                return Label("", (), None, said.labelled_by, said.language, Cause.NO_WORDS)
+                return Label("", None, said.labelled_by, said.language, Cause.NO_WORDS)
         score = cause = None
         # Where a clip shows one word, that is a part of its path, and must stay as it is.
         if (text or said.language) and not self._layout.is_by_word:
             text, score, cause = self._check(text, said, facts.clip.seconds)
-        words = retimed(said.words, text) if said.words else ()
-        return Label(text, words, score, said.labelled_by, said.language, cause)
+        return Label(text, score, said.labelled_by, said.language, cause)
 
     # The verdict
 
@@ -282,6 +280,12 @@ class Decider:
 def recorded_text(facts: ClipFacts, said: Transcript) -> str:
     """A clip's label before any correction: its own, or the one given for a whole recording."""
     return said.text or (facts.given_transcript if facts.clip.end is None else "")
+
+
+def timed_words(facts: ClipFacts, decision: Decision) -> tuple[TimedWord, ...]:
+    """The times of the words that were decided on, if the clip has any."""
+    recorded = facts.clip.timed_words
+    return retimed(recorded, decision.label.text) if recorded else ()
 
 
 def note_language(store: Store) -> None:

@@ -3,8 +3,9 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from enface.core.errors import InputError
@@ -18,6 +19,7 @@ from enface.text.words import TimedWord, Words, split_words
 
 TIMINGS = "timings.csv"
 TIMINGS_HEADER = "clip,start_s,end_s,word\r\n"
+_CACHED_CELLS = 50_000
 
 
 class Timings:
@@ -54,14 +56,23 @@ class Timings:
         return replace(example, transcript=" ".join(word.text for word in timed), timed=timed)
 
 
-def timings_text(clips: Iterable[tuple[str, Iterable[TimedWord]]]) -> str:
+def timings_text(clips: Iterable[tuple[str, Sequence[TimedWord]]]) -> str:
     """The rows below `TIMINGS_HEADER`, for each clip's name and words."""
-    text = io.StringIO()
-    table = csv.writer(text)
+    rows = []
     for name, words in clips:
-        cell = inert(name, "./")
-        table.writerows([(cell, word.start, word.end, word.text) for word in words])
-    return text.getvalue()
+        cell = _cell(inert(name, "./")) if words else ""
+        rows += [f"{cell},{_time(w.start)},{_time(w.end)},{_cell(w.text)}\r\n" for w in words]
+    return "".join(rows)
+
+
+# Words and times recur, and formatting them is most of the work in a large corpus.
+_time = lru_cache(_CACHED_CELLS, typed=True)(str)
+
+
+@lru_cache(_CACHED_CELLS)
+def _cell(text: str) -> str:
+    csv.writer(row := io.StringIO()).writerow([text])
+    return row.getvalue().removesuffix("\r\n")
 
 
 def check_within(clip: str, timed: tuple[TimedWord, ...], frames: int) -> None:

@@ -14,7 +14,7 @@ from enface import __version__
 from enface.core.errors import InputError
 from enface.core.progress import Progress, silent
 from enface.corpus.corrections import Corrections
-from enface.corpus.deciding import Decider, Decision, note_language
+from enface.corpus.deciding import Decider, Decision, note_language, timed_words
 from enface.corpus.people.copies import find_copies
 from enface.corpus.people.recognising import recognise_people
 from enface.corpus.people.splitting import place_people
@@ -191,8 +191,8 @@ class _BlockWriter:
         recipe = self._recipe_parts(kept)
         texts = {name: "\n".join(lines) + "\n" for name, lines in recipe.lines.items() if lines}
         texts[MANIFEST] = manifest_text(rows)
-        if timed := [(own.name, own.label.words) for _, own in kept if own.label.words]:
-            texts[TIMINGS] = timings_text(timed)
+        if timings := timings_text((own.name, timed_words(facts, own)) for facts, own in kept):
+            texts[TIMINGS] = timings
         # Only the path of the corpus itself can have bytes that are not Unicode.
         parts = {name: text.encode("utf-8", "surrogateescape") for name, text in texts.items()}
         self._store_parts(block, parts, replaces=replaces)

@@ -6,6 +6,7 @@ So every list that is there agrees with the others and with the files, whenever 
 Each step can be repeated, and whoever opens the corpus next finishes them.
 """
 
+import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
@@ -54,15 +55,19 @@ def finish_swap(store: Store) -> None:
 
 
 def _take(corpus: Path, step: Step) -> None:
-    if step.origin and not (corpus / step.origin).exists():  # it was taken before a kill
+    # As text, since there may be a million label files and Paths would take most of the time.
+    origin, target = f"{corpus}/{step.origin}", f"{corpus}/{step.target}"
+    if step.origin and not os.access(origin, os.F_OK):  # it was taken before a kill
         return
-    target = corpus / step.target
     if step.action == "move":
-        target.parent.mkdir(parents=True, exist_ok=True)
-        (corpus / step.origin).replace(target)
+        try:
+            os.replace(origin, target)  # noqa: PTH105
+        except FileNotFoundError:
+            Path(target).parent.mkdir(parents=True)
+            Path(origin).replace(target)
         if not step.origin.startswith(STAGE):
             remove_files(corpus, [step.origin])  # for the folders that are left empty
     elif step.origin:
-        target.unlink(missing_ok=True)
+        Path(target).unlink(missing_ok=True)
     else:
         remove_files(corpus, [step.target])

@@ -8,6 +8,7 @@ from typing import Any
 
 from enface.corpus.causes import Cause
 from enface.corpus.clips import printable
+from enface.corpus.deciding import timed_words
 from enface.corpus.pictures import portrait_name
 from enface.corpus.publishing.report import for_pages, render
 from enface.corpus.publishing.search import searchable
@@ -239,7 +240,7 @@ def _described(catalog: Catalog, facts: ClipFacts) -> dict[str, Any]:
         "speaker": decision.speaker,
         "split": decision.split or "train",
         "transcript": label.text if clip.frames else correction.transcript or label.text,
-        "words": [(word.text, word.start, word.end) for word in label.words],
+        "words": [(word.text, word.start, word.end) for word in timed_words(facts, decision)],
         "text_score": label.score,
         "labelled_by": label.labelled_by,
         "language": label.language,
