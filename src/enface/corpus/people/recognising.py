@@ -92,7 +92,7 @@ def _new_tracks(store: Store) -> list[FaceTrack]:
     for key, face, is_main, earlier, name, given in store.database.execute("""
         SELECT source, face, is_main, person, name, speaker
         FROM tracks JOIN sources USING (source) JOIN recordings USING (source)
-        WHERE is_new AND (is_present OR person IS NOT NULL) ORDER BY source, face
+        WHERE is_new AND (is_present OR person IS NOT NULL) ORDER BY name, face
     """):
         source = os.fsdecode(key)
         given, folder = (given, plain[folders.get(source, "")]) if is_main else ("", "")
