@@ -12,7 +12,7 @@ from enface.text.alignment.rules import ALIGNMENT
 from enface.text.words import TimedWord, split_words
 
 _LETTER_COST = 5.0
-"""In nats, of a letter that differs. The limit is then ten in a row, or about two words."""
+"""In nats, of a letter that differs. The limit is then nine in a row, or about two words."""
 
 
 def match(given: Sequence[Token], heard: Sequence[SpokenToken]) -> Alignment:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class AlignmentRules:
-    head_start: float = 4.0
+    head_start: float = 10.0
     """By how much another word must fit the sound better, to replace one that was given."""
     letter_allowance: float = 1.0
     """The cost of a letter that is put down to the model's own mishearing."""
     agreed_letter_allowance: float = 5.0
     """The same in a word that the given text and Whisper agree on."""
-    misfit_limit: float = 50.0
+    misfit_limit: float = 45.0
     """The cost beyond those allowances at which a stretch gives a label a score of 0.8."""
     least_shared: float = 0.3
     """A given text of which Whisper hears a smaller share is some other text."""
