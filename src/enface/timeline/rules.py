@@ -95,7 +95,7 @@ class UtteranceRules:
     says_chance: float = 0.97
     """That the lips say an utterance of their owner's, in a shot in which they say the others."""
     overlap_seconds: float = 0.5
-    """An utterance with more overlap is left out of a corpus."""
+    """An utterance with more sure overlap is left out of a corpus. Lone voices have unsure ones."""
 
 
 VOICES = VoiceRules()

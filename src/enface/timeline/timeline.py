@@ -156,7 +156,7 @@ class Timeline:
         steps = slice(*(round(time / STEP_SECONDS) for time in span))
         face, sync, delay = active_speaker(steps, self._steps.speech, self._voices, self._tracks)
         place = np.bincount(self._main[frames], self.speech[frames]).argmax()
-        overlapped = (self.overlap[frames] > 0.5) @ self.speech[frames] / FRAME_RATE
+        overlapped = (self.overlap[frames] == 1) @ self.speech[frames] / FRAME_RATE
         is_overlapped = bool(overlapped > UTTERANCES.overlap_seconds)
         return Utterance(*span, shot, self.speakers[place].name, face, delay, sync, is_overlapped)
 
