@@ -15,6 +15,7 @@ from .datasets.corpus import Corpus as Corpus
 from .datasets.corpus import CorpusExample as CorpusExample
 from .diarization.api import Speakers as Speakers
 from .diarization.api import speakers as speakers
+from .enhancement import Enhanced as Enhanced
 from .enhancement import EnhanceReport as EnhanceReport
 from .enhancement import enhance as enhance
 from .enhancement import enhance_samples as enhance_samples

@@ -67,7 +67,7 @@ def test_late_sound_stays_where_it_was(source, result, faceless, ffmpeg, tmp_pat
     sweep = ["-itsoffset", 0.3, "-f", "lavfi", "-i", "aevalsrc=0.5*sin(5000*t*t):d=0.7"]
     ffmpeg("-i", faceless, *sweep, "-map", "0:v", "-map", "1:a", "-c:v", "copy", late)
     # The sample model is untrained: it halves everything.
-    output = enface.enhance(late, tmp_path / f"out.{result}", model=SAMPLE)
+    output = enface.enhance(late, tmp_path / f"out.{result}", model=SAMPLE).path
     before, after = (Sound(p).read_mono(scenes.RATE, start=Video(p).start) for p in (late, output))
     assert abs(scenes.lag_seconds(after, before)) < 0.0015
     assert picture(output) == picture(late)
@@ -92,7 +92,7 @@ def test_a_phone_video_stays_upright_and_as_long(faceless, ffmpeg, tmp_path, cap
             if packet.size:
                 packet.stream = copies[packet.stream.index]
                 phone.mux(packet)
-    output = enface.enhance(tmp_path / "phone.mov", tmp_path / "out.mp4")
+    output = enface.enhance(tmp_path / "phone.mov", tmp_path / "out.mp4").path
     assert "no face found; cleaning by sound alone" in caplog.text
     assert picture(output)[2] == 90
     with av.open(str(output)) as file:
@@ -109,7 +109,9 @@ def test_a_phone_video_stays_upright_and_as_long(faceless, ffmpeg, tmp_path, cap
 )
 @pytest.mark.parametrize("model", ["mask", "a-vae"])
 def test_sound_files_keep_their_rate_length_and_channels(rate, shape, model, tmp_path):
-    output = enface.enhance(hiss(tmp_path / "in.wav", rate, shape), tmp_path / "o.wav", model=model)
+    output = enface.enhance(
+        hiss(tmp_path / "in.wav", rate, shape), tmp_path / "o.wav", model=model
+    ).path
     found_rate, samples = wavfile.read(output)
     assert (found_rate, samples.shape) == (rate, shape)
 
@@ -117,7 +119,9 @@ def test_sound_files_keep_their_rate_length_and_channels(rate, shape, model, tmp
 @pytest.mark.parametrize("model", MODELS)
 def test_every_model_takes_separate_sound_and_keeps_silence_silent(model, talk, tmp_path):
     wavfile.write(tmp_path / "silence.wav", 22050, np.zeros(50000, np.int16))
-    output = enface.enhance(talk, tmp_path / "o.flac", audio=tmp_path / "silence.wav", model=model)
+    output = enface.enhance(
+        talk, tmp_path / "o.flac", audio=tmp_path / "silence.wav", model=model
+    ).path
     assert np.array_equal(Sound(output).read_mono(22050), np.zeros(50000))
 
 

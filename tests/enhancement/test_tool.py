@@ -97,7 +97,7 @@ def test_a_video_keeps_what_belongs_to_it_but_not_its_place(talk, ffmpeg, tmp_pa
     tags = ["-metadata", "location=+48.8583+002.2945/", "-metadata:s:a", "language=fra"]
     source = tmp_path / "phone.mov"
     ffmpeg(*inputs, *hevc, *tags, "-timecode", "01:02:03:04", "-c:s", "mov_text", source)
-    output = enface.enhance(source, tmp_path / "out.mov", model=HALVING)
+    output = enface.enhance(source, tmp_path / "out.mov", model=HALVING).path
     assert b"48.8583" in source.read_bytes()
     assert b"48.8583" not in output.read_bytes()
     assert "hello" in ffmpeg("-i", output, "-f", "srt", "-").decode()
@@ -110,7 +110,7 @@ def test_a_video_keeps_what_belongs_to_it_but_not_its_place(talk, ffmpeg, tmp_pa
 
 def test_footage_that_was_trimmed_off_does_not_return(talk, ffmpeg, tmp_path):
     ffmpeg("-ss", 1, "-i", talk, "-c", "copy", trimmed := tmp_path / "trimmed.mp4")
-    output = enface.enhance(trimmed, tmp_path / "out.mp4", model=HALVING)
+    output = enface.enhance(trimmed, tmp_path / "out.mp4", model=HALVING).path
     assert len(scenes.read_frames(output)[0]) == len(scenes.read_frames(trimmed)[0]) == 25
     with pytest.raises(InputError, match="trimmed"):
         enface.enhance(trimmed, tmp_path / "out.mkv", model=HALVING)
@@ -124,11 +124,23 @@ def test_a_sound_file_lines_up_with_the_first_frame(talk, ffmpeg, tmp_path):
     assert scenes.lag_seconds(result, SWEEP) == pytest.approx(0.5, abs=0.002)
 
 
+def test_without_an_output_the_result_holds_what_a_file_would(tmp_path):
+    source = recording(tmp_path / "in.wav", SWEEP)
+    held = enface.enhance(source, model=HALVING)
+    written = enface.enhance(source, tmp_path / "out.wav", model=HALVING)
+    np.testing.assert_array_equal(held.samples[0], wavfile.read(written)[1])
+    np.testing.assert_allclose(held.samples[0] + held.rest[0], SWEEP, atol=1e-5)
+    assert (held.rate, held.path, held.reports[0].kept) == (16000, None, written.reports[0].kept)
+    assert repr(held).startswith(f"<Enhanced: {len(SWEEP) / 16000:.1f} s at 16000 Hz;")
+    with pytest.raises(enface.UsageError, match="leave out `output`"):
+        _ = written.samples
+
+
 def test_everyone_gets_a_track(tmp_path):
     pair = map(np.hstack, zip(scenes.talking_frames(), scenes.talking_frames(True), strict=True))
     video = scenes.write_clip(tmp_path / "pair.mp4", list(pair), scenes.sweeps(2))
     reports = []
-    folder = enface.enhance(video, tmp_path / "voices", face="all", report=reports.append)
+    folder = enface.enhance(video, tmp_path / "voices", face="all", report=reports.append).path
     assert sorted(path.name for path in folder.iterdir()) == [
         "face-1.wav",
         "face-2.wav",
@@ -137,7 +149,7 @@ def test_everyone_gets_a_track(tmp_path):
     assert [report.face for report in reports] == [1, 2]
 
     for suffix in ("mov", "mkv"):
-        path = enface.enhance(video, tmp_path / f"tracks.{suffix}", face="all")
+        path = enface.enhance(video, tmp_path / f"tracks.{suffix}", face="all").path
         with av.open(path) as written:
             tags = [{k.lower(): v for k, v in s.metadata.items()} for s in written.streams.audio]
         assert [own["handler_name"] for own in tags] == ["face 1", "face 2", "rest"]

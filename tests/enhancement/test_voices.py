@@ -74,7 +74,9 @@ def test_weights_that_do_not_win_are_dropped(interview, briefly, caplog, monkeyp
     monkeypatch.setattr(adaptation, "_LEARNING_RATE", 0.05)
     monkeypatch.setattr(enface.Clip, "once", lambda clip, key, compute: compute())  # learn anew
     tuned, plain = (
-        enface.enhance(interview[0], tmp_path / f"{learn}.wav", face=1, learn=learn).read_bytes()
+        enface.enhance(
+            interview[0], tmp_path / f"{learn}.wav", face=1, learn=learn
+        ).path.read_bytes()
         for learn in (True, False)
     )
     assert "did not help" in caplog.text

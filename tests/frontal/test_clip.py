@@ -65,7 +65,7 @@ def test_every_task_gives_a_clip_the_answers_of_its_file_and_shares_the_work(
             enface.speakers(source).turns,
             enface.segment(source),
             enface.lipread(source),
-            enface.enhance(source, folder / "clean.wav").read_bytes(),
+            enface.enhance(source, folder / "clean.wav").path.read_bytes(),
             enface.build_gallery(source).photos,
         ]
 

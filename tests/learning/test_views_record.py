@@ -72,7 +72,7 @@ def test_enhance_uses_the_method_of_its_model(talk, tmp_path):
     save_model(network, tmp_path / "m.safetensors")
 
     def cleaned(**options):
-        path = enface.enhance(talk, tmp_path / "a.wav", overwrite=True, **options)
+        path = enface.enhance(talk, tmp_path / "a.wav", overwrite=True, **options).path
         return scenes.read_sound(path).tobytes()
 
     flat = cleaned(model=tmp_path / "m.safetensors")

@@ -9,7 +9,6 @@ from torch.nn import functional
 
 from enface import InputError, UsageError
 from enface.lipreading import lipread_mouths, load_reader, mouth_features
-from enface.lipreading.inference import word_probabilities
 
 
 class Reference:
@@ -101,7 +100,7 @@ def test_a_checkpoint_gives_the_published_networks_output(activation, labels, tm
     model = load_reader(tmp_path / "lrw.pth.tar", labels=labels)
     (tmp_path / "lrw.pth.tar").unlink()
     np.testing.assert_allclose(mouth_features(views, model=model), features, atol=1e-3)
-    np.testing.assert_allclose(word_probabilities(model, views)[0], chances, rtol=1e-3)
+    np.testing.assert_allclose(model.word_probabilities(views)[0], chances, rtol=1e-3)
     assert lipread_mouths(views, model=model).text == f"word{chances.argmax()}"
     with pytest.raises(InputError, match="reads one word a clip"):
         lipread_mouths(np.repeat(views, 9, axis=0), model=model)

@@ -18,7 +18,6 @@ from enface.lipreading import lipread_mouths, load_reader, mouth_features
 from enface.lipreading.api import LOW_CONFIDENCE
 from enface.lipreading.decoding import word_errors
 from enface.lipreading.framing import Framing
-from enface.lipreading.inference import unit_probabilities
 from enface.lipreading.training.batches import read_views
 from enface.media.image import write_image
 from enface.media.video import Video
@@ -118,7 +117,7 @@ def test_features_follow_the_frames_and_ignore_the_light():
 
 def test_a_long_clip_is_read_alike_throughout():
     period = toy.mouths(["go", "on"], pause=8)  # two steps of the window
-    chances = unit_probabilities(load_reader(SAMPLE), np.tile(period, (9, 1, 1)))
+    chances = load_reader(SAMPLE).unit_probabilities(np.tile(period, (9, 1, 1)))
     np.testing.assert_allclose(chances.sum(axis=1), 1, atol=1e-5)
     np.testing.assert_allclose(chances[28:56], chances[168:196], atol=1e-5)
 

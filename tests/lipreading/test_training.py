@@ -6,7 +6,6 @@ from lipreading import toy
 from enface import InputError, UsageError
 from enface.datasets.prepared import open_corpus
 from enface.lipreading import lipread_mouths, load_reader
-from enface.lipreading.inference import word_probabilities
 from enface.lipreading.training.api import train_lipread
 from enface.lipreading.training.batches import flat_start_alignment, read_views
 
@@ -27,7 +26,7 @@ def test_timings_train_both_heads(trained, sentences):
     assert reading.text == "up on"
     np.testing.assert_allclose([word.start for word in reading.words], [0.4, 0.64], atol=0.09)
     for clip in open_corpus(sentences).for_training(timings=sentences / "timings.csv")[:2]:
-        read = word_probabilities(model, read_views(clip), clip.timed).argmax(axis=1)
+        read = model.word_probabilities(read_views(clip), clip.timed).argmax(axis=1)
         assert tuple(model.words[k] for k in read) == clip.words
     assert [path.name for path in trained.parent.iterdir()] == ["toy.safetensors"]
 

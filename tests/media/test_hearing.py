@@ -51,7 +51,7 @@ def test_each_task_hears_the_second_track_and_says_so(two_tracks, voice, tmp_pat
         assert likeness(read_clip_sound(clip), voice) > 0.99
         (written,) = enface.frontalize(clip, tmp_path, outputs="mouth")
         assert likeness(scenes.read_sound(written.files["mouth"]), voice) > 0.9
-        clean = enface.enhance(clip, tmp_path / "clean.mkv")
+        clean = enface.enhance(clip, tmp_path / "clean.mkv").path
         assert likeness(Sound(clean).read_mono(16000), voice) > 0.9
         assert caplog.text.count("using sound track 2 of 2") == 1
         assert enface.sync(clip, audio_track=1).verdict != "match"
@@ -62,7 +62,7 @@ def test_each_task_hears_the_second_track_and_says_so(two_tracks, voice, tmp_pat
 def test_a_sound_file_is_heard_by_its_track_with_speech(ffmpeg, talks, voice, tmp_path):
     maps = ["-map", "1:a", "-map", "0:a", "-t", 9, "-c:a", "flac"]
     ffmpeg("-i", talks[0], *FIRST_TRACKS["silence"], *maps, tmp_path / "memo.mka")
-    clean = enface.enhance(tmp_path / "memo.mka", tmp_path / "clean.wav")
+    clean = enface.enhance(tmp_path / "memo.mka", tmp_path / "clean.wav").path
     assert likeness(Sound(clean).read_mono(16000), voice) > 0.9
 
 

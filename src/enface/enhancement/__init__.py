@@ -2,5 +2,6 @@
 
 from enface.enhancement.api import enhance, enhance_samples
 from enface.enhancement.report import EnhanceReport
+from enface.enhancement.result import Enhanced
 
-__all__ = ["EnhanceReport", "enhance", "enhance_samples"]
+__all__ = ["EnhanceReport", "Enhanced", "enhance", "enhance_samples"]

@@ -20,9 +20,10 @@ from enface.enhancement.assignment import Removal
 from enface.enhancement.catalog import ModelName, load_enhancer, model_file
 from enface.enhancement.preparing import by_sound_alone, prepare_clip, prepare_samples
 from enface.enhancement.report import EnhanceReport
+from enface.enhancement.result import Enhanced
 from enface.enhancement.separation import cleaned
 from enface.enhancement.talkers import Talker
-from enface.enhancement.writing import SOUND_FORMATS, write_results
+from enface.enhancement.writing import SOUND_FORMATS, results_in_memory, write_results
 from enface.face.lips.features import lip_features, no_features
 from enface.face.lips.measures import LIP_MEASURES
 from enface.face.render.settings import Method
@@ -41,7 +42,7 @@ logger = logging.getLogger(__name__)
 @serial_libraries()
 def enhance(
     source: PathLike | Clip,
-    output: PathLike,
+    output: PathLike | None = None,
     *,
     audio: PathLike | None = None,
     audio_track: int | None = None,
@@ -58,7 +59,7 @@ def enhance(
     overwrite: bool = False,
     report: Callable[[EnhanceReport], object] | None = None,
     progress: Progress = silent,
-) -> Path:
+) -> Enhanced:
     """Free the seen person's voice from noise and from voices that talk over it.
 
     Parameters
@@ -68,7 +69,7 @@ def enhance(
     output
         A .wav or .flac file, or a video, into which the picture is copied. For the face `all`, a
         folder that gets face-1.wav, face-2.wav and so on and rest.wav, or a .mov or .mkv file
-        with those as its tracks.
+        with those as its tracks. Without it, the result holds the sound as arrays.
     audio
         Sound to clean in place of the video's own. It starts with the first frame.
     audio_track
@@ -93,9 +94,9 @@ def enhance(
     device
         Where the mask model runs: by default on a GPU, if there is one.
     report
-        Is called with an `EnhanceReport` for each result.
+        Is called with each of the result's `reports`.
     """
-    output, face = Path(output), parse_faces(face)
+    output, face = None if output is None else Path(output), parse_faces(face)
     removal = _removal(strength, noise_only, only_seen)
     extras, everyone = [] if removed is None else [Path(removed)], face == "all"
     _check_outputs(output, extras, everyone=everyone, noise_only=noise_only)
@@ -119,16 +120,17 @@ def enhance(
         else:
             name, sources = str(source), [Path(source), model_file(model)]
             tracks = required_tracks(source, audio_track)
-        is_folder = everyone and not _has_tracks(output)
-        paths = [] if is_folder else [output, *extras]
-        stack.enter_context(reserved_folder(output if is_folder else None))
+        folder = output if output and everyone and not _has_tracks(output) else None
+        paths = [output, *extras] if output and not folder else []
+        is_video = bool(paths) and paths[0].suffix.lower() in VIDEO_FORMATS
+        stack.enter_context(reserved_folder(folder))
         for path in paths:
             stack.enter_context(reserved_file(path, overwrite=overwrite, sources=sources))
-        if clip is None and (everyone or output.suffix.lower() in VIDEO_FORMATS):
+        if clip is None and (everyone or is_video):
             lack = ", so `face='all'` finds no one" if everyone else f" to copy into {output}"
             raise InputError(f"{name}: has no picture{lack}")
-        if clip and not is_folder and output.suffix.lower() in VIDEO_FORMATS:
-            rehearse(clip.require_file(), output, tracks[:1])
+        if clip and is_video:
+            rehearse(clip.require_file(), paths[0], tracks[:1])
         sound = (clip and clip.sound) or speaking_track(tracks)
 
         learn &= not noise_only and strength > 0
@@ -138,20 +140,25 @@ def enhance(
                 logger.warning("%s: has no picture, so every voice is kept", name)
             prepared = by_sound_alone(enhancer)
         else:
-            if is_folder:
-                paths = [_face_file(output, number) for number in clip.faces(face)]
-                more = (_face_file(output, number) for number in itertools.count(len(paths) + 1))
+            if folder:
+                paths = [_face_file(folder, number) for number in clip.faces(face)]
+                more = (_face_file(folder, number) for number in itertools.count(len(paths) + 1))
                 earlier = list(itertools.takewhile(Path.exists, more))
-                paths.append(output / "rest.wav")
+                paths.append(folder / "rest.wav")
                 check_targets(paths + earlier, overwrite=overwrite, sources=sources)
             prepared = prepare_clip(enhancer, clip, face, learn=learn, progress=progress)
-        video = clip.video if clip else None
-        reports = write_results(prepared, sound, video, removal, paths, progress)
+        if output is None:
+            result = results_in_memory(prepared, sound, removal, progress)
+        else:
+            reports = write_results(
+                prepared, sound, clip.video if clip else None, removal, paths, progress
+            )
+            result = Enhanced(reports, sound.rate, output)
         remove_earlier_results(earlier)
-        for result in reports:
-            if report:
-                report(result)
-    return output
+    if report:
+        for each in result.reports:
+            report(each)
+    return result
 
 
 @serial_libraries()
@@ -197,14 +204,20 @@ def _removal(strength: float, noise_only: bool, only_seen: bool) -> Removal:
     return Removal(strength, noise_only, only_seen)
 
 
-def _check_outputs(output: Path, extras: list[Path], *, everyone: bool, noise_only: bool) -> None:
+def _check_outputs(
+    output: Path | None, extras: list[Path], *, everyone: bool, noise_only: bool
+) -> None:
+    if everyone and (extras or noise_only):
+        other = "`removed`" if extras else "`noise_only=True`"
+        raise UsageError(f"{other} is for one face, not for `face='all'`")
+    if output is None:
+        if extras:
+            raise UsageError("`removed` needs an `output`; without one, use the result's rest")
+        return
     if not everyone:
         check_suffix(output, FORMATS)
     elif output.suffix.lower() in FORMATS and not (output.is_dir() or _has_tracks(output)):
         raise UsageError(f"{output}: `face='all'` writes a folder, or a .mov or .mkv file")
-    elif extras or noise_only:
-        other = "`removed`" if extras else "`noise_only=True`"
-        raise UsageError(f"{other} is for one face, not for `face='all'`")
     for path in extras:
         check_suffix(path, SOUND_FORMATS)
         if path.resolve() == output.resolve():

@@ -34,6 +34,11 @@ class Prepared(NamedTuple):
     only: int | None
     has_face: bool = True
 
+    @property
+    def faces(self) -> list[int]:
+        """Those that get a result."""
+        return list(self.talkers) if self.only is None else [self.only]
+
 
 def by_sound_alone(enhancer: Enhancer) -> Prepared:
     return Prepared(enhancer, {NO_FACE: Talker(no_features(enhancer.features))}, NO_FACE, False)

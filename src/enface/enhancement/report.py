@@ -9,10 +9,11 @@ from scipy.ndimage import binary_closing, binary_opening
 from enface.core.arrays import Floats, Mask
 from enface.enhancement.separation import Parts
 
-# A second in which this share of the power went as other voices is listed, unless it is silent.
-_VOICE_SHARE, _SILENT = 0.1, 1e-3
+_VOICE_SHARE = 0.1  # a second is listed if this share of its power went as other voices
+_SILENT = 1e-3  # of the loudest second's power
 _TICKS_A_SECOND = 10
-_BRIDGED, _SHORTEST = np.ones(7, bool), np.ones(3, bool)  # in ticks
+_BRIDGED = np.ones(7, bool)  # ticks
+_SHORTEST = np.ones(3, bool)  # ticks
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,15 @@ class Removed:
 
 @dataclass(frozen=True)
 class EnhanceReport:
-    """The shares of a recording's power that were kept in `path`, and that were removed.
+    """The shares of a recording's power that were kept, and that were removed.
 
     `seconds` has them for each second, and `other_voices_at` the start and end of each stretch
     in which other voices were removed. In those that are `unsure`, this person's voice could not be
-    told from another. `audio_track` is the one that was cleaned, from 1.
+    told from another. `audio_track` is the one that was cleaned, from 1, and `path` the file that
+    was written, if any.
     """
 
-    path: Path
+    path: Path | None
     face: int | None
     kept: float
     noise: float
@@ -45,9 +47,10 @@ class EnhanceReport:
     unsure: list[tuple[float, float]] = field(default_factory=list)
 
     def __str__(self) -> str:
+        where = f"{self.path}: " if self.path else ""
         whose = f" for face {self.face}" if self.face else ""
         return (
-            f"{self.path}: kept {self.kept:.0%} of the sound's power{whose}; removed "
+            f"{where}kept {self.kept:.0%} of the sound's power{whose}; removed "
             f"{self.noise:.0%} as noise and {self.other_voices:.0%} as other voices"
         )
 
@@ -70,7 +73,7 @@ class Tally:
         self._energies.append(np.add.reduceat(energy, np.arange(0, len(energy), self._rate)))
         self._samples += len(energy)
 
-    def report(self, path: Path, face: int | None) -> EnhanceReport:
+    def report(self, face: int | None) -> EnhanceReport:
         energies = np.concatenate([np.zeros((0, 3)), *self._energies])
         energies[:, 0] += 1e-20  # of silence, all is kept
         totals, end = energies.sum(axis=1), self._samples / self._rate
@@ -90,5 +93,5 @@ class Tally:
         times = np.minimum(ticks / _TICKS_A_SECOND, round(end, 1)).tolist()
         unsure = list(zip(times[::2], times[1::2], strict=True))
         return EnhanceReport(
-            path, face, kept, noise, other_voices, stretches, seconds, None, unsure
+            None, face, kept, noise, other_voices, stretches, seconds, None, unsure
         )

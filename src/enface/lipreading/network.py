@@ -5,6 +5,7 @@ from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from enface.core.arrays import Floats, Image
@@ -13,10 +14,11 @@ from enface.face.render.settings import Method, ViewSettings
 from enface.face.render.views import FPS, VIEW_SIZE
 from enface.lipreading.decoding import Word, decode
 from enface.lipreading.framing import MAX_WINDOW, Framing
-from enface.lipreading.inference import trunk_features, unit_probabilities, word_probabilities
 from enface.lipreading.layers import ACTIVATIONS, ResidualBlock, Stem, TemporalBlock
 from enface.lipreading.reader import Reader
-from enface.lipreading.vocabulary import Vocabulary
+from enface.lipreading.vocabulary import BLANK, Vocabulary
+from enface.lipreading.windows import slide, take_frames
+from enface.text.words import TimedWord
 
 _LONGEST_WORD_CLIP = 3 * FPS
 DESIGNS: dict[str, dict[str, Any]] = {
@@ -102,7 +104,7 @@ class LipReader(Reader):
         self, mouths: Iterable[Image], utterances: Iterable[range], *, grammar: bool, greedy: bool
     ) -> Iterator[Word]:
         if self.sentence_head is not None:
-            yield from decode(unit_probabilities(self, mouths), self.vocabulary, grammar=grammar)
+            yield from decode(self.unit_probabilities(mouths), self.vocabulary, grammar=grammar)
             return
         views = np.array(list(islice(mouths, _LONGEST_WORD_CLIP + 1)))
         if len(views) > _LONGEST_WORD_CLIP:
@@ -110,11 +112,42 @@ class LipReader(Reader):
                 f"lasts over {_LONGEST_WORD_CLIP // FPS} s, and this model reads one word a clip; "
                 "cut about a second around the word"
             )
-        (chances,) = word_probabilities(self, views)
+        (chances,) = self.word_probabilities(views)
         yield Word(self.words[chances.argmax()], 0.0, len(views) / FPS, float(chances.max()))
 
     def frame_features(self, mouths: Image) -> Floats:
-        return trunk_features(self, mouths)
+        features, seen = slide(
+            lambda crops: self.features(self._batch(crops)), mouths, self.framing, self.window
+        )
+        features[~seen] = 0
+        return features
+
+    def unit_probabilities(self, views: Iterable[Image]) -> Floats:
+        """The (t, 1 + units) probabilities of grey (96, 96) views. With no face, it is a blank."""
+        probabilities, seen = slide(
+            lambda crops: self.unit_scores(self(self._batch(crops))).exp(),
+            views,
+            self.framing,
+            self.window,
+        )
+        probabilities[~seen] = np.arange(probabilities.shape[1]) == BLANK
+        return probabilities
+
+    @torch.no_grad()
+    def word_probabilities(self, views: Image, timed: Sequence[TimedWord] = ()) -> Floats:
+        """The word head's (n, words) probabilities for (t, 96, 96) views.
+
+        Each of `timed` is read alone, from the 29 frames around it. With none, the clip is a word.
+        """
+        crops = self.framing.cut(views)
+        if timed:
+            windows = [take_frames(crops, word.window()) for word in timed]
+            spans = np.array([word.covers(word.window()) for word in timed])
+        else:
+            windows, spans = [crops], np.ones((1, len(crops)), bool)
+        clips = self._batch(windows)
+        masks = torch.as_tensor(spans[:, None], device=clips.device)
+        return self.word_scores(self(clips), masks)[:, 0].softmax(dim=-1).cpu().numpy()
 
     def features(self, clips: Tensor) -> Tensor:
         """The trunk's (batch, t, 512 * width) features of normalized (batch, t, h, w) clips."""
@@ -134,3 +167,7 @@ class LipReader(Reader):
         """Log probabilities (batch, t, 1 + units) of the blank and of each unit."""
         assert self.sentence_head is not None
         return self.sentence_head(hidden).float().log_softmax(dim=-1)
+
+    def _batch(self, crops: Sequence[Image]) -> Tensor:
+        clips = np.array([self.framing.normalize(window) for window in crops])
+        return torch.as_tensor(clips, device=next(self.parameters()).device)

@@ -64,9 +64,8 @@ def enhance(
     """
     from enface import enhancement
 
-    reports: list[enhancement.EnhanceReport] = []
     with progress_bar() as progress:
-        enhancement.enhance(
+        result = enhancement.enhance(
             video,
             output,
             audio=audio,
@@ -76,7 +75,6 @@ def enhance(
             strength=strength,
             learn=learn,
             removed=removed,
-            report=reports.append,
             model=model,
             method=method,
             fov=fov,
@@ -85,6 +83,7 @@ def enhance(
             overwrite=overwrite,
             progress=progress,
         )
+    reports = result.reports
     for report in reports:
         say(str(report))
     if as_json:

@@ -9,7 +9,6 @@ from enface.core.arrays import Image
 from enface.datasets.example import Example
 from enface.lipreading.api import lipread_mouths
 from enface.lipreading.decoding import word_errors
-from enface.lipreading.inference import word_probabilities
 from enface.lipreading.network import LipReader
 from enface.lipreading.reader import Reader
 
@@ -54,7 +53,7 @@ def count_errors(
         counts.confidences.append(reading.confidence)
     is_isolated = case.timed or len(case.words) == 1
     if isinstance(model, LipReader) and model.word_head is not None and is_isolated:
-        read = word_probabilities(model, views, case.timed).argmax(axis=1)
+        read = model.word_probabilities(views, case.timed).argmax(axis=1)
         wrong = sum(model.words[k] != word for k, word in zip(read, case.words, strict=True))
         counts.isolated.append((wrong, len(case.words)))
     return counts

@@ -19,7 +19,7 @@ from enface.lipreading.network import DESIGNS
 from enface.lipreading.open.attention import layer_norm, sinusoids
 from enface.lipreading.open.conformer import ConformerBlock
 from enface.lipreading.open.decoder import Decoder
-from enface.lipreading.open.reading import read_utterance
+from enface.lipreading.open.reading import timed_words
 from enface.lipreading.reader import Reader
 
 _CHANNELS = (64, 64, 64, 128, 128, 256, 256, 512, 512)
@@ -90,11 +90,15 @@ class OpenReader(Reader):
         for frames in utterances:
             views = np.array(list(islice(remaining, frames.start - done, frames.stop - done)))
             shift, done = frames.start / FPS, frames.stop
-            for word in (
-                read_utterance(self, views, greedy=greedy) if shows_face(views).any() else ()
-            ):
+            for word in self._words(views, greedy) if shows_face(views).any() else ():
                 start, end = round(word.start + shift, 3), round(word.end + shift, 3)
                 yield replace(word, start=start, end=end)
+
+    @torch.inference_mode()
+    def _words(self, views: Image, greedy: bool) -> list[Word]:
+        encoded = self.encode(self.unadapted(views))
+        scores = self.frame_scores(encoded).cpu().numpy()
+        return list(timed_words(encoded, scores, self.decoder, self.units, greedy=greedy))
 
     @torch.no_grad()
     def frame_features(self, mouths: Image) -> Floats:

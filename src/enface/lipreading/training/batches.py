@@ -14,10 +14,10 @@ from enface.datasets.mouths import read_mouths
 from enface.datasets.timings import check_within
 from enface.learning.loop import epoch_indices
 from enface.lipreading.framing import MAX_WINDOW
-from enface.lipreading.inference import take_frames
 from enface.lipreading.network import LipReader
 from enface.lipreading.training.augment import augmented
 from enface.lipreading.vocabulary import BLANK
+from enface.lipreading.windows import take_frames
 
 IGNORED = -100
 _CACHED_FRAMES = 100_000  # 0.9 GB

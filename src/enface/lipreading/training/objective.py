@@ -11,7 +11,6 @@ from enface.core.arrays import Image
 from enface.datasets.example import Example
 from enface.learning.loop import Batch
 from enface.lipreading.decoding import decode, word_errors
-from enface.lipreading.inference import unit_probabilities, word_probabilities
 from enface.lipreading.network import LipReader
 from enface.lipreading.training.batches import IGNORED
 
@@ -58,12 +57,12 @@ def validation_score(
     errors, surprise = 0, 0.0
     for clip in clips:
         if model.sentence_head is None:
-            (chances,) = word_probabilities(model, read(clip))
+            (chances,) = model.word_probabilities(read(clip))
             right = np.array(model.words) == clip.words[0]
             errors += not right[chances.argmax()]
             surprise -= np.log(chances[right].sum() + 1e-12)
             continue
-        chances = unit_probabilities(model, read(clip))
+        chances = model.unit_probabilities(read(clip))
         errors += word_errors(clip.words, [w.text for w in decode(chances, model.vocabulary)])
         units = torch.tensor(model.vocabulary.encode(clip.words), dtype=torch.long)
         surprise += functional.ctc_loss(
