@@ -21,7 +21,7 @@ from enface.face.landmarks.rules import COVERS
 from enface.face.render.rules import VIEW
 from enface.face.tracking.rules import PEOPLE, SHOTS, STILLNESS
 from enface.hallucination.video.rules import VIDEO
-from enface.timeline.sync.rules import COURSE, MATCH
+from enface.timeline.sync.rules import MATCH, TRACING
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 
@@ -37,7 +37,7 @@ STAGES = {
     "views": (VIEW, pictures.views),
     "video": (VIDEO, pictures.video),
     "match": (MATCH, sounds.match),
-    "course": (COURSE, sounds.course),
+    "tracing": (TRACING, sounds.tracing),
     "removal": (REMOVAL, sounds.removal),
 }
 

@@ -92,7 +92,7 @@ def spoilt(sound, cuts):
         )
 
 
-def course(clips, data):
+def tracing(clips, data):
     talks = talks_of(clips)
     shows = [joined(talks[start::5]) for start in range(5)]
     shorter = [joined(talks[start::12]) for start in range(12)]

@@ -29,10 +29,10 @@ from enface.timeline.sync.agreement import (
     peak_seconds,
     turn_taking_odds,
 )
-from enface.timeline.sync.course import NEAR_FRAMES
 from enface.timeline.sync.offset import lag_prior
 from enface.timeline.sync.signals import Signals
 from enface.timeline.sync.spectrum import FRAME_RATE
+from enface.timeline.sync.tracing import NEAR_FRAMES
 
 _LONGEST_FRAMES = 30 * FRAME_RATE
 _SHORTEST_FRAMES = 10

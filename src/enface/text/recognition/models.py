@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import re
 import shutil
 from contextlib import suppress
@@ -32,29 +31,41 @@ def require_transcribe_extra(task: str) -> None:
     require_extra("transcribe", ("torch", "transformers", "ctranslate2"), task)
 
 
-def model_folder(name: str, *, may_download: bool = True) -> Path:
+def kept_folder(name: str) -> Path:
+    """Where `keep_copy` puts a model of the hub."""
+    return weights_folder() / name.replace("/", "--")
+
+
+def keep_copy(name: str) -> None:
+    """Copy a model of the hub beside the other weights, so that one folder serves offline."""
+    if not (target := kept_folder(name)).is_dir():
+        source = model_folder(name)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with scratch_folder(target.parent) as scratch:
+            shutil.copytree(source, scratch / "model", ignore=shutil.ignore_patterns("*.bin"))
+            shutil.move(scratch / "model", target)
+
+
+def model_folder(name: str) -> Path:
     """A folder as it is, or else that of a model on the hub, which is downloaded once.
 
     Only its safetensors are fetched, and transformers sees only the folder. So it never asks the
     hub to convert a model that has none.
     """
-    if Path(name).is_dir():
-        return Path(name)
+    for folder in (Path(name), kept_folder(name)):
+        if folder.is_dir():
+            return folder
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     disable_progress_bars()
-    # With ENFACE_MODELS, that one folder holds all that a machine needs to work offline.
-    cache = weights_folder() / "hub" if os.environ.get("ENFACE_MODELS") else None
-    places = [(cache, True), (None, True), *[(cache, False)] * may_download]
-    for cache_dir, is_local in places:
+    for is_local in (True, False):
         with suppress(Exception):  # the hub's errors have no common root
             folder = Path(
                 snapshot_download(
                     name,
                     revision=_REVISIONS.get(name, "main"),
                     allow_patterns=_WANTED_FILES,
-                    cache_dir=cache_dir,
                     local_files_only=is_local,
                 )
             )

@@ -1,6 +1,6 @@
 """Whether a recording's lips say its sound, and at what offset.
 
-Two accounts compete: one offset near zero, and the best course that `course.py` can trace.
+Two accounts compete: one offset near zero, and the best far, drifting or jumping one.
 """
 
 import math
@@ -15,11 +15,11 @@ from scipy.special import logsumexp
 from enface.core.arrays import Floats, Ints, ramp
 from enface.media.retiming import Retiming
 from enface.timeline.sync.agreement import evidence, excerpt, peak_seconds, turn_taking_odds
-from enface.timeline.sync.course import NEAR_FRAMES, best_steady_evidence, trace_course
 from enface.timeline.sync.rules import MATCH
 from enface.timeline.sync.signals import Signals
 from enface.timeline.sync.spectrum import FRAME_RATE
 from enface.timeline.sync.steadiness import find_disagreement
+from enface.timeline.sync.tracing import NEAR_FRAMES, best_steady_evidence, trace_offset
 
 Verdict = Literal["match", "mismatch", "unknown"]
 Course = Literal["steady", "drifts", "jumps", "unsure"]
@@ -88,7 +88,7 @@ def find_offset(signals: Signals, max_offset: float | None = None) -> tuple[Sync
     in_sync_share = MATCH.in_sync_share * ramp(speech, *MATCH.little_speech_seconds[::-1])
     posterior = curve + lag_prior(lags, float(in_sync_share))
     log_odds, retiming = float(logsumexp(posterior)), Retiming.steady(peak_seconds(posterior, lags))
-    traced = trace_course(signals, reach)
+    traced = trace_offset(signals, reach)
     if traced and traced.evidence > log_odds:
         log_odds, retiming = traced.evidence, traced.retiming
 

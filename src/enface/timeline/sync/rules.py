@@ -41,8 +41,8 @@ class MatchRules:
 
 
 @dataclass(frozen=True)
-class CourseRules:
-    """Far, drifting and jumping offsets. `scripts/tune.py course` scores these."""
+class TracingRules:
+    """Far, drifting and jumping offsets. `scripts/tune.py tracing` scores these."""
 
     far_cost: float = switchable(3.0, off=0.0)
     """Of any offset past the near ones. Twice the log of its distance comes on top."""
@@ -69,4 +69,4 @@ class CourseRules:
 
 
 MATCH = MatchRules()
-COURSE = CourseRules()
+TRACING = TracingRules()

@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 
 from enface.core.arrays import Floats
 from enface.timeline.sync.agreement import STEP_FRAMES, by_step, peak_seconds, running_odds
-from enface.timeline.sync.rules import COURSE
+from enface.timeline.sync.rules import TRACING
 from enface.timeline.sync.signals import Signals
 from enface.timeline.sync.spectrum import FRAME_RATE
 
@@ -34,7 +34,7 @@ class Disagreement:
 def find_disagreement(signals: Signals) -> Disagreement | None:
     """In a signals whose sound has been brought in step. None if it is steady."""
     before, after, speech = _odds_around_each_step(signals)
-    spoken, least = speech.cumsum(), COURSE.least_part_seconds
+    spoken, least = speech.cumsum(), TRACING.least_part_seconds
     splits = np.flatnonzero((spoken >= least) & (spoken <= spoken[-1] - least) & (speech > 0))
     if not len(splits):
         return None
@@ -45,7 +45,7 @@ def find_disagreement(signals: Signals) -> Disagreement | None:
         _mean(before[:, _OTHER]) + _mean(after[:, _SAME]),
     )
     odds = two_offsets - math.log(2) - one_offset + np.log(shares)
-    if logsumexp(odds) < -COURSE.steady_margin:
+    if logsumexp(odds) < -TRACING.steady_margin:
         return None
     best = int(odds.argmax())
     time = float((splits[best] + 1) * STEP_FRAMES / FRAME_RATE)

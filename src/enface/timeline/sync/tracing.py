@@ -25,7 +25,7 @@ from enface.timeline.sync.agreement import (
     excerpt,
     peak_seconds,
 )
-from enface.timeline.sync.rules import COURSE
+from enface.timeline.sync.rules import TRACING
 from enface.timeline.sync.signals import Section, Signals, sampled
 from enface.timeline.sync.spectrum import FRAME_RATE
 
@@ -44,7 +44,7 @@ _CUT_SEARCH_FRAMES = 4 * FRAME_RATE
 
 @dataclass(frozen=True)
 class Traced:
-    """A course, and its evidence less the costs of its freedoms."""
+    """An offset over time, and its evidence less the costs of its freedoms."""
 
     retiming: Retiming
     evidence: float
@@ -77,8 +77,8 @@ class _Path:
         return self.table[np.arange(len(self.blocks)), self.columns]
 
 
-def trace_course(signals: Signals, reach: float) -> Traced | None:
-    """The best course within `reach` frames. None if that is a steady offset near zero."""
+def trace_offset(signals: Signals, reach: float) -> Traced | None:
+    """The best offsets within `reach` frames. None if that is a steady offset near zero."""
     blocks = [block for block in signals.divided(_BLOCK_STEPS) if block.lips]
     if not blocks or signals.prediction.speech.sum() < _LEAST_SPEECH_SECONDS * FRAME_RATE:
         return None
@@ -94,17 +94,17 @@ def trace_course(signals: Signals, reach: float) -> Traced | None:
     best = path_at(0.0)
     if signals.seconds >= _LEAST_SECONDS_FOR_DRIFT:
         drift = _refined_drift(path_at(seed.drift, creeps=True))
-        if abs(drift) * signals.seconds >= COURSE.least_change_seconds:
+        if abs(drift) * signals.seconds >= TRACING.least_change_seconds:
             drifting = path_at(_refined_drift(path_at(drift)))
             best = max(best, drifting, key=lambda path: path.evidence)
 
     lags = [best.peak(rows) for rows in best.pieces()]
-    if not best.drift and np.ptp(lags) < COURSE.least_change_seconds:
+    if not best.drift and np.ptp(lags) < TRACING.least_change_seconds:
         offset = best.peak(np.arange(len(blocks)))
         is_near = abs(offset) * FRAME_RATE < NEAR_FRAMES
         return None if is_near else Traced(Retiming.steady(offset), best.evidence)
     retiming = Retiming(tuple(_cut_in_pauses(signals, best, lags)), best.drift)
-    return Traced(retiming, best.evidence - COURSE.change_margin)
+    return Traced(retiming, best.evidence - TRACING.change_margin)
 
 
 def best_steady_evidence(signals: Signals, reach: float) -> float:
@@ -141,7 +141,7 @@ def _best_path(
     heard = sampled(signals.heard, np.arange(0, len(signals.heard), 1 + drift))
     table = np.array([_block_evidence(heard, block, lags) for block in blocks])
     distance = np.maximum(np.abs(lags) / NEAR_FRAMES, 1)
-    start_costs = math.log(2 * NEAR_FRAMES) + np.where(distance > 1, COURSE.far_cost, 0)
+    start_costs = math.log(2 * NEAR_FRAMES) + np.where(distance > 1, TRACING.far_cost, 0)
     totals = [(table[0] - start_costs - 2 * np.log(distance)).astype(np.float32)]
     moves = [_moves(block, len(lags), creeps=creeps) for block in blocks[1:]]
     for row, allowed in zip(table[1:], moves, strict=True):
@@ -152,14 +152,14 @@ def _best_path(
         steps = np.abs(np.arange(len(lags)) - columns[-1])
         reachable = (np.where(steps <= most, cost, np.inf) for most, cost in [(0, 0), *allowed])
         columns.append(int(np.argmax(before - reduce(np.minimum, reachable))))
-    total = float(totals[-1].max()) - (COURSE.drift_cost if drift else 0)
+    total = float(totals[-1].max()) - (TRACING.drift_cost if drift else 0)
     return _Path(blocks, drift, lags, table, np.array(columns[::-1]), total)
 
 
 def _moves(block: Section, lags: int, *, creeps: bool) -> list[tuple[int, float]]:
     """By up to how many frames the lag may change before a block, and at what cost."""
-    jump = COURSE.jump_at_cut_cost if block.follows_cut else COURSE.jump_cost
-    creep = [(1, COURSE.creep_cost)] if creeps else []
+    jump = TRACING.jump_at_cut_cost if block.follows_cut else TRACING.jump_cost
+    creep = [(1, TRACING.creep_cost)] if creeps else []
     return [*creep, (NEAR_FRAMES, jump), (min(lags, 2 * _BAND_FRAMES), jump + _FAR_JUMP_COST)]
 
 
@@ -232,6 +232,6 @@ def _best_cut(signals: Signals, frames: range, drift: float, before: float, afte
     busy = 0.9 * minimum_filter1d(speech, 3) + 0.1 * gaussian_filter1d(speech, 3)
     at_edges = np.interp([cut_from, cut_to], heard, busy).mean(axis=0)
     score -= (
-        COURSE.lost_speech_cost * (spoken[1] - spoken[0]) + COURSE.cut_in_speech_cost * at_edges
+        TRACING.lost_speech_cost * (spoken[1] - spoken[0]) + TRACING.cut_in_speech_cost * at_edges
     )
     return float(times[score.argmax()])
