@@ -53,14 +53,14 @@ def main(clips):
                 both = (trusted > 0.5) & np.isfinite(opening)
                 ratio = opening[both].mean() / true[both].mean() if both.any() else np.nan
                 found[name].append((ratio, confidence[trusted > 0.5].mean()))
-    print("| footage | mean opening kept: median, least | within 10% | off, yet trusted |")
+    print("| footage | mean opening kept: median, least | within 10% | median confidence |")
     print("| --- " * 4 + "|")
     for name, rows in found.items():
         ratios, confidences = np.transpose(rows)
         is_near = abs(ratios - 1) <= 0.1
         print(
             f"| {name} | {np.nanmedian(ratios):.0%}, {np.nanmin(ratios):.0%} "
-            f"| {is_near.sum()} of {len(rows)} | {(~is_near & (confidences > 0.5)).sum()} |"
+            f"| {is_near.sum()} of {len(rows)} | {np.median(confidences):.2f} |"
         )
 
 

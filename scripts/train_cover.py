@@ -3,7 +3,7 @@
     python scripts/train_cover.py $ENFACE_DATA src/enface/weights/cover.safetensors
 
 Faces of GRID, ORL and Pointing'04, and turned ICT-FaceKit heads, get made-up skins, beards and
-covers. It takes about a quarter of an hour on one core, and 2 GB.
+covers. It takes about twenty minutes on one core, and 2 GB.
 """
 
 import sys
@@ -93,11 +93,11 @@ def example(picture, points, rng):
     if BARE_SHARE < hidden < COVERED_SHARE:
         return None
     picture = np.ascontiguousarray(picture[:, :: rng.choice([-1, 1])], np.float32)
-    if rng.random() < 0.08:
-        picture[:] = picture.mean(axis=2, keepdims=True)
     if rng.random() < 0.25:  # motion, or a face of few pixels
         picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.5, 3), sigmaY=rng.uniform(0.5, 3))
     picture = filmed(picture.clip(0, 255) * (0.25 if rng.random() < 0.05 else 1), rng)
+    if rng.random() < 0.08:
+        picture[:] = picture.mean(axis=2, keepdims=True)
     x, y = SIDE / 2 + rng.normal(0, 4, 2)
     crop = Crop(x, y, INPUT_SIZE * np.exp(rng.normal(0, 0.04)), rng.normal(0, 0.04))
     if networks.mesh.look(picture, crop).log_odds < 0:

@@ -41,7 +41,7 @@ def tagged_fov(path: Path, shape: tuple[int, ...], *, is_photo: bool) -> float |
     Cameras give a focal length for 35 mm film, in a photo's Exif or a video's QuickTime metadata.
     Tags that are damaged or absurd count as missing.
     """
-    with suppress(OSError, ValueError, TypeError, struct.error):
+    with suppress(OSError, ValueError, TypeError, SyntaxError, struct.error):
         if focal := _photo_focal(path) if is_photo else _quicktime_focal(path):
             film_width = _FILM_DIAGONAL_MM * shape[1] / math.hypot(*shape[:2])
             fov = math.degrees(2 * math.atan(film_width / 2 / focal))

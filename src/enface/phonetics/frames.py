@@ -104,6 +104,7 @@ def measure_frames(
 
     doubt = np.maximum(contradiction + edge_doubt, seen["spread"])
     trusted = trust(lengths["opening"], doubt, seen["contrast"])
+    trusted *= 1 - (1 - LIP.poor_picture_trust) * seen["poor_picture"]
     confidence = poses.confidence * np.where(is_measured, trusted, 1)
     speeds = {name: speed_of(values, poses.time) for name, values in lengths.items()}
     pose = dict(zip(POSE, poses.angles.T, strict=True))
@@ -126,7 +127,7 @@ def _sightings(
         "chin_strip": STRIP_SHAPE,
     }
     names = [*shapes, *_FROM_REST, "width", "height", "asymmetry"]
-    names += ["eyes", "slit", "contrast", "spread", "chin"]
+    names += ["eyes", "slit", "contrast", "poor_picture", "spread", "chin"]
     seen = {
         name: np.full((len(wanted), *shapes.get(name, ())), np.nan, np.float32) for name in names
     }

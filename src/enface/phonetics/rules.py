@@ -36,6 +36,12 @@ class LipRules:
     """Confidence falls when the looks, or they and the pixels, differ by this in the opening."""
     least_contrast: tuple[float, float] = (0.1, 0.05)
     """It also falls when a wide opening's colour differs from the lip's by only this share."""
+    grey_share: tuple[float, float] = (0.04, 0.01)
+    """A face whose red, green and blue differ by only this share has no colour."""
+    flat_levels: tuple[float, float] = (14.0, 6.0)
+    """One whose grey levels have only this standard deviation is dark or washed out."""
+    poor_picture_trust: float = 0.6
+    """The confidence that is left in either, where a person's mean opening is often 20% off."""
 
 
 LIP = LipRules()

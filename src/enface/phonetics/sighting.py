@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from enface.core.arrays import Floats, Image
+from enface.core.arrays import Floats, Image, ramp
 from enface.face.landmarks.crop import Crop
 from enface.face.landmarks.exposure import Exposure
 from enface.face.landmarks.finder import networks
@@ -35,6 +35,8 @@ class Sighting(NamedTuple):
         Each column's place, the height of the line between the lips, and the network's opening.
     darkness, overlaps, slit, contrast
         What the methods of `Mouth` read from the pixels.
+    poor_picture : float
+        From 0 to 1: how far the picture lacks colour or contrast.
     spread : float
         The standard deviation of the opening over the looks.
     """
@@ -49,6 +51,7 @@ class Sighting(NamedTuple):
     overlaps: Floats
     slit: float
     contrast: float
+    poor_picture: float
     spread: float
 
 
@@ -60,8 +63,8 @@ def sighted(face: Image, view: View, crop: Crop) -> Sighting:
     upper, lower = (np.interp(x, *points[edge].T) for edge in (UPPER_EDGE, LOWER_EDGE))
     seam, gap = (upper + lower) / 2, np.maximum(lower - upper, 0)
 
-    exposed = Exposure.of_face(view_of(face, crop)).normalise(face)
-    mouth = Mouth(exposed, view, x, seam, gap)
+    exposure = Exposure.of_face(view_of(face, crop))
+    mouth = Mouth(exposure.normalise(face), view, x, seam, gap)
     return Sighting(
         lengths=lip_lengths(points),
         eyes=float(eye_distance(points)),
@@ -73,8 +76,17 @@ def sighted(face: Image, view: View, crop: Crop) -> Sighting:
         overlaps=mouth.overlaps(),
         slit=mouth.slit(),
         contrast=mouth.contrast(points[17, 1] - points[14, 1]),
+        poor_picture=_poorness(exposure),
         spread=float(lip_opening(looks).std()),
     )
+
+
+def _poorness(exposure: Exposure) -> float:
+    is_grey, is_flat = (
+        ramp(exposure.colour, *LIP.grey_share),
+        ramp(exposure.contrast, *LIP.flat_levels),
+    )
+    return float(np.maximum(is_grey, is_flat))
 
 
 def _looks(face: Image, crop: Crop) -> Floats:

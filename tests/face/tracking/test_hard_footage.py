@@ -90,6 +90,17 @@ def test_dark_footage_gives_the_same_opening(name, data):
     assert dark.mouth.mean() < 0.2 * lit.mouth.mean()
 
 
+def test_measures_of_grey_or_dark_footage_are_doubted():
+    def confidence(change):
+        frames = [change(frame).astype(np.uint8) for frame in scenes.talking_frames()[:3]]
+        with enface.Clip(frames) as clip:
+            return enface.measure(clip).table["confidence"].mean()
+
+    assert confidence(lambda frame: frame) > 0.9
+    assert 0.5 < confidence(lambda frame: frame.mean(axis=2)) < 0.7
+    assert 0.1 < confidence(lambda frame: 0.12 * frame) < 0.7
+
+
 def test_a_crowd_is_followed_as_far_as_the_limit(caplog):
     head = scenes.talking_frames()[0][20:200, 90:270]
     with enface.Clip([np.tile(head, (3, 6, 1))] * 2) as clip:

@@ -1,4 +1,4 @@
-"""Bringing a dark, flat or colourless face into the range that the networks were trained on.
+"""Bringing a dark or washed-out face into the range that the networks were trained on.
 
 The landmark network reads such lips as more shut than they are. A face that is well exposed is left
 exactly as it is, and so are the views that users get.
@@ -9,21 +9,21 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from enface.core.arrays import Image, ramp
+from enface.core.arrays import Image
 
 # In grey levels. Most well-lit faces, of any skin, are above these.
 _LEAST_BRIGHTNESS = 100.0
 _LEAST_CONTRAST = 22.0
 _LEAST_HIGHLIGHTS = 100.0
 _MOST_GAIN = 12.0
-# The spread of the mean red, green and blue, as a share of the brightness: in colour, and in grey.
-_COLOUR_SHARES = (0.04, 0.01)
-_SKIN_TINT = np.array([1.1, 0.97, 0.92])
 _SAMPLED_EVERY = 2
 
 
 class Exposure(NamedTuple):
-    """A region's mean `brightness`, its standard deviation, and its `colour` from 0 for grey."""
+    """A region's mean `brightness` and its standard deviation, in grey levels.
+
+    `colour` is the spread of its mean red, green and blue, as a share of the brightness.
+    """
 
     brightness: float
     contrast: float
@@ -44,20 +44,18 @@ class Exposure(NamedTuple):
         return cls.of(view[side * 7 // 24 : side * 19 // 24, side * 7 // 24 : side * 17 // 24])
 
     def normalise(self, pixels: Image) -> Image:
-        """A picture with this exposure, brightened, stretched and tinted as far as it needs."""
+        """A picture with this exposure, brightened and stretched as far as it needs."""
         wanted = (
             _LEAST_BRIGHTNESS / (self.brightness + 1e-3),
             _LEAST_CONTRAST / (self.contrast + 1e-3),
         )
         gain = min(max(*wanted, 1.0), _MOST_GAIN)
-        if gain == 1 and self.colour >= _COLOUR_SHARES[0]:
+        if gain == 1:
             return pixels
-        brightness = min(gain * self.brightness, max(self.brightness, _LEAST_BRIGHTNESS))
-        tint = 1 + ramp(self.colour, *_COLOUR_SHARES) * (_SKIN_TINT - 1)
-        matrix = np.column_stack(
-            [np.diag(gain * tint), tint * (brightness - gain * self.brightness)]
-        )
-        return np.asarray(cv2.transform(pixels, matrix), np.uint8)
+        # A washed-out face is darkened as it is stretched, which takes the haze off.
+        brightness = min(gain * self.brightness, max(self.brightness / gain, _LEAST_BRIGHTNESS))
+        offset = brightness - gain * self.brightness
+        return np.asarray(cv2.addWeighted(pixels, gain, pixels, 0, offset), np.uint8)
 
 
 def brightened(scene: Image) -> Image:

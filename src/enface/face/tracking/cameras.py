@@ -14,6 +14,7 @@ from enface.face.tracking.shots import Shots
 from enface.face.tracking.tracklet import Observation
 
 _FRAMES_A_SHOT = 32
+_LEAST_FRAMES_APART = 4  # nearer frames say the same
 # A picture that was cropped may have kept its tags, by which the face would be impossibly near.
 _NEAREST_TAGGED_MM = 200.0
 # A stream's distance is estimated anew this often. Between those frames, the one in use moves a
@@ -43,7 +44,8 @@ def find_cameras(
     changes = np.flatnonzero(np.diff(np.searchsorted(cuts, frames, "right"))) + 1
     evidence, tag_holds = [], []
     for own in np.split(rows, changes):
-        faces = observations.read(own[evenly_spread(len(own), _FRAMES_A_SHOT)])["points"]
+        spaced = own[::_LEAST_FRAMES_APART]
+        faces = observations.read(spaced[evenly_spread(len(spaced), _FRAMES_A_SHOT)])["points"]
         evidence.append(DistanceEvidence())
         for points in faces:
             evidence[-1].add(points)
@@ -70,7 +72,9 @@ class LiveCamera:
     def after(self, seen: Observation, shots: Shots) -> Camera:
         if self._fov is not None:
             return Camera(lens=Lens.with_fov(self._fov, seen.picture.shape))
-        if not shots.is_one_scene(self._time, seen.time):
+        # Fast motion can pass for a change of scene, but then the tracklet goes on.
+        is_new = seen.tracklet.first.index == seen.index
+        if is_new and not shots.is_one_scene(self._time, seen.time):
             self._frames, self._evidence = 0, DistanceEvidence()
         if self._frames % _DISTANCE_EVERY_FRAMES == 0:
             self._evidence.add(seen.mesh.points)
