@@ -56,3 +56,9 @@ def test_a_lone_voice_goes_only_if_it_is_asked_to_and_is_known_to_be_another_s()
     assert removed(unheard._replace(moving=NEVER), NEVER, only_seen=True).min() > 0.99
     for doubtful in (unheard._replace(moving=ALWAYS), unheard._replace(seen=NEVER, moving=NEVER)):
         assert removed(doubtful, NEVER, only_seen=True).max() < 0.01
+
+
+def test_a_word_at_the_edge_of_a_turn_stays_while_the_lips_move():
+    only = removed(SPEAKER._replace(moving=1.0 * (SECOND < 7)), NEVER, only_seen=True)
+    assert only[abs(SECOND - 4.5) < 0.8].max() < 0.01
+    assert only[(SECOND < 3.2) & (SECOND > 0.2) | (SECOND > 7.5)].min() > 0.99

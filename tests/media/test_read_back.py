@@ -12,6 +12,7 @@ import pytest
 from enface.core.errors import InputError
 from enface.media.frame import Frame
 from enface.media.rewriting import NewSound, picture, rehearse, rewrite
+from enface.media.rewriting.facts import read_facts
 from enface.media.video import Video
 
 PATTERN = "-f lavfi -i testsrc2=s=256x144:r=25:d=0.4 -f lavfi -i sine=r=48000:d=0.4"
@@ -175,7 +176,7 @@ def with_captions(ffmpeg, source, captions):
 def test_a_log_in_the_subtitles_is_left_out(log, make, ffmpeg, caplog):
     result = written(with_captions(ffmpeg, make("a.mp4"), [log, log]), "b.mkv")
     assert [stream["codec_type"] for stream in probe(result)["streams"]] == ["video", "audio"]
-    assert "may give a location: subtitle track" in caplog.text
+    assert "a location in it: subtitle track" in caplog.text
 
 
 def test_speech_in_the_subtitles_stays_with_its_numbers(make, ffmpeg):
@@ -184,6 +185,28 @@ def test_speech_in_the_subtitles_stays_with_its_numbers(make, ffmpeg):
     source = with_captions(ffmpeg, make("a.mp4"), [*kept, "48.8577, 2.2950"])
     text = ffmpeg("-i", written(source, "b.mp4"), "-f", "srt", "-").decode()
     assert ([caption in text for caption in kept], "48.8" in text) == ([True] * 3, False)
+
+
+def test_a_short_dialogue_about_years_and_prices_is_no_log(make, ffmpeg):
+    kept = ["How old?", "19, maybe 20.", "Yes, 1984 or 1985.", "It cost 12.50, 13.75 with tax."]
+    place = "We met on the bridge, which is at 48,85837 and 2,29448 if you want to look it up."
+    source = with_captions(ffmpeg, make("a.mp4"), [*kept, place])
+    text = ffmpeg("-i", written(source, "b.mkv"), "-f", "srt", "-").decode()
+    assert ([caption in text for caption in kept], "48,8" in text) == ([True] * 4, False)
+
+
+def test_a_chapter_that_loses_its_title_does_not_get_another_s(make, ffmpeg, tmp_path):
+    chapter = "[CHAPTER]\nTIMEBASE=1/10\nSTART={}\nEND={}\ntitle={}\n".format
+    text = ";FFMETADATA1\n" + chapter(0, 4, "Home 48.85837, 2.29448") + chapter(4, 9, "Café")
+    (chapters := tmp_path / "chapters.txt").write_text(text, "utf-8")
+    ffmpeg("-i", make("a.mp4"), "-i", chapters, "-c", "copy", source := tmp_path / "c.mp4")
+    titles = read_facts(written(source, "b.mp4")).details["chapters"]
+    assert titles == ["Chapter 1", "Café"]
+
+
+def test_the_reel_name_stays_with_the_timecode(make):
+    source = make("a.mov", "", "-timecode", "01:00:00:00", "-metadata:s:v", "reel_name=A001")
+    assert probe(written(source, "b.mov"))["streams"][-1]["tags"]["reel_name"] == "A001"
 
 
 def test_of_attachments_and_tags_only_the_known_ones_stay(make, tmp_path, caplog):

@@ -1,5 +1,6 @@
 """`enface.speakers`."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,6 +26,9 @@ from enface.timeline.turns import Turn
 
 _FILES = ("speakers.csv", "speakers.rttm", "faces.csv", "timeline.png")
 _SUBTITLES = ("speakers.srt", "speakers.vtt")
+_NOTICED_OFFSET_SECONDS = 0.2
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, repr=False)
@@ -115,6 +119,16 @@ def speakers(
             for place, own in enumerate(turn_words(clip, timeline, choice, progress)):
                 turns[place] = replace(turns[place], text=joined(word.text for word in own))
                 words[turns[place].speaker] += own
+            if wordless := sum(not turn.text for turn in turns):
+                message = "%s: no words were recognised in %d of its %d turns"
+                logger.warning(message, clip.name, wordless, len(turns))
+        if abs(timeline.offset or 0) > _NOTICED_OFFSET_SECONDS:
+            logger.warning(
+                "%s: the sound is %+.2f s from the lips, and times are the sound's; "
+                "`enface sync` corrects that",
+                clip.name,
+                timeline.offset,
+            )
         result = Speakers(turns, clip.in_view, timeline.synchrony, files, timeline, dict(words))
         if output:
             _write(clip, result, given, Path(output), files)

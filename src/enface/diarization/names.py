@@ -18,16 +18,17 @@ logger = logging.getLogger(__name__)
 def parse_names(names: Names | None) -> dict[str, str]:
     """By `face 1`, `voice 1` and so on. A bare number is a face's."""
     if isinstance(names, Mapping):
-        pairs = [(str(who), name) for who, name in names.items()]
+        items = [f"{who}={name}" for who, name in names.items()]
     else:
-        pairs = [item.partition("=")[::2] for item in split_list(names or ())]
+        items = list(split_list(names or ()))
     parsed = {}
-    for who, name in pairs:
+    for item in items:
+        who, _, name = item.partition("=")
         speaker = re.fullmatch(r"(face|voice)?[\s_-]*0*([1-9]\d*)", who.strip().lower())
         if not speaker or not 0 < len(tidy(name)) <= _MAX_CHARACTERS:
             raise UsageError(
                 f"`names` must be like 1=Ana,2=Ben,voice1=Host, with names of at most "
-                f"{_MAX_CHARACTERS} letters, not {who}={name}"
+                f"{_MAX_CHARACTERS} letters, not {item}"
             )
         parsed[f"{speaker[1] or 'face'} {speaker[2]}"] = tidy(name)
     return parsed

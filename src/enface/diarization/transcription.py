@@ -1,5 +1,7 @@
 """Each turn's words: from the untouched sound, and from the separated voice where two overlap."""
 
+from bisect import bisect, insort
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 
@@ -23,6 +25,7 @@ from enface.timeline.turns import Turn
 _PADDING_SECONDS = 0.2
 _FADE_FRAMES = 11
 _BLOCK_SECONDS = 30
+_SAME_TIME_SECONDS = 0.15
 
 
 def turn_words(
@@ -46,7 +49,7 @@ def turn_words(
             for turn, span in zip(turns, spans, strict=True)
         )
         heard = Transcriber(whisper, spells_numbers=False).hear(stretches)
-        return [
+        words = [
             [
                 TimedWord(own.token.written, own.words[0].start, own.words[-1].end).shifted(start)
                 for own in said.alignment.spoken
@@ -56,6 +59,33 @@ def turn_words(
                 counted(heard, progress, "transcribing", len(turns)), spans, strict=True
             )
         ]
+    return without_crosstalk(words, timeline)
+
+
+def without_crosstalk(
+    words: Sequence[Sequence[TimedWord]], timeline: Timeline
+) -> list[list[TimedWord]]:
+    """Separation leaks, so a word may be heard in two turns at once. The main voice keeps it."""
+    main, names = timeline.main_speakers(), [speaker.name for speaker in timeline.speakers]
+    heard: dict[str, list[tuple[float, int]]] = defaultdict(list)
+    for turn, own in zip(timeline.turns, words, strict=True):
+        for word in own:
+            insort(heard[_letters(word)], (word.start, names.index(turn.speaker)))
+
+    def is_leaked(word: TimedWord, speaker: int) -> bool:
+        same = heard[_letters(word)]
+        first, stop = (bisect(same, (word.start + k * _SAME_TIME_SECONDS,)) for k in (-1, 1))
+        chances = main[min(round(word.start * FRAME_RATE), len(main) - 1)]
+        return any(chances[other] > chances[speaker] for _, other in same[first:stop])
+
+    return [
+        [word for word in own if not is_leaked(word, names.index(turn.speaker))]
+        for turn, own in zip(timeline.turns, words, strict=True)
+    ]
+
+
+def _letters(word: TimedWord) -> str:
+    return "".join(filter(str.isalnum, word.text.lower()))
 
 
 def _overlapped(timeline: Timeline) -> Floats:

@@ -19,6 +19,7 @@ from enface.timeline.rules import OWNERS
 _FADE_FRAMES = 7
 _OWN_MARGIN_FRAMES = 15  # around a person's speech, nothing is muted
 _TURN_FRAMES = 55  # around their speech, they count as talking
+_MOVING_MARGIN_FRAMES = 75  # the same while their lips move: a word is too short to tell a voice by
 _SURELY_SILENT_CHANCE = 0.05
 _LEAST_SUM = 0.5  # two people's shares are scaled up to all the speech if they add up to this
 _NOTABLE_SHARE = 0.2
@@ -103,7 +104,9 @@ def _is_known(own: Separated, activity: Activity) -> Floats:
 def _surely_silent(activity: Activity) -> Floats:
     """Lips that move to other speech do not show that: the picture may be the wrong one."""
     can_tell = np.maximum(activity.has_voice, activity.seen - _nearby(activity.moving))
-    return can_tell * ramp(_nearby(activity.may_speak), OWNERS.unsure_chance, _SURELY_SILENT_CHANCE)
+    at_edge = _nearby(activity.moving) * _nearby(activity.may_speak, _MOVING_MARGIN_FRAMES)
+    may_speak = np.maximum(_nearby(activity.may_speak), at_edge)
+    return can_tell * ramp(may_speak, OWNERS.unsure_chance, _SURELY_SILENT_CHANCE)
 
 
 def _separated(hearing: Hearing, face: int) -> Separated:

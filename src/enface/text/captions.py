@@ -12,7 +12,7 @@ from enface.text.words import TimedWord, joined
 LINE_CHARACTERS = 42
 _LEAST_SECONDS = 1.0
 _LONGEST_SECONDS = 7.0
-_PAUSE_SECONDS = 1.0  # a cue does not stay up through a longer pause
+_PAUSE_SECONDS = 0.8  # a cue does not stay up through a longer pause
 _LINGER_SECONDS = 0.3
 _CUE_COST = 1.5
 # A line is better broken before one of the first, and worse after one of the second.
@@ -120,8 +120,13 @@ def _break_cost(words: Sequence[TimedWord], place: int) -> float:
     before, after = words[place - 1], words[place]
     if before.text[-1] in ",;:\u2014\u2013":
         return 0.5
+    is_in_name = before.text.istitle() and after.text.istitle()
     cost = (
-        3.0 if before.text.lower() in _LEANERS else 1.2 if after.text.lower() in _OPENERS else 2.0
+        3.0
+        if is_in_name or before.text.lower() in _LEANERS
+        else 1.2
+        if after.text.lower() in _OPENERS
+        else 2.0
     )
     return max(cost - 3 * (after.start - before.end), 0.5)
 

@@ -52,10 +52,10 @@ class Draft:
         container = self._files.enter_context(open_input(self.video.path))
         return cast(AnyStream, container.streams[stream.index])
 
-    def harmless(self, tags: dict[str, str]) -> dict[str, str]:
+    def harmless(self, tags: dict[str, str], called: str = "tag") -> dict[str, str]:
         """The tags that may stay. The others are noted."""
         kept, removed = sorted_tags(tags)
-        self.private += [f"tag {name}" for name in removed]
+        self.private += [f"{called} {name}" for name in removed]
         return kept
 
     def add(

@@ -38,7 +38,15 @@ _PICTURE_SIDE_DATA = {
     "ICC_PROFILE": "colour profile",
 }
 # Muxers write these anew, or under another name.
-_UNCOMPARED_TAGS = ("handler_name", "creation_time", "filename", "mimetype", "software", "timecode")
+_UNCOMPARED_TAGS = (
+    "handler_name",
+    "creation_time",
+    "filename",
+    "mimetype",
+    "software",
+    "timecode",
+    "reel_name",
+)
 
 
 @dataclass(frozen=True)
@@ -76,9 +84,12 @@ def read_facts(path: Path) -> FileFacts:
         main, streams = picture_stream(container), list(container.streams)
         kinds = [kind_of(stream, is_main=stream is main) for stream in streams]
         all_tags = [*(stream.metadata for stream in streams), container.metadata]
-        timecodes = (tag(tags, "timecode") for tags in all_tags)
         titles = [tag(chapter["metadata"], "title") or "" for chapter in container.chapters()]
-        details = {"timecode": next(filter(None, timecodes), None), "chapters": titles or None}
+        details = {
+            "timecode": _first_tag(all_tags, "timecode"),
+            "reel name": _first_tag(all_tags, "reel_name"),
+            "chapters": titles or None,
+        }
         facts = [
             _stream_facts(path, stream, kind, has_rivals=kinds.count(kind) > 1)
             for stream, kind in zip(streams, kinds, strict=True)
@@ -118,9 +129,18 @@ def kind_of(stream: Any, *, is_main: bool = False) -> Kind:
     return kinds.get(stream.type, "data track")
 
 
+def loudspeakers(layout: av.AudioLayout) -> list[str]:
+    """Codecs store the same channels in different orders."""
+    return sorted(channel.name for channel in layout.channels)
+
+
 def tag(tags: Mapping[str, str], name: str) -> str | None:
     """Matroska spells its tags' names in capitals."""
     return next((value for key, value in tags.items() if key.lower() == name), None)
+
+
+def _first_tag(all_tags: Sequence[Mapping[str, str]], name: str) -> str | None:
+    return next(filter(None, (tag(sorted_tags(tags)[0], name) for tags in all_tags)), None)
 
 
 def _stream_facts(path: Path, stream: Any, kind: Kind, *, has_rivals: bool) -> StreamFacts:
@@ -157,7 +177,10 @@ def _sound_properties(stream: Any, frame: av.AudioFrame) -> tuple[Properties, Pr
         "codec": stream.codec_context.codec.id,
         "channels": layout.nb_channels,
     }
-    details = {"channel layout": layout.name if is_named else None, "rate": frame.sample_rate}
+    details = {
+        "channel layout": loudspeakers(layout) if is_named else None,
+        "rate": frame.sample_rate,
+    }
     return essential, details
 
 

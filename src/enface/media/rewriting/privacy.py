@@ -30,11 +30,14 @@ _BOOKKEEPING_TAGS = re.compile(
     "|vendor_id|itunsmpb|.*(uid|umid|_ul|_num)$|application_platform"
 )
 # A number as fine as a coordinate, which is not part of a date or a version; or an angle.
-_FINE_NUMBER = re.compile(r"(?<![\d.])\d+\.\d{2,}(?!\.?\d)|\d\s*(?:°|deg\b)")
+_FINE_NUMBER = re.compile(r"(?<![\d.])\d+(?:\.\d{2,}|,\d{4,})(?!\.?\d)|\d\s*(?:°|deg\b)")
+_FINER_THAN_A_PRICE = re.compile(r"\d(?:\.\d{3}|,\d{4}|°\s*\d)")
 _FONT_SIGNATURES = (b"\x00\x01\x00\x00", b"OTTO", b"true", b"ttcf", b"wOFF", b"wOF2")
 _MAX_DIGIT_SHARE = 0.1
-"""Of the letters and digits in subtitles. Speech has about 1%, and a device's log over 20%."""
+"""Of the letters and digits in a caption. Speech has about 1%, and a device's log over 20%."""
 _MIN_DIGITS_OF_A_POSITION = 6
+_MAX_SHARE_OF_READINGS = 2 / 3
+"""Of a track's captions. In a log, every one is full of numbers."""
 
 
 def sorted_tags(tags: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
@@ -51,21 +54,19 @@ def sorted_tags(tags: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
 
 def are_mostly_words(captions: Iterable[str]) -> bool:
     """Whether a subtitle track is speech, and not the log of a drone or a dashcam."""
-    letters = digits = 0
-    for caption in captions:
-        letters += sum(map(str.isalpha, caption))
-        digits += sum(map(str.isdigit, caption))
-    return digits < _MIN_DIGITS_OF_A_POSITION or digits <= _MAX_DIGIT_SHARE * (letters + digits)
+    readings = total = 0
+    for letters, digits in map(_letters_and_digits, captions):
+        readings += digits >= max(_MIN_DIGITS_OF_A_POSITION, _MAX_DIGIT_SHARE * (letters + digits))
+        total += letters + digits > 0
+    return readings <= _MAX_SHARE_OF_READINGS * total
 
 
 def is_a_position(caption: str) -> bool:
-    """Whether one caption among the speech holds little but a pair of coordinates."""
-    letters, digits = sum(map(str.isalpha, caption)), sum(map(str.isdigit, caption))
-    return (
-        digits > letters
-        and _has_two_fine_numbers(caption)
-        and not re.search("[$€£%] ?\\d", caption)
-    )
+    """Whether one caption among the speech holds a pair of coordinates."""
+    letters, digits = _letters_and_digits(caption)
+    is_bare = digits > letters and not re.search("[$€£%] ?\\d", caption)
+    is_fine = len(_FINER_THAN_A_PRICE.findall(caption)) >= 2
+    return _has_two_fine_numbers(caption) and (is_bare or is_fine)
 
 
 def is_font(content: bytes) -> bool:
@@ -84,6 +85,10 @@ def bare_picture(content: bytes) -> bytes:
     except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError):
         return b""
     return result.getvalue()
+
+
+def _letters_and_digits(text: str) -> tuple[int, int]:
+    return sum(map(str.isalpha, text)), sum(map(str.isdigit, text))
 
 
 def _has_two_fine_numbers(text: str) -> bool:

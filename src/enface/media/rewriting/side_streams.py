@@ -12,7 +12,13 @@ import av
 from enface.media.encoding import Packet
 from enface.media.rewriting.draft import Draft
 from enface.media.rewriting.facts import StreamFacts, tag
-from enface.media.rewriting.privacy import are_mostly_words, bare_picture, is_a_position, is_font
+from enface.media.rewriting.privacy import (
+    are_mostly_words,
+    bare_picture,
+    is_a_position,
+    is_font,
+    sorted_tags,
+)
 
 _PLAIN_TEXT_CODECS = ("mov_text", "subrip", "srt", "webvtt", "ass", "ssa", "text")
 _ASS_FIELDS = 8
@@ -25,7 +31,8 @@ def add_side_streams(draft: Draft) -> None:
     """Add those that are harmless and that the format can hold, and note the others."""
     for stream in draft.source.streams:
         kind = draft.facts_of(stream).kind
-        name = f"{kind} (stream {stream.index})"
+        title = sorted_tags(stream.metadata)[0].get("title") or stream.language
+        name = f"{kind} (stream {stream.index}{f', {title}' * (title not in (None, 'und'))})"
         if kind == "subtitle track":
             _add_subtitles(draft, stream, name)
         elif kind == "cover art":
@@ -39,11 +46,13 @@ def add_side_streams(draft: Draft) -> None:
 def add_chapters(draft: Draft) -> list[str]:
     """Returns their titles."""
     chapters = draft.source.chapters()
-    for chapter in chapters:
+    for number, chapter in enumerate(chapters, 1):
         ticks = round(draft.zero / (chapter["time_base"] or 1))
         chapter["start"] = max(chapter["start"] - ticks, 0)
         chapter["end"] = max(chapter["end"] - ticks, 0)
-        chapter["metadata"] = draft.harmless(chapter["metadata"])
+        chapter["metadata"] = draft.harmless(chapter["metadata"], f"chapter {number}'s")
+        if not tag(chapter["metadata"], "title"):  # or MP4 shows the next chapter's
+            chapter["metadata"]["title"] = f"Chapter {number}"
     draft.container.set_chapters(chapters)
     return [tag(chapter["metadata"], "title") or "" for chapter in chapters]
 

@@ -18,7 +18,7 @@ from enface.media.container import open_input, sound_stream
 from enface.media.encoding import PCM, add_sound_stream, copied_packets, encoded_sound, unclipped
 from enface.media.joins import JOINABLE_FORMATS
 from enface.media.rewriting.draft import Draft
-from enface.media.rewriting.facts import StreamFacts
+from enface.media.rewriting.facts import StreamFacts, loudspeakers
 from enface.media.rewriting.formats import VideoFormat
 
 _LONGEST_FRAME_SAMPLES = 2048
@@ -96,7 +96,12 @@ def without_padding(blocks: Iterable[Floats], sound: Sound) -> Iterator[Floats]:
 
 
 def _can_copy(stream: av.AudioStream, format: VideoFormat) -> bool:
-    """Not into AVI, which has no timestamps, nor from joined pieces, which have their own."""
+    """Not into AVI, which has no timestamps, nor from joined pieces, which have their own.
+
+    PCM in MP4 is new, and many players misread it.
+    """
+    if format.muxer == "mp4" and (stream.name or "").startswith("pcm_"):
+        return False
     is_joinable = stream.container.format.name in JOINABLE_FORMATS
     return format.muxer != "avi" and not is_joinable and format.can_hold(stream)
 
@@ -111,7 +116,11 @@ def _add_encoded(
         blocks = delayed(blocks, round((start - draft.zero) * like.rate), like.channels)
         start = draft.zero
     facts = draft.facts_of(original) if original else StreamFacts("sound track")
-    layout = like.layout if like.has_named_channels and like.channels > 2 else None
+    layout = (
+        loudspeakers(av.AudioLayout(like.layout))
+        if like.has_named_channels and like.channels > 2
+        else None
+    )
     facts = replace(
         facts,
         essential={"samples": True, "channels": like.channels},

@@ -88,7 +88,10 @@ def rewrite(
     if draft.private:
         removed = "; ".join(dict.fromkeys(draft.private))
         logger.warning(
-            "%s: left out of %s, as it may give a location: %s", video.path, target, removed
+            "%s: left out of %s, as enface cannot rule out a location in it: %s",
+            video.path,
+            target,
+            removed,
         )
 
 
@@ -154,10 +157,12 @@ def _fill(draft: Draft, changes: _Changes, *, is_rehearsal: bool) -> FileFacts:
         erasers += _add_other_video_tracks(draft)
         add_side_streams(draft)
     chapters, tags = add_chapters(draft), draft.harmless(draft.source.metadata)
-    timecode = draft.source_facts.details["timecode"]
-    if isinstance(timecode, str):  # each format looks for it in one of these two places
-        for owner in (tags, draft.container.streams.video[0].metadata):
-            _set_tag(owner, "timecode", timecode)
+    details = {**draft.source_facts.details, "chapters": chapters or None}
+    for name in ("timecode", "reel name"):
+        if isinstance(value := details[name], str):
+            # Each format looks for it in one of these two places.
+            for owner in (tags, draft.container.streams.video[0].metadata):
+                _set_tag(owner, name.replace(" ", "_"), value)
     if changes.comment:
         _set_tag(tags, "comment", f"{tag(tags, 'comment') or ''} {changes.comment}".strip())
     draft.container.metadata.update(tags)
@@ -166,7 +171,7 @@ def _fill(draft: Draft, changes: _Changes, *, is_rehearsal: bool) -> FileFacts:
         draft.container.mux(packet)
     if any(eraser.has_erased for eraser in erasers):
         draft.private.append("the camera's own data among the coded frames")
-    return FileFacts(draft.expected, {"timecode": timecode, "chapters": chapters or None}, tags)
+    return FileFacts(draft.expected, details, tags)
 
 
 def _add_copied_picture(draft: Draft, *, is_rehearsal: bool) -> UserDataEraser:
