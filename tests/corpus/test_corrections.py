@@ -4,6 +4,7 @@ import csv
 import re
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import sentencepiece
@@ -191,6 +192,24 @@ def test_names_that_a_table_would_confuse_stay_apart(corpus, inline, tmp_path):
     enface.prepare(raw, tmp_path / "out", outputs="mouth")
     said = {clip.name: clip.text for clip in enface.Corpus(tmp_path / "out")}
     assert said == {"take": "-éa", "take_": "-éb", "a_b": "-éc", "a/b": "-éd", "_": "-ée"}
+
+
+def test_a_manifest_that_a_spreadsheet_holds_stops_the_swap_before_it_starts(project, monkeypatch):
+    own = four_people(project(layout="av-hubert"))
+    before, unlink = own.contents(), Path.unlink
+
+    def as_on_windows(path, **options):
+        if path.name == "manifest.csv":
+            raise PermissionError(13, "The file is in use")
+        unlink(path, **options)
+
+    own.correct("clip,keep", "a1/face-1/0,no")
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "unlink", as_on_windows)
+        with pytest.raises(enface.InputError, match="close any program that has it open"):
+            own.prepare()
+    assert own.contents() == before
+    assert own.prepare().left_out == 1
 
 
 def test_a_corpus_says_when_its_lists_lack_a_correction(project, caplog):

@@ -123,6 +123,10 @@ def test_a_recipe_s_own_validation_split_is_whole_people_and_stays(project):
         own.record(f"train/{number}", f"person {number % 20}", "go on")
     own.prepare()
     assert before.items() < own.splits().items()
+    number = next(name for name, splits in before.items() if splits == {"val"}).split("/")[1]
+    own.record("train/alike", {f"person {int(number) % 4}": 1, "other light": 1.25}, "go")
+    own.prepare()
+    assert own.splits()["train/alike/face-1"] == {"val"}
     own.record("val/given", "someone else", "no")
     own.prepare()
     assert [clip for clip, split in own.column("split").items() if split == "val"] == [

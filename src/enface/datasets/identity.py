@@ -4,6 +4,7 @@ Each gives log odds of one person against two, and the two are added. The face i
 texture, which is no face recognition: it knows someone on the same day far better than years later.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
@@ -45,6 +46,10 @@ class IdentityRules:
     """With so much beyond the logarithm of the number of people, two always share a split."""
     possible: float = -2.0
     """With so much they share one as long as the splits can still be filled."""
+
+    def probable_among(self, people: int) -> float:
+        """Among more people, a stranger is likelier to look alike by chance."""
+        return self.probable + math.log(max(people, 1))
 
 
 IDENTITY = IdentityRules()

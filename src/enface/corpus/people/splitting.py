@@ -1,13 +1,12 @@
 """Each person's first split. It is drawn from the facts alone, once, and recorded."""
 
-import math
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from enface.corpus.deciding import Decider
 from enface.corpus.people.grouping import Groups
@@ -37,6 +36,10 @@ class _Person(NamedTuple):
         if not given or self.first_split in given:
             return self.first_split
         return max(given, key=given.__getitem__)
+
+    @property
+    def is_only_in_training(self) -> bool:
+        return self.fixed.keys() <= {"", "train"} and self.split in (None, "train")
 
 
 def place_people(store: Store) -> None:
@@ -115,7 +118,7 @@ class _Drawing:
 
     def ensure_validation(self) -> None:
         """No recipe trains without a val split, so a corpus that lacks one is given one."""
-        database, shares = self._database, {"val": _SPARE_VAL_SHARE}
+        database, options, shares = self._database, self._store.options, {"val": _SPARE_VAL_SHARE}
         present = "FROM tracks JOIN recordings USING (source) WHERE is_present"
         people = list(_people(self._store))
         if database.value(f"SELECT 1 {present} AND 'val' IN (split, drawn_split)") or any(
@@ -125,48 +128,45 @@ class _Drawing:
                 database.execute(f"UPDATE {table} SET is_spare_val = 0 WHERE is_spare_val")
             return
         if any(person.is_spare_val or "val" in person.fixed for person in people):
+            self._extend_spare_validation(people)
             return
-        training = [person for person in people if person.fixed.keys() & {"", "train"}]
-        undivided = [person for person in training if person.fixed.keys() <= {"", "train"}]
-        if undivided and self._store.options.split_by == "speaker":
-            seconds = {
-                p.name: self._kept[0][p.name] for p in undivided if p.split in (None, "train")
-            }
-            rows = [
-                [name]
-                for name, split in self._shared_out(seconds, {}, shares).items()
-                if split == "val"
-            ]
-            database.executemany("UPDATE people SET is_spare_val = 1 WHERE name = ?", rows)
+        undivided = [person for person in people if person.is_only_in_training]
+        if undivided and options.split_by == "speaker":
+            seconds = {person.name: self._kept[0][person.name] for person in undivided}
+            self._make_spare("people", "name", self._shared_out(seconds, {}, shares))
             return
         # The user's own splits already divide everyone, so this one may too.
-        names = [name for name, split in self._recordings().items() if split in ("", "train")]
+        # With shares, a recording without a split goes where its person does.
+        training = ["train"] if options.val or options.test else ["", "train"]
+        names = [name for name, split in self._recordings().items() if split in training]
         seconds = {name: own for name in names if (own := self._kept[1][name])}
         splits = share_out(seconds, {}, val=_SPARE_VAL_SHARE, test=0)
-        sources = [[os.fsencode(name)] for name, split in splits.items() if split == "val"]
-        database.executemany("UPDATE recordings SET is_spare_val = 1 WHERE source = ?", sources)
+        self._make_spare("recordings", "source", {os.fsencode(k): v for k, v in splits.items()})
+
+    def _extend_spare_validation(self, people: Sequence[_Person]) -> None:
+        """Whoever is probably one of its people, under another name, goes there too."""
+        spare = {person.name for person in people if person.is_spare_val}
+        others = {person.name for person in people if person.is_only_in_training} - spare
+        query = "SELECT person, other FROM lookalikes WHERE log_odds >= ?"
+        pairs = self._database.execute(query, [IDENTITY.probable_among(len(people))])
+        alike = {name for pair in pairs if spare.intersection(pair) for name in pair}
+        self._make_spare("people", "name", dict.fromkeys(alike & others, "val"))
+
+    def _make_spare(self, table: str, key: str, splits: Mapping[Any, str]) -> None:
+        rows = [[name] for name, split in splits.items() if split == "val"]
+        self._database.executemany(f"UPDATE {table} SET is_spare_val = 1 WHERE {key} = ?", rows)
 
     def _shared_out(
         self, seconds: Mapping[str, float], placed: Mapping[str, str], shares: Mapping[str, float]
     ) -> dict[str, str]:
         """A split for everyone who has some seconds, or may be someone who has."""
         groups = Groups(seconds, placed, shares)
-        # Among more people, a stranger is likelier to look alike by chance.
-        probable = IDENTITY.probable + math.log(max(len(seconds), 1))
+        probable = IDENTITY.probable_among(len(seconds))
         links = "SELECT * FROM lookalikes ORDER BY log_odds DESC, person, other"
         for person, other, log_odds in self._database.execute(links):
             if person in seconds and other in seconds:
                 groups.join(person, other, if_affordable=log_odds < probable)
-        parted = set(self._store.note(PARTED_FOLDERS) or ())
-        for folder, members in self._people_by_folder().items():
-            own = sorted(
-                (name for name in members if name in seconds), key=lambda name: name not in placed
-            )
-            joined = [
-                groups.join(own[0], name, if_affordable=True) for name in own if name not in placed
-            ]
-            parted |= set() if all(joined) else {folder}
-        self._store.set_note(PARTED_FOLDERS, sorted(parted))
+        self._join_by_folder(groups, seconds.keys(), placed.keys())
         sizes = {group: own for group, own in groups.seconds.items() if own}
         fixed = {group: split for group, split in groups.placed.items() if group in sizes}
         splits = share_out(sizes, fixed, val=shares.get("val", 0), test=shares.get("test", 0))
@@ -192,10 +192,18 @@ class _Drawing:
             FROM tracks JOIN recordings USING (source) WHERE is_present AND is_main""")
         return {os.fsdecode(source): split for source, split in rows}
 
-    def _people_by_folder(self) -> dict[str, Counter[str]]:
-        folders, members = folders_of(self._store), defaultdict[str, Counter[str]](Counter)
-        query = "SELECT source, person FROM tracks WHERE is_main AND person IS NOT NULL"
-        for source, person in self._database.execute(query):
-            if folder := folders.get(os.fsdecode(source)):
-                members[folder][person] += 1
-        return members
+    def _join_by_folder(self, groups: Groups, people: Set[str], placed: Set[str]) -> None:
+        """The weakest tie, since a folder may be a channel's. Those that are parted are noted."""
+        folders, members = folders_of(self._store), defaultdict[str, dict[str, None]](dict)
+        for source, person in self._database.execute(
+            "SELECT source, person FROM tracks WHERE is_main"
+        ):
+            if person in people and (folder := folders.get(os.fsdecode(source))):
+                members[folder][person] = None
+        parted = set(self._store.note(PARTED_FOLDERS) or ())
+        for folder, names in members.items():
+            first = min(names, key=lambda name: name not in placed)
+            for name in names:
+                if name not in placed and not groups.join(first, name, if_affordable=True):
+                    parted.add(folder)
+        self._store.set_note(PARTED_FOLDERS, sorted(parted))

@@ -1,7 +1,6 @@
 """What a user should know of a corpus. The command, the report and the page all say the same."""
 
 import json
-import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -71,7 +70,7 @@ def _leaks(store: Store) -> Iterator[Notice]:
         CROSS JOIN totals two ON two.person = other AND two.kept
         WHERE log_odds >= ? AND one.split != two.split AND one.speaker != two.speaker
         ORDER BY log_odds DESC, 1, 2, 3, 4""",
-        [IDENTITY.probable + math.log(max(people, 1))],
+        [IDENTITY.probable_among(people)],
     ).fetchall()
     if alike:
         yield Notice(
