@@ -94,12 +94,10 @@ def measure_frames(
     seen["seam"] += seam_shift
     seen["jaw"] += _jaw_correction(seen, gaps[:, MIDDLE], poses.angles)
 
-    eyes_apart = eyes_apart or USUAL_EYE_DISTANCE
-    down, across = eyes_apart / float(eye_distance(motion.usual_shape)), eyes_apart / seen["eyes"]
-    lengths = {name: down * seen[name] for name in (*_FROM_REST, "height", "asymmetry")}
-    lengths |= aperture_lengths(down * gaps, across[:, None] * seen["x"])
-    lengths["width"] = across * seen["width"]
-    lengths["rounding"] = 1 - across * seen["slit"] / _USUAL_WIDTH_MM
+    scale = (eyes_apart or USUAL_EYE_DISTANCE) / float(eye_distance(motion.usual_shape))
+    lengths = {name: scale * seen[name] for name in (*_FROM_REST, "width", "height", "asymmetry")}
+    lengths |= aperture_lengths(scale * gaps, scale * seen["x"])
+    lengths["rounding"] = 1 - scale * seen["slit"] / _USUAL_WIDTH_MM
     lengths = {name: lengths[name] for name in MEASURES}
 
     doubt = np.maximum(contradiction + edge_doubt, seen["spread"])
@@ -127,7 +125,7 @@ def _sightings(
         "chin_strip": STRIP_SHAPE,
     }
     names = [*shapes, *_FROM_REST, "width", "height", "asymmetry"]
-    names += ["eyes", "slit", "contrast", "poor_picture", "spread", "chin"]
+    names += ["slit", "contrast", "poor_picture", "spread", "chin"]
     seen = {
         name: np.full((len(wanted), *shapes.get(name, ())), np.nan, np.float32) for name in names
     }

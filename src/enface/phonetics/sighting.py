@@ -8,7 +8,7 @@ from enface.core.arrays import Floats, Image, ramp
 from enface.face.landmarks.crop import Crop
 from enface.face.landmarks.exposure import Exposure
 from enface.face.landmarks.finder import networks
-from enface.face.landmarks.indices import LOWER_EDGE, UPPER_EDGE, eye_distance, lip_opening
+from enface.face.landmarks.indices import LOWER_EDGE, UPPER_EDGE, lip_opening
 from enface.face.landmarks.mesh import view_of
 from enface.face.lips.measures import lip_lengths
 from enface.face.lips.second_look import mirrored_look
@@ -28,8 +28,6 @@ class Sighting(NamedTuple):
     ----------
     lengths : dict
         Those of `lip_lengths`.
-    eyes : float
-        How far apart they are in this view. A misjudged turn stretches them as it does the mouth.
     corners : ndarray, shape (2, 2)
     x, seam, gap : ndarray, shape (COLUMNS,)
         Each column's place, the height of the line between the lips, and the network's opening.
@@ -42,7 +40,6 @@ class Sighting(NamedTuple):
     """
 
     lengths: dict[str, Floats]
-    eyes: float
     corners: Floats
     x: Floats
     seam: Floats
@@ -67,7 +64,6 @@ def sighted(face: Image, view: View, crop: Crop) -> Sighting:
     mouth = Mouth(exposure.normalise(face), view, x, seam, gap)
     return Sighting(
         lengths=lip_lengths(points),
-        eyes=float(eye_distance(points)),
         corners=points[[61, 291]],
         x=x,
         seam=seam,
