@@ -18,17 +18,22 @@ from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file
+from enface.datasets.sounds import read_clip_sound
 from enface.face.render.settings import Method, parse_method
 from enface.face.tracking.choice import FaceChoice, parse_face
+from enface.media.retiming import Retiming
+from enface.phonetics.aligner import Aligner
 from enface.phonetics.frames import LipFrames, from_rest, measure_frames
 from enface.phonetics.intervals import interval_columns
 from enface.phonetics.normalising import z_scores
+from enface.phonetics.offsets import on_sound_clock, sound_offset
 from enface.phonetics.results import Results, Take
 from enface.phonetics.sheet import Mouths
 from enface.phonetics.shown import Shown
 from enface.phonetics.speakers import Speakers
 from enface.phonetics.table import Table
-from enface.phonetics.tokens import Token, read_tokens
+from enface.phonetics.tokens import Token, read_tokens, tokens_in
+from enface.phonetics.transcripts import ARPABET, read_transcript, transcript_beside
 from enface.phonetics.videos import ClipList
 from enface.text.textgrids import textgrid_beside
 
@@ -51,9 +56,12 @@ def measure(
     videos: PathLike | Clip | Sequence[PathLike | Clip],
     output: PathLike | None = None,
     *,
+    align: bool = False,
+    dictionary: PathLike | None = None,
     textgrid: PathLike | None = None,
     tier: str | None = None,
     timings: PathLike | None = None,
+    offset: float | None = None,
     speakers: PathLike | None = None,
     at: str | Sequence[float] = (25, 50, 75),
     eye_distance: float | PathLike | None = None,
@@ -80,10 +88,19 @@ def measure(
         Videos, folders of them, or folders of frames.
     output : path, optional
         A .csv file to write.
+    align : bool
+        Give a row a phone, by aligning the English .txt or .lab beside each video to its sound.
+        With an `output`, the words and phones are written as TextGrids too. It needs the `align`
+        extra.
+    dictionary : path, optional
+        More pronunciations for that: on each line, a word and its phones in ARPAbet.
     textgrid, tier
-        The intervals of one video. With `tier` alone, each video's TextGrid is beside it.
+        Or else, the intervals of one video. With `tier` alone, each video's TextGrid is beside it.
     timings : path, optional
         In their place, a table of `clip`, `start`, `end` and `label`.
+    offset : float, optional
+        With intervals, how many seconds late the sound is on which they were labelled. By default,
+        the offset that `sync` finds in each video, if it is sure. 0 takes the times as they are.
     speakers : path, optional
         A table of `clip` and `speaker`. Without it, speakers are known by folder and by face.
     at
@@ -105,23 +122,37 @@ def measure(
     fov : float, optional
         The horizontal field of view of the videos' lens in degrees, as in `frontalize`.
     audio_track : int, optional
-        The sound track that is plotted, and that decides who is `speaking`.
+        The sound track that is aligned and plotted, and that decides who is `speaking`.
     """
     clips, percents = ClipList(videos), _percents(at)
     face, method = parse_face(face), method and parse_method(method)
-    if (sheet or figures) and not (textgrid or tier or timings):
-        raise UsageError("`sheet` and `figures` need intervals: give `tier` or `timings`")
+    if align and (textgrid or tier or timings):
+        raise UsageError("`align` makes the intervals, so give no `textgrid`, `tier` or `timings`")
+    if dictionary and not align:
+        raise UsageError("`dictionary` needs `align`")
+    if (sheet or figures or offset) and not (align or textgrid or tier or timings):
+        raise UsageError(
+            "`sheet`, `figures` and `offset` need intervals: give `align`, `tier` or `timings`"
+        )
     if (labels or measures) and not figures:
         raise UsageError("`labels` and `measures` choose what the figures show: give `figures` too")
     drawn = Shown.of(measures, labels, normalise)
     results = Results(
-        output, clips.names, events=events, plot=plot, sheet=sheet, figures=figures, shown=drawn
+        output,
+        clips.names,
+        align=align,
+        events=events,
+        plot=plot,
+        sheet=sheet,
+        figures=figures,
+        shown=drawn,
     )
     tokens = read_tokens(clips, textgrid, tier, timings)
-    drawn.check_labels({token.label for own in tokens for token in own})
+    aligner = Aligner(dictionary) if align else None
+    drawn.check_labels(ARPABET if align else {token.label for own in tokens for token in own})
     known = Speakers(clips, speakers, eye_distance)
 
-    tables = (textgrid, timings, speakers, eye_distance)
+    tables = (dictionary, textgrid, timings, speakers, eye_distance)
     sources = [*clips.paths, *(Path(p) for p in tables if isinstance(p, str | Path))]
     sources += [textgrid_beside(path) for path in clips.paths] if tier and not textgrid else []
     results.check(overwrite=overwrite, sources=sources)
@@ -133,9 +164,9 @@ def measure(
                 with open_clip(
                     video, method=method, fps=fps, fov=fov, audio_track=audio_track, progress=shown
                 ) as clip:
-                    own = tokens[number] if tokens else None
+                    own = aligner or (tokens[number] if tokens else None)
                     takes[number] = _take(
-                        path, clip, face, own, known.eye_distances[number], results
+                        path, clip, face, own, offset, known.eye_distances[number], results
                     )
             except InputError as error:
                 if is_alone:
@@ -167,25 +198,36 @@ def _take(
     path: Path,
     clip: Clip,
     face: FaceChoice,
-    tokens: list[Token] | None,
+    intervals: Aligner | list[Token] | None,
+    offset: float | None,
     eyes_apart: float | None,
     results: Results,
 ) -> Take:
-    if tokens == []:
-        raise InputError(f"{path}: has no labelled interval")
     clip.expect_views(["face"])
-    for token in tokens or ():
-        if token.start > clip.seconds:
+    if intervals == []:
+        raise InputError(f"{path}: has no labelled interval")
+    if isinstance(intervals, Aligner):
+        transcript = read_transcript(transcript_beside(path), intervals.knows)
+        found = intervals.align(transcript, read_clip_sound(clip))
+        tokens = tokens_in(found.phones, found.words)
+        aligned = {"words": found.words, "phones": found.phones}
+    else:
+        tokens, aligned = intervals or [], {}
+    motion = clip.follow(face)
+    retiming = sound_offset(clip, offset) if tokens else Retiming()
+    for token in () if aligned else tokens:
+        if token.start > max(clip.seconds, float(retiming.sound_time(clip.seconds))):
             raise InputError(
                 f"{path}: lasts {clip.seconds:.2f} s, but its interval {token.label!r} starts at "
                 f"{token.start:g}; times must be this video's, in seconds"
             )
     with closing(Mouths()) as mouths:
         watch = mouths.add if results.sheet else None
-        frames, edges = measure_frames(clip, clip.follow(face), eyes_apart, watch)
-        stills = [mouths.stills(token, frames, edges) for token in tokens or () if results.sheet]
+        frames, edges = measure_frames(clip, motion, eyes_apart, watch)
+        frames = on_sound_clock(frames, retiming)
+        stills = [mouths.stills(token, frames, edges) for token in tokens if results.sheet]
     sound = clip.speech if results.has_plots else None
-    return Take(path, frames, tokens or [], clip.choose(face).look, sound, stills)
+    return Take(path, frames, tokens, clip.choose(face).look, sound, stills, retiming, aligned)
 
 
 def _by_speaker(takes: dict[int, Take], known: Speakers, *, normalise: bool) -> dict[int, Take]:
@@ -207,5 +249,8 @@ def _table(parts: Sequence[Table]) -> Table:
 
 def _rows(take: Take, frames: LipFrames, percents: list[float]) -> Table:
     rows = interval_columns(frames, take.tokens, percents) if take.tokens else frames.columns()
+    if take.tokens:
+        middles = (rows["start"] + rows["end"]) / 2
+        rows["offset"] = middles - take.retiming.picture_time(middles)
     names = {"file": str(take.path), "speaker": take.speaker}
     return {k: np.full(len(rows["confidence"]), name, object) for k, name in names.items()} | rows

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from scipy.signal import find_peaks
 
 from enface.core.arrays import Floats
 from enface.phonetics.frames import LipFrames
-from enface.text.textgrids import Interval, write_textgrid
+from enface.text.textgrids import Interval
 
 # In millimetres: lips are closed below the first, and a closure ends once they pass the second.
 _CLOSED, _OPEN_AGAIN = 1.0, 1.5
@@ -91,7 +90,7 @@ def _crossing(time: Floats, values: Floats, level: float, frame: int, way: int) 
     return float(time[frame] + share * (time[other] - time[frame]))
 
 
-def write_events(path: Path, frames: LipFrames) -> None:
+def event_tiers(frames: LipFrames) -> tuple[dict[str, list[Interval]], dict[str, dict[float, str]]]:
     """Tiers of closures and of gestures, and one with each gesture's three points."""
     gestures = list(find_gestures(frames))
     points = {
@@ -107,4 +106,4 @@ def write_events(path: Path, frames: LipFrames) -> None:
         "closure": [Interval("closed", *span) for span in find_closures(frames)],
         "gesture": [Interval(gesture.kind, gesture.onset, gesture.target) for gesture in gestures],
     }
-    write_textgrid(path, tiers, frames.seconds, points={"landmark": points})
+    return tiers, {"landmark": points}

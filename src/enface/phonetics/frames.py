@@ -52,7 +52,10 @@ class Edges(NamedTuple):
 
 @dataclass(frozen=True)
 class LipFrames:
-    """Each frame's `time` and `confidence`, and by name its `lengths`, `speeds` and `pose`."""
+    """Each frame's `time` and `confidence`, and by name its `lengths`, `speeds` and `pose`.
+
+    The picture lasts from `start` to `seconds`.
+    """
 
     time: Floats
     confidence: Floats
@@ -60,6 +63,7 @@ class LipFrames:
     speeds: dict[str, Floats]
     pose: dict[str, Floats]
     seconds: float
+    start: float = 0.0
 
     def columns(self) -> dict[str, Floats]:
         speeds = {f"{name}_speed": values for name, values in self.speeds.items()}

@@ -22,7 +22,7 @@ def interval_columns(
     ]
 
     def at(values: Floats, seconds: Floats) -> Floats:
-        is_filmed = (seconds >= 0) & (seconds <= frames.seconds)
+        is_filmed = (seconds >= frames.start) & (seconds <= frames.seconds)
         return np.where(is_filmed, np.interp(seconds, frames.time, values), np.nan)
 
     def means(values: Floats) -> Floats:

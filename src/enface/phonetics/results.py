@@ -12,13 +12,14 @@ from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike, check_targets
 from enface.core.staging import staged_folder
 from enface.media.audio import Sound
-from enface.phonetics.events import write_events
+from enface.media.retiming import Retiming
+from enface.phonetics.events import event_tiers
 from enface.phonetics.frames import LipFrames
 from enface.phonetics.sheet import Still, write_sheet
 from enface.phonetics.shown import Shown
 from enface.phonetics.table import Table, write_table
 from enface.phonetics.tokens import Token
-from enface.text.textgrids import is_as_written
+from enface.text.textgrids import Interval, is_as_written, write_textgrid
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Take:
     """One measured video. `look` is its face's, and `stills` are its tokens', for a sheet.
 
     `frames` are in millimetres, and `z_scores` are the same within the speaker, if they are wanted.
+    With tokens, their times are the sound's, by `retiming`. `aligned` has the tiers that we made.
     """
 
     path: Path
@@ -34,6 +36,8 @@ class Take:
     look: Floats
     sound: Sound | None
     stills: list[list[Still]]
+    retiming: Retiming
+    aligned: dict[str, list[Interval]]
     speaker: str = ""
     z_scores: LipFrames | None = None
 
@@ -46,6 +50,7 @@ class Results:
         output: PathLike | None,
         names: Sequence[str],
         *,
+        align: bool,
         events: bool,
         plot: bool,
         sheet: bool,
@@ -61,7 +66,8 @@ class Results:
         self._folder = folder = Path(output).with_suffix("") if output else Path()
         stems = [str(Path(name).with_suffix("")) for name in names]
         stems = stems if len({stem.casefold() for stem in stems}) == len(stems) else list(names)
-        self._events = [folder / f"{stem}.TextGrid" for stem in stems if events]
+        self._has_events = events
+        self._textgrids = [folder / f"{stem}.TextGrid" for stem in stems if events or align]
         self._plots = [folder / f"{stem}.png" for stem in stems if plot]
         self.sheet, self.has_plots = [folder / "tokens.html"] * sheet, plot
         kind = figures and parse_name(figures, ("pdf", "svg"), parameter="figures")
@@ -69,13 +75,14 @@ class Results:
 
     def check(self, *, overwrite: bool, sources: Sequence[Path]) -> None:
         """Refuse before any work. Annotations are never replaced, whatever `overwrite` says."""
-        for path in self._events:
+        if self._table is None:
+            return
+        for path in self._textgrids:
             if path.is_file() and not is_as_written(path):
                 raise InputError(
                     f"{path}: may hold your own annotations; move it, or choose another `output`"
                 )
-        table = [self._table] if self._table else []
-        targets = [*table, *self._events, *self._plots, *self.sheet, *self._figures]
+        targets = [self._table, *self._textgrids, *self._plots, *self.sheet, *self._figures]
         check_targets(targets, overwrite=overwrite, sources=sources)
 
     def write(self, table: Table, in_mm: Table, takes: Mapping[int, Take]) -> list[Path]:
@@ -94,8 +101,8 @@ class Results:
 
             write_table(staged(self._table), table)
             for place, take in takes.items():
-                if self._events:
-                    write_events(staged(self._events[place]), take.frames)
+                if self._textgrids:
+                    self._write_textgrid(staged(self._textgrids[place]), take)
                 if self._plots:
                     from enface.phonetics.plot import draw
 
@@ -120,3 +127,8 @@ class Results:
                 tokens = Tokens.of(table, np.concatenate(tracks))
                 write_figures(list(map(staged, self._figures)), tokens, self._shown)
         return written
+
+    def _write_textgrid(self, path: Path, take: Take) -> None:
+        tiers, points = event_tiers(take.frames) if self._has_events else ({}, {})
+        seconds = max([take.frames.seconds, *(word.end for word in take.aligned.get("words", ()))])
+        write_textgrid(path, take.aligned | tiers, seconds, points=points)

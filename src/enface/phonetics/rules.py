@@ -45,3 +45,22 @@ class LipRules:
 
 
 LIP = LipRules()
+
+
+@dataclass(frozen=True)
+class AlignmentRules:
+    """When a transcript fits, and when an offset counts. `benchmarks/phones.py` scores these."""
+
+    usual_loss: float = 1.0
+    """The log likelihood that a right transcript may lose against free phones, in each 10 ms."""
+    doubtful_loss: float = 100.0
+    """The loss beyond that, summed over a stretch, at which a notice asks for a look."""
+    wrong_loss: float = 250.0
+    """The sum at which the stretch's words are left out."""
+    most_loss_a_second: float = 150.0
+    """If all such stretches lose more for each second of its words, a transcript is refused."""
+    least_offset_seconds: float = 0.03
+    """A smaller offset is left alone, since it is within the error of finding it."""
+
+
+ALIGNMENT = AlignmentRules()

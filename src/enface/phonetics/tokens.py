@@ -17,6 +17,8 @@ from enface.text.textgrids import Interval, choose_tier, read_tiers, textgrid_be
 _LABEL = ("label", "phone", "segment", *columns.WORD, *columns.TRANSCRIPT)
 # As the Montreal Forced Aligner, FAVE and MAUS name it, after any speaker's name.
 _WORD_TIER = re.compile(r"(.* - )?(words?|ort(-mau)?)", re.IGNORECASE)
+# As MAUS and Kaldi write them. "sp" and "sil" could be someone's cluster or syllable.
+_PAUSES = ("<p:>", "<p>", "<sil>", "<eps>")
 _TOUCHING_SECONDS = 0.005
 
 
@@ -62,7 +64,11 @@ def _from_textgrid(path: Path, tier: str | None) -> list[Token]:
         for name, own in tiers
         if _WORD_TIER.fullmatch(name.strip()) and name.rpartition(" - ")[0].casefold() == speaker
     )
-    words = next(worded, [])
+    return tokens_in(intervals, next(worded, []))
+
+
+def tokens_in(intervals: Sequence[Interval], words: Sequence[Interval]) -> list[Token]:
+    """Each with the one of the `words`, which are in order, that is around it."""
     starts = [word.start for word in words]
 
     def word_at(time: float) -> str:
@@ -88,6 +94,9 @@ def _interval(row: Row) -> Interval:
 
 
 def _in_context(intervals: Sequence[Interval], words: Sequence[str]) -> list[Token]:
+    said = [place for place, interval in enumerate(intervals) if interval.label not in _PAUSES]
+    intervals = [intervals[place] for place in said]
+    words = ["" if words[place] in _PAUSES else words[place] for place in said]
     before, after = [""] * len(intervals), [""] * len(intervals)
     for one, other in pairwise(sorted(range(len(intervals)), key=lambda k: intervals[k].start)):
         if abs(intervals[other].start - intervals[one].end) < _TOUCHING_SECONDS:

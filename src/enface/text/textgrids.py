@@ -107,16 +107,19 @@ def write_textgrid(
     *,
     points: dict[str, dict[float, str]] | None = None,
 ) -> None:
-    """In the long form. `points` has tiers of labels by their time."""
+    """In the long form. `points` has tiers of labels by their time. What lies outside is cut."""
     grid = textgrid.Textgrid(0, seconds)
     for name, intervals in tiers.items():
-        entries = [(round(i.start, 6), round(min(i.end, seconds), 6), i.label) for i in intervals]
+        entries = [
+            (round(max(i.start, 0), 6), min(round(i.end, 6), seconds), i.label) for i in intervals
+        ]
         grid.addTier(
             textgrid.IntervalTier(name, [e for e in entries if e[0] < e[1]], 0, seconds),
             reportingMode="silence",
         )
     for name, labels in (points or {}).items():
-        grid.addTier(textgrid.PointTier(name, list(labels.items()), 0, seconds))
+        inside = [(time, label) for time, label in labels.items() if 0 <= time <= seconds]
+        grid.addTier(textgrid.PointTier(name, inside, 0, seconds))
     grid.save(str(path), "long_textgrid", includeBlankSpaces=True, reportingMode="silence")
     content = path.read_bytes()
     path.write_bytes(content + _seal(content))

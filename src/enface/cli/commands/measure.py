@@ -13,6 +13,13 @@ def measure(
         typer.Argument(metavar="VIDEO...", help="Videos, or folders of them or of frames."),
     ],
     output: options.OutputFile,
+    align: Annotated[
+        bool,
+        typer.Option("--align", help="A row a phone, from the English .txt or .lab beside each."),
+    ] = False,
+    dictionary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="More words for --align, in ARPAbet.")
+    ] = None,
     textgrid: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A row for each interval of this TextGrid.")
     ] = None,
@@ -22,6 +29,10 @@ def measure(
     ] = None,
     timings: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Intervals: clip, start, end and label.")
+    ] = None,
+    offset: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="How late the sound is. By default, as sync finds."),
     ] = None,
     speakers: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Each clip's speaker; else its folder.")
@@ -73,6 +84,7 @@ def measure(
     \b
     Examples:
       enface measure clips/ -o lips.csv
+      enface measure clips/ --align -o phones.csv
       enface measure talk.mp4 --textgrid talk.TextGrid --tier phones -o phones.csv --plot
     """
     from enface.phonetics import api
@@ -81,9 +93,12 @@ def measure(
         result = api.measure(
             videos,
             output,
+            align=align,
+            dictionary=dictionary,
             textgrid=textgrid,
             tier=tier,
             timings=timings,
+            offset=offset,
             speakers=speakers,
             at=at,
             eye_distance=eye_distance,
