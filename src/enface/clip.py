@@ -65,7 +65,7 @@ class Clip:
 
     Parameters
     ----------
-    source : path, or uint8 pictures, or Frames
+    source : path, Video, uint8 pictures or Frames
     method, face_model
         As in `frontalize`.
     settings : ViewSettings, optional
@@ -115,7 +115,16 @@ class Clip:
         self._audio, self._audio_track, self._progress = _path(audio), audio_track, progress
         self._work, self._is_excerpt = _Work(self.settings.face_model), False
 
+    def __repr__(self) -> str:
+        if self._work.is_closed:
+            return f"Clip({self.name!r}, closed)"
+        if not self._work.is_scanned:
+            return f"Clip({self.name!r}, not yet tracked)"
+        people = "1 person" if len(self.people) == 1 else f"{len(self.people)} people"
+        return f"Clip({self.name!r}, {len(self.times)} frames, {people})"
+
     def __enter__(self) -> Self:
+        self._require_open()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -161,6 +170,10 @@ class Clip:
     def expect_views(self, names: Container[str]) -> None:
         """Say before tracking which views are to come, so that it keeps the pixels for them."""
         self._footage.keeps_whole_faces |= "face" in names and not self._work.is_scanned
+
+    def _require_open(self) -> None:
+        if self._work.is_closed:
+            raise UsageError(f"{self.name}: this clip is closed; use it inside its with block")
 
     def require_file(self) -> Video:
         """`video`, for a task that writes it back."""
@@ -208,6 +221,7 @@ class Clip:
 
     def frames(self, *, faces_only: bool = False) -> Iterator[Frame]:
         """`faces_only` saves decoding the video again, if pixels far from faces are not needed."""
+        self._require_open()
         return self._scan.frames(range(len(self.times)), faces_only=faces_only)
 
     def frames_at(self, fps: float) -> Ints:
@@ -256,6 +270,7 @@ class Clip:
 
     def fit(self, person: Person) -> Motion:
         """Fit one person in every frame that shows them."""
+        self._require_open()
         settings = self.settings.for_fit(self._fov)
         return self._work.fit(
             (person, settings), lambda: self._scan.fit(person, settings, self._progress)
@@ -276,6 +291,7 @@ class Clip:
         fps: float | None = None,
     ) -> Iterator[tuple[Frame, Views]]:
         """Each frame, or those of `frames_at(fps)`, with its views: `mouth`, `face` or both."""
+        self._require_open()
         wanted = parse_names(names, VIEWS, parameter="names")
         shown = self.frames_at(fps) if fps else np.arange(len(self.times))
         faces_only &= self._footage.keeps_whole_faces or "face" not in wanted
@@ -428,6 +444,8 @@ class Clip:
 
     @property
     def _scan(self) -> Scan:
+        if not self._work.is_scanned:
+            self._require_open()
         return self._work.scan(self._footage, self._progress)
 
 
@@ -468,7 +486,7 @@ class _Work:
 
 @contextmanager
 def open_clip(
-    source: PathLike | Clip,
+    source: Source | Clip,
     *,
     settings: ViewSettings | None = None,
     method: Method | None = None,
@@ -499,8 +517,7 @@ def open_clip(
         ) as clip:
             yield clip
         return
-    if source._work.is_closed:
-        raise UsageError(f"{source.name}: this clip is closed; use it inside its with block")
+    source._require_open()
     if fps is not None and exact_rate(fps) != source.rate:
         raise UsageError(f"{source.name}: a clip keeps its frame rate; give `fps` to Clip itself")
     yield source.using(views, fov=fov, audio=audio, audio_track=audio_track, progress=progress)

@@ -27,6 +27,47 @@ def test_a_clip_takes_plain_pictures_and_one_views_name():
             enface.Clip(wrong)
 
 
+def test_a_path_a_video_and_a_clip_give_the_views_of_their_frames(talk):
+    frames = [frame.pixels for frame in enface.Video(talk)]
+    expected = enface.frontalize_frames(frames, views="mouth")
+    with enface.Clip(talk) as clip:
+        results = [enface.frontalize_frames(s) for s in (str(talk), enface.Video(talk), clip)]
+    for result in results:
+        assert np.abs(result.mouth.astype(int) - expected.mouth).mean() < 1
+        np.testing.assert_array_equal(result.face, results[0].face)
+    assert (
+        repr(expected) == "Frontalized(mouth=(50, 96, 96, 3), track=Track(50 frames, a face in 50))"
+    )
+    assert len(enface.frontalize_frames(enface.Video(talk, fps=5), views="mouth").mouth) == 10
+    with pytest.raises(enface.UsageError, match="`times` is for pictures"):
+        enface.frontalize_frames(talk, times=range(50))
+
+
+def test_a_closed_clip_says_so():
+    with (
+        enface.Clip(scenes.talking_frames()[:3]) as clip,
+        enface.Clip([np.zeros((9, 9), "u1")]) as unread,
+    ):
+        motion = clip.follow()
+        assert repr(clip) == "Clip('frames', 3 frames, 1 person)"
+    assert repr(clip) == "Clip('frames', closed)"
+    uses = [clip.follow, clip.frames, lambda: clip.views(motion, "mouth"), lambda: unread.people]
+    for use in [*uses, lambda: next(motion.blocks())]:
+        with pytest.raises(enface.UsageError, match="clip is closed"):
+            use()
+
+
+def test_sound_past_the_limit_is_refused_before_the_tracking(talk, ffmpeg, tmp_path):
+    ffmpeg(
+        "-i", talk, "-c:v", "copy", "-c:a", "pcm_s16le", "-ar", 2000, video := tmp_path / "a.mkv"
+    )
+    stages = []
+    with pytest.raises(enface.InputError, match="the rate is 2000 Hz"):
+        enface.frontalize(video, tmp_path / "out", progress=lambda stage, *_: stages.append(stage))
+    assert not stages
+    assert enface.frontalize(video, tmp_path / "out", outputs="pose")
+
+
 def test_a_generator_may_reuse_its_buffer():
     frames = scenes.talking_frames()[:8]
 

@@ -26,6 +26,10 @@ class Spool:
     def __len__(self) -> int:
         return self._length
 
+    @property
+    def is_closed(self) -> bool:
+        return self._file.closed
+
     def append(self, records: NDArray[Any]) -> None:
         """Add records at the end."""
         with self._lock:

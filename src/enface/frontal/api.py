@@ -1,5 +1,6 @@
 """One call for a file, one for arrays, and one for the measurements alone."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -10,7 +11,7 @@ import numpy as np
 from enface.clip import Clip, open_clip
 from enface.core.arrays import Floats, Image
 from enface.core.choices import parse_names
-from enface.core.errors import InputError
+from enface.core.errors import InputError, UsageError
 from enface.core.files import (
     PathLike,
     check_targets,
@@ -19,15 +20,19 @@ from enface.core.files import (
 )
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_folder, staged_folder
+from enface.core.threads import serial_libraries
 from enface.datasets.earlier import earlier_results
-from enface.datasets.outputs import DEFAULT_OUTPUTS, OUTPUTS, Output, file_names
+from enface.datasets.outputs import DEFAULT_OUTPUTS, OUTPUTS, PICTURES, Output, file_names
 from enface.face.render.settings import Method
 from enface.face.render.views import VIEWS, ViewName
 from enface.face.shape.model import FaceModel
 from enface.face.tracking.choice import FaceChoice, FacesChoice, parse_face, parse_faces
-from enface.face.tracking.footage import as_frames
+from enface.face.tracking.footage import Source, as_frames
 from enface.face.tracking.tracks import Poses, Track
 from enface.frontal.outputs.writing import write_outputs
+from enface.media.frame import Frame
+from enface.media.sequence import DEFAULT_FPS
+from enface.media.video import Video
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,12 @@ class Frontalized:
     filled: dict[str, np.ndarray]
     track: Track
 
+    def __repr__(self) -> str:
+        views = [f"{name}={getattr(self, name).shape}" for name in self.filled]
+        return f"Frontalized({', '.join([*views, f'track={self.track}'])})"
 
+
+@serial_libraries()
 def frontalize(
     source: PathLike | Clip,
     output: PathLike,
@@ -107,6 +117,8 @@ def frontalize(
     ):
         names = file_names(wanted, photo=clip.is_photo)
         clip.expect_views(wanted)
+        if any(name in PICTURES for name in wanted):
+            _ = clip.sounds  # sound that the videos cannot carry is refused before the tracking
 
         def checked_folder(number: int) -> str:
             folder = f"face-{number}" if face == "all" else ""
@@ -142,34 +154,51 @@ def _earlier_results(output: Path, sources: list[Path], *, overwrite: bool) -> l
     return names
 
 
+@serial_libraries()
 def frontalize_frames(
-    frames: Iterable[Image],
+    frames: PathLike | Video | Clip | Iterable[Image],
     *,
-    fps: float | Fraction = 25,
+    fps: float | Fraction | None = None,
     times: Sequence[float] | Floats | None = None,
     views: str | Sequence[ViewName] = ("mouth", "face"),
-    method: Method = "dynamic",
+    method: Method | None = None,
     face: FaceChoice = "largest",
     fov: float | None = None,
     face_model: FaceModel | PathLike | None = None,
     progress: Progress = silent,
 ) -> Frontalized:
-    """Frontalize uint8 RGB or grey frames, taken at `fps` or at `times` in seconds, in memory.
+    """Frontalize a video, a photo or some pictures, and return the views as arrays.
 
-    For one photo, pass `[photo]`. The other options are those of `frontalize`.
+    The result takes 50 kB a frame with the mouth view, and 260 kB more with the face view.
+
+    Parameters
+    ----------
+    frames : path, Video, Clip, or uint8 RGB or grey pictures
+        For one picture, pass `[picture]`.
+    fps : float, optional
+        Resample a video by timestamp. For pictures, their rate; by default 25.
+    times : sequence of float, optional
+        Each picture's time in seconds, if they are not evenly spaced.
+    views : names, or a text with commas
+        `mouth`, `face` or both.
+    method, face, fov, face_model
+        As in `frontalize`.
     """
     names, face = parse_names(views, VIEWS, parameter="views"), parse_face(face)
-    timed = as_frames(frames, fps=fps)
+    source: Source | Clip = frames
     if times is not None:
-        if np.shape(times) != (len(timed),) or not np.all(np.diff(times) > 0):
-            raise InputError(f"times: expected {len(timed)} rising numbers, one a frame")
-        timed = [replace(frame, time=float(t)) for frame, t in zip(timed, times, strict=True)]
-    with Clip(timed, method=method, fov=fov, face_model=face_model, progress=progress) as clip:
-        motion = clip.fit(clip.choose(face))
-        shapes = {name: (len(timed), VIEWS[name].size, VIEWS[name].size) for name in names}
+        if isinstance(frames, str | os.PathLike | Video | Clip):
+            raise UsageError("`times` is for pictures; a video's frames have times of their own")
+        source = _at_times(frames, times)
+    with open_clip(
+        source, method=method, fps=fps, fov=fov, face_model=face_model, progress=progress
+    ) as clip:
+        clip.expect_views(names)
+        motion, count = clip.follow(face), len(clip.times)
+        shapes = {name: (count, VIEWS[name].size, VIEWS[name].size) for name in names}
         pixels = {name: np.empty((*shape, 3), np.uint8) for name, shape in shapes.items()}
         filled = {name: np.zeros(shape, bool) for name, shape in shapes.items()}
-        for frame, rendered in clip.views(motion, views):
+        for frame, rendered in clip.views(motion, views, faces_only=True):
             for name in names:
                 pixels[name][frame.index] = rendered.pixels[name]
                 filled[name][frame.index] = rendered.filled_share(name) > 0.5
@@ -178,6 +207,14 @@ def frontalize_frames(
         )
 
 
+def _at_times(pictures: Iterable[Image], times: Sequence[float] | Floats) -> list[Frame]:
+    frames = as_frames(pictures, fps=DEFAULT_FPS)
+    if np.shape(times) != (len(frames),) or not np.all(np.diff(times) > 0):
+        raise InputError(f"times: expected {len(frames)} rising numbers, one a frame")
+    return [replace(frame, time=float(time)) for frame, time in zip(frames, times, strict=True)]
+
+
+@serial_libraries()
 def track(
     source: PathLike | Clip,
     *,

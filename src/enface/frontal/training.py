@@ -13,6 +13,7 @@ from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file
+from enface.core.threads import serial_libraries
 from enface.datasets.example import Example
 from enface.datasets.people import read_people
 from enface.face.landmarks.mesh import FaceMesh
@@ -35,6 +36,7 @@ _FRAMES_PER_SAMPLE = 20
 logger = logging.getLogger(__name__)
 
 
+@serial_libraries()
 def train_face_model(
     data: PathLike,
     output: PathLike,

@@ -70,7 +70,7 @@ class Descriptor:
         return float(self.texture @ other.texture) + _SAME_SHOT_BONUS * bool(is_same_shot)
 
 
-class Appearance:
+class FaceDescriber:
     """Gives a face's `Descriptor`.
 
     What all faces' textures share (`mean`) is removed, and so is most of what varies within one

@@ -14,7 +14,7 @@ from enface.core.arrays import Floats, Ints
 from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.core.storage import load_arrays, save_arrays
-from enface.face.landmarks.appearance import TEXTURE_PIXELS, Appearance, FaceTexture
+from enface.face.landmarks.appearance import TEXTURE_PIXELS, FaceDescriber, FaceTexture
 from enface.face.landmarks.indices import MESH_POINTS
 from enface.face.shape.surface import subdivide
 
@@ -45,7 +45,7 @@ class FaceModel:
     gamma_v : ndarray, shape (468, 3, 3)
         Γ_V: the covariance of each vertex about where the model puts it.
     look_mean, look_nuisance : ndarray, shapes (n_pixels,) and (n_modes, n_pixels)
-        What `Appearance` needs to tell people apart.
+        What `FaceDescriber` needs to tell people apart.
     relief : ndarray, shape (1 + n_identity + n_expression, n_fine_vertices)
         Dense models only: the depth of the true surface behind the twice subdivided mesh, for the
         mean and then for each mode. Empty otherwise.
@@ -63,9 +63,9 @@ class FaceModel:
     relief: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
     @cached_property
-    def appearance(self) -> Appearance:
+    def appearance(self) -> FaceDescriber:
         """Tells people apart."""
-        return Appearance(
+        return FaceDescriber(
             FaceTexture(self.mean, self.triangles), self.look_mean, self.look_nuisance
         )
 

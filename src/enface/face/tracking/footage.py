@@ -22,7 +22,7 @@ from enface.media.lens import tagged_fov
 from enface.media.sequence import DEFAULT_FPS, open_video
 from enface.media.video import Video, exact_rate
 
-Source = PathLike | Iterable[Frame] | Iterable[Image]
+Source = PathLike | Video | Iterable[Frame] | Iterable[Image]
 # A clip with no more pixels than this stays in memory, and is not decoded twice.
 _KEPT_PIXELS = 16_000_000
 # Larger frames are not decoded ahead or on threads, each of which takes 100 MB at 4K.
@@ -47,7 +47,10 @@ class Footage:
         """Whether the first pass keeps more than the mouths. It only affects the speed."""
         self._kept: list[Frame] = []
         self._faces: FaceStore | None = None
-        if not isinstance(source, str | os.PathLike):
+        if isinstance(source, Video):
+            self.video = source if fps is None else open_video(source.path, fps=fps)
+            self.name, source = str(source.path), source.path
+        elif not isinstance(source, str | os.PathLike):
             self._kept = as_frames(source, fps=fps or DEFAULT_FPS)
         elif is_photo(source):
             self.name, self._kept = str(source), [Frame(0, 0.0, read_image(source))]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enface.core.arrays import Floats, Image, Ints, Mask, evenly_spread
+from enface.core.errors import UsageError
 from enface.core.progress import Progress
 from enface.core.spool import Spool
 from enface.core.threads import map_ahead
@@ -147,6 +148,8 @@ class Motion:
 
     def blocks(self, *, in_view_only: bool = False) -> Iterator[Track]:
         """The track in consecutive pieces: of every frame, or only those that show the person."""
+        if self.shapes.is_closed:
+            raise UsageError("this motion's clip is closed; use it inside the clip's with block")
         frames_wanted = self._frames if in_view_only else np.arange(len(self._times))
         for start in (np.unique(frames_wanted // _SHAPE_BLOCK) * _SHAPE_BLOCK).tolist():
             frames = slice(start, min(start + _SHAPE_BLOCK, len(self._times)))

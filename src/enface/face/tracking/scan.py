@@ -17,7 +17,7 @@ from enface.core.errors import InputError
 from enface.core.progress import Progress
 from enface.core.spool import Spool
 from enface.face.geometry.camera import Camera, Lens
-from enface.face.landmarks.appearance import Appearance
+from enface.face.landmarks.appearance import FaceDescriber
 from enface.face.landmarks.finder import MAX_FACES
 from enface.face.shape.model import FaceModel, as_model
 from enface.face.tracking.cameras import Cameras, find_cameras
@@ -163,7 +163,7 @@ class Scan:
         return first + np.arange(len(rows))
 
     def _observe(
-        self, appearance: Appearance, progress: Progress
+        self, appearance: FaceDescriber, progress: Progress
     ) -> tuple[Floats, tuple[int, ...]]:
         times, shapes, name = array("d"), set(), self.footage.name
         total = self.footage.video.expected_frames if self.footage.video else None

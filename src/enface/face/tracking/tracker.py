@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from enface.core.arrays import Image, Picture
 from enface.core.threads import map_ahead
-from enface.face.landmarks.appearance import Appearance
+from enface.face.landmarks.appearance import FaceDescriber
 from enface.face.landmarks.crop import Crop
 from enface.face.landmarks.detector import tile_windows, whole_window
 from enface.face.landmarks.finder import MAX_FACES, SAME_PLACE, confirm, networks, turned_crops
@@ -46,7 +46,7 @@ class FaceTracker:
     or where two faces meet. `people.join_tracklets` mends the breaks that were harmless.
     """
 
-    def __init__(self, appearance: Appearance) -> None:
+    def __init__(self, appearance: FaceDescriber) -> None:
         self._appearance = appearance
         self._active: list[Tracklet] = []
         self._heads: list[Head] = []

@@ -11,6 +11,7 @@ from enface.core.arrays import Image
 from enface.core.files import PathLike, check_targets
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_folder, staged_folder
+from enface.core.threads import serial_libraries
 from enface.datasets.outputs import DEFAULT_OUTPUTS, Output, file_names
 from enface.frontal.api import frontalize, frontalize_frames
 from enface.frontal.demo.puppet import Puppet
@@ -29,6 +30,7 @@ def portrait() -> Image:
     return np.ascontiguousarray(skimage.data.astronaut()[:288, 48:408])
 
 
+@serial_libraries()
 def demo(
     output: PathLike = "demo", *, overwrite: bool = False, progress: Progress = silent
 ) -> list[Path]:
