@@ -25,6 +25,7 @@ from enface.timeline.sync.predictor import load_predictor
 RATE, FPS, SIDE = 16000, 25, 224
 SAMPLES_A_FRAME = RATE // FPS
 LEAST_FRAMES, EXCERPT_FRAMES, STILL_FRAMES = 105, 250, 5
+WIDEST_MM = 450  # of a tile. In a wide shot at this size, no lips could be seen.
 SOUNDS_A_PICTURE = 4
 TURN_SECONDS = (1.8, 3.2)
 
@@ -64,11 +65,14 @@ def read_talks(video):
         track = enface.track(clip)
         samples, is_long = read_clip_sound(clip), len(clip.times) > 2 * EXCERPT_FRAMES - 10
         height, width = clip.shape[:2]
-        side = min(height, width)
-        left = int(np.clip(np.nanmedian(track.position[:, 0]) - side / 2, 0, width - side))
+        side = min(height, width, int(WIDEST_MM * np.nanmedian(track.scale)))
+        corner = np.nanmedian(track.position, axis=0) - side / 2
+        left, top = np.clip(corner, 0, [width - side, height - side]).astype(int)
         frames = [
             cv2.resize(
-                frame.pixels[:side, left : left + side], (SIDE, SIDE), None, 0, 0, cv2.INTER_AREA
+                frame.pixels[top : top + side, left : left + side],
+                (SIDE, SIDE),
+                interpolation=cv2.INTER_AREA,
             )
             for frame in itertools.islice(clip.frames(), 3 * EXCERPT_FRAMES)
         ]

@@ -23,8 +23,8 @@ from enface.datasets.sounds import read_sounds
 from enface.evaluation.enhancement.metrics import si_sdr
 from enface.evaluation.enhancement.scenes import mix
 from enface.lipreading.decoding import word_errors
-from enface.text.transcripts import Transcriber, windows_of
-from enface.text.whisper import WhisperChoice
+from enface.text.recognition.choice import WhisperChoice
+from enface.text.recognition.transcriber import Transcriber
 
 TELEPHONE = butter(6, (300, 3400), "band", fs=RATE, output="sos")
 TRANSCRIBED = "a rival 10 dB quieter"
@@ -59,7 +59,8 @@ def main():
     whisper = WhisperChoice.of(arguments.whisper, "en")
 
     def heard(samples):
-        return Transcriber(whisper)(windows_of(samples.astype(np.float32)))
+        (answer,) = Transcriber(whisper).hear([[samples.astype(np.float32)]])
+        return answer.transcript(whisper.label)
 
     def words(samples):
         return heard(samples).text.split()

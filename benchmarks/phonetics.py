@@ -18,6 +18,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
+from enface.text.hub import WAV2VEC
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import butter, sosfilt
 from scipy.stats import spearmanr
@@ -31,7 +32,6 @@ from enface.face.landmarks import indices
 from enface.frontal.demo.api import portrait
 from enface.frontal.demo.puppet import Puppet
 from enface.lipreading.open.alignment import token_frames
-from enface.text.hub import WAV2VEC
 
 RATE = 16000
 KINDS = {

@@ -35,13 +35,16 @@ def test_the_examples_in_a_help_text_can_be_parsed(name):
 
 
 def test_an_option_takes_one_kind_of_value_everywhere():
-    """`evaluate` may take a list of that kind. `-o` and `--model` name what each command needs."""
+    """`evaluate` may take a list of that kind. `-o` and `--model` name what each command needs.
+
+    `--labels` is a file of classes for a lip reader, and the intervals to show for `measure`.
+    """
     kinds = defaultdict(set)
     for name, command in COMMANDS.items():
         for option in command.params:
             if not (name.startswith("evaluate") and option.metavar == "LIST"):
                 kinds[option.opts[0]].add((option.metavar, option.multiple))
-    shared = {name for name in kinds if name.startswith("--")} - {"--output", "--model"}
+    shared = {name for name in kinds if name.startswith("--")} - {"--output", "--model", "--labels"}
     assert len(shared) > 40
     assert {name: kinds[name] for name in shared if len(kinds[name]) > 1} == {}
 

@@ -37,13 +37,13 @@ def test_given_labels_are_checked_and_can_change_without_new_work(data, inline, 
 def test_unchecked_labels_are_said_to_be_so(corpus, inline, tmp_path, caplog):
     raw = corpus("a.mp4", "b.mp4", "c.mp4", "d.mp4")
     for name, text in zip(
-        "abcd", ["the $3", "the 1,200", "word " * 9, "Text: IN 1984"], strict=True
+        "abcd", ["the 3%", "the 1,200", "word " * 9, "Text: IN 1984"], strict=True
     ):
         (raw / f"{name}.txt").write_text(text)
     with caplog.at_level(logging.INFO):
         enface.prepare(raw, root := tmp_path / "out", outputs="pose")
     assert [(row["transcript"][:17], row["code"]) for row in manifest(root).values()] == [
-        ("the three dollars", ""),
+        ("the three percent", ""),
         ("the 1,200", "unread-number"),
         ("word word word wo", "too-many-words"),
         ("IN 1984", ""),
@@ -52,16 +52,52 @@ def test_unchecked_labels_are_said_to_be_so(corpus, inline, tmp_path, caplog):
 
 
 @pytest.mark.parametrize(
-    ("label", "said", "cause"),
+    ("said", "cause"),
     [
-        ("as palavras", Transcript(language="pt", certainty=0.8), Cause.OTHER_LANGUAGE),
-        ("drei Äpfel", Transcript(language="de", certainty=0.8), None),
-        ("drei Äpfel", Transcript(language="de", certainty=0.3), Cause.WRONG_LABEL),
-        ("3 Äpfel", Transcript(language="de", heard=("drei äpfel",)), Cause.UNREAD_NUMBER),
+        (Transcript("as palavras", language="pt", score=0.9), Cause.OTHER_LANGUAGE),
+        (Transcript("drei Äpfel", language="de", score=0.9), None),
+        (Transcript("drei Äpfel", language="de", score=0.7), Cause.WRONG_LABEL),
+        (Transcript("drei Äpfel", (), "corrections", "de", score=0.7), None),
+        (Transcript("3 Äpfel", language="de", score=0.9), Cause.UNREAD_NUMBER),
     ],
 )
-def test_other_languages(label, said, cause):
-    assert LabelCheck(language="de")(label, said, 2.0).cause == cause
+def test_other_languages(said, cause):
+    assert LabelCheck(language="de")(said, 2.0).cause == cause
+
+
+def test_late_subtitles_are_placed_and_timed_and_so_is_a_correction(data, ffmpeg, inline, tmp_path):
+    (raw := tmp_path / "raw").mkdir()
+    inputs = [word for n in ("bbaf2n", "pbao8n") for word in ("-i", data / f"grid/s1/{n}.mp4")]
+    ffmpeg(*inputs, "-filter_complex", "concat=2:1:1", raw / "a.mp4")
+    words = "Speaker 1: Bin blue at F 2 now. Place blue at O 8 yesterday."
+    (raw / "a.en-nP7-2PuUl7o.srt").write_text(f"1\n00:00:02,500 --> 00:00:08,000\n{words}\n")
+    options = {"segment": True, "transcribe": True, "whisper": "base", "outputs": "pose"}
+    enface.prepare(raw, root := tmp_path / "out", **options)
+    first, second = manifest(root).values()
+    assert (first["transcript"], first["mended"]) == ("Bin blue at F two now.", "")
+    assert (second["transcript"], second["mended"]) == ("Place blue at O eight now.", "1")
+    assert first["labelled_by"] == second["labelled_by"] == "subtitles"
+
+    (root / "corrections.csv").write_text(f"clip,transcript\n{second['clip']},plays blue 8 now\n")
+    assert enface.prepare(raw, root, **options).new == 0
+    assert manifest(root)[second["clip"]]["transcript"] == "plays blue eight now"
+    with (root / "timings.csv").open() as table:
+        timed = list(csv.DictReader(table))
+    assert [row["word"] for row in timed[5:]] == ["now", "plays", "blue", "eight", "now"]
+    assert float(first["start"]) + float(timed[5]["start_s"]) == pytest.approx(1.89, abs=0.08)
+    assert all(0 <= float(row["score"]) <= 1 for row in timed)
+
+
+def test_a_cue_that_begins_in_silence_costs_nothing(data, ffmpeg, inline, tmp_path):
+    (raw := tmp_path / "raw").mkdir()
+    late = "tpad=start_duration=3:start_mode=clone"
+    ffmpeg(
+        "-i", data / "grid/s1/bbaf2n.mp4", "-vf", late, "-af", "adelay=3000:all=1", raw / "a.mp4"
+    )
+    (raw / "a.csv").write_text("start,end,text\n0,4.2,bin\n4.2,5.2,blue at f two now\n")
+    enface.prepare(raw, tmp_path / "out", segment=True, outputs="pose")
+    (row,) = manifest(tmp_path / "out").values()
+    assert (row["transcript"], row["status"]) == ("bin blue at f two now", "done")
 
 
 def test_a_table_s_timed_words_label_the_segments(data, inline, tmp_path):

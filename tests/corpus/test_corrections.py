@@ -2,7 +2,6 @@
 
 import csv
 import re
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,8 +14,8 @@ import enface
 from enface.corpus.clips import CorpusClip
 from enface.corpus.corrections import Correction, read_corrections
 from enface.corpus.reviewing.edits import Edit, save_edits
-from enface.corpus.word_times import retimed
-from enface.text.words import TimedWord
+from enface.text.alignment.word_times import retimed
+from enface.text.words import TimedWord, split_words
 
 TIMED = [TimedWord(word, k, k + 0.8) for k, word in enumerate(["bin", "blue", "at", "once"])]
 
@@ -84,7 +83,7 @@ def test_the_tokenizer_stays_until_a_new_one_is_asked_for_and_spells_every_split
         b"raw_video_seg16s/a1/face-1/0.mp4"
     ]
     timings = list(csv.reader((own.root / "timings.csv").read_text("utf-8").splitlines()))
-    assert timings[3] == ["a1/face-1/0", "0.5", "0.75", "wow"]
+    assert timings[3] == ["a1/face-1/0", "0.5", "0.75", "wow", ""]
 
     own.correct("clip,transcript", "a1/face-1/0,bin blüe ñow")
     own.record("more", "e", *["quite other words here"] * 9)
@@ -104,16 +103,15 @@ def test_the_tokenizer_stays_until_a_new_one_is_asked_for_and_spells_every_split
         ("bin at once", [0, 2, 3]),
         ("bin blue at on ce", [0, 1, 2, 3, 3.4]),
         ("bin blue up at once", [0, 1, 2, 2.4, 3]),
-        ("something else entirely", []),
     ],
 )
 def test_a_changed_label_keeps_the_times_of_its_words(label, starts):
-    assert [word.start for word in retimed(TIMED, label)] == starts
+    assert [word.start for word in retimed(TIMED, split_words(label))] == starts
 
 
 @given(st.lists(st.sampled_from(["bin", "blue", "at", "once", "a"]), min_size=1, max_size=8))
 def test_any_label_gets_all_its_words_in_order_or_none(words):
-    timed = retimed(TIMED, " ".join(words))
+    timed = retimed(TIMED, words)
     edges = [time for word in timed for time in (word.start, word.end)]
     assert [word.text for word in timed] in (words, [])
     assert edges == sorted(edges)
@@ -123,7 +121,9 @@ def test_any_label_gets_all_its_words_in_order_or_none(words):
     "said",
     [
         enface.Transcript(),
-        enface.Transcript('a "b"\nç', tuple(TIMED), "subtitles", "fr", 0.0, ("a", "")),
+        enface.Transcript(
+            'a "b"\nç', tuple(TIMED), "subtitles", "fr", 0.0, 2, ("a", ""), "b", True
+        ),
     ],
 )
 def test_a_label_is_recorded_whole(said):
@@ -224,17 +224,25 @@ def test_a_corpus_says_when_its_lists_lack_a_correction(project, caplog):
 @pytest.mark.parametrize(
     ("cue", "code"),
     [
-        ("00:00:01,500 --> 00:00:03,000", "subtitle-across-edge"),
+        ("00:00:01,500 --> 00:00:04,600", "subtitle-across-edge"),
         ("00:00:02,900 --> 00:00:03,000", "no-words"),
     ],
 )
-def test_a_clip_without_a_label_is_brought_back_by_one(cue, code, data, inline, tmp_path):
+def test_a_clip_without_a_label_is_brought_back_by_one(cue, code, data, ffmpeg, inline, tmp_path):
     (raw := tmp_path / "raw").mkdir()
-    shutil.copy(data / "grid/s1/bbaf2n.mp4", raw / "a.mp4")
+    inputs = [word for n in ("bbaf2n", "pbao8n") for word in ("-i", data / f"grid/s1/{n}.mp4")]
+    ffmpeg(
+        *inputs,
+        "-filter_complex",
+        "concat=2:1:1[v][a];[v]drawbox=t=fill:enable='gte(t,3)'",
+        "-map",
+        "[a]",
+        raw / "a.mp4",
+    )
     (raw / "a.srt").write_text(f"1\n{cue}\nf two now and more\n")
     options = {"segment": True, "layout": "av-hubert"}
     result = enface.prepare(raw, root := tmp_path / "out", **options)
-    (row,) = csv.DictReader(result.manifest.read_text().splitlines())
+    row, _ = csv.DictReader(result.manifest.read_text().splitlines())
     assert (row["code"], list(root.glob("video/**/*.mp4"))) == (code, [])
     (root / "corrections.csv").write_text(f"clip,transcript\n{row['clip']},bin blue at f two now\n")
     assert enface.prepare(raw, root, **options).new == 0

@@ -14,7 +14,6 @@ from enface.datasets.example import Example
 from enface.datasets.splits import with_training_split
 from enface.datasets.timings import Timings
 from enface.media.audio import Sound
-from enface.text.whisper import load_whisper
 
 SUBTITLES = """1
 00:00:00,600 --> 00:00:02,600
@@ -40,7 +39,7 @@ def show(data, ffmpeg, tmp_path_factory):
     sounds = [
         f"[{k}:a]adelay={ms}:all=1,apad,atrim=0:3[a{k}];" for k, ms in [(0, 0), (3, 0), (2, 200)]
     ]
-    still = "[1:v]trim=end_frame=1,tpad=stop=74:stop_mode=clone[still];"
+    still = "[1:v]trim=end_frame=8,loop=9:8,trim=end_frame=75,setpts=N/25/TB[still];"
     graph = "".join(sounds) + still + "[0:v][a0][still][a3][2:v][a2]concat=n=3:v=1:a=1"
     inputs = [word for clip in (first, listener, late, voice) for word in ("-i", clip)]
     ffmpeg(*inputs, "-filter_complex", graph, "-r", 25, "-c:a", "flac", folder / "show.mkv")
@@ -89,7 +88,7 @@ def test_subtitles_label_the_clips_of_a_recipe(show, inline, tmp_path):
     assert len(wavfile.read(wav)[1]) == int(samples) == 640 * int(frames)
 
 
-def test_whisper_gives_timed_words_and_none_for_noise(show, inline, tmp_path):
+def test_whisper_gives_timed_words(show, inline, tmp_path):
     options = {"transcribe": True, "whisper": "tiny", "language": "English", "outputs": "mouth"}
     enface.prepare(show, tmp_path, segment=True, **options)
     row = manifest(tmp_path)[0]
@@ -100,12 +99,6 @@ def test_whisper_gives_timed_words_and_none_for_noise(show, inline, tmp_path):
     timings = Timings(tmp_path / "timings.csv", [row["clip"]], None)
     last = timings.of(row["clip"], tuple(row["transcript"].split()))[-1]
     assert float(row["start"]) + last.start == pytest.approx(1.89, abs=0.15)
-    time = np.arange(80000, dtype=np.float32) / 16000
-    tune = sum(
-        0.1 * np.sin(k * 1382 * 2 ** (time * 3 // 1 % 5 / 6) * time) / k for k in range(1, 6)
-    )
-    for sound in (0 * time, tune):
-        assert load_whisper("openai/whisper-tiny").hear(sound, {"en": 1}).words == ()
 
 
 def test_word_times_give_a_clip_a_word(show, inline, tmp_path):

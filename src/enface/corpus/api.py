@@ -18,7 +18,6 @@ from enface.core.progress import Progress, silent
 from enface.core.staging import clear_leftovers, reserved_folder
 from enface.core.threads import MOST_THREADS, usable_cores
 from enface.corpus.causes import UNLABELLED
-from enface.corpus.checking import LEAST_TEXT_SCORE
 from enface.corpus.clips import Thresholds, printable
 from enface.corpus.corrections import Corrections, read_corrections
 from enface.corpus.finding import find_recordings, stamp_of, unique_names
@@ -53,8 +52,9 @@ from enface.face.shape.model import FaceModel
 from enface.face.tracking.choice import FacesChoice, parse_faces
 from enface.media.lens import checked_fov
 from enface.media.video import exact_rate
+from enface.text.alignment.mending import LEAST_TEXT_SCORE
 from enface.text.languages import Language
-from enface.text.whisper import DEFAULT_WHISPER, WhisperChoice
+from enface.text.recognition.choice import DEFAULT_WHISPER, WhisperChoice
 
 _SEGMENT_THRESHOLDS = Thresholds(confidence=0.5, sync=0.75)
 
@@ -99,6 +99,7 @@ def prepare(
     transcribe: bool = False,
     whisper: PathLike = DEFAULT_WHISPER,
     language: str | None = None,
+    device: str = "auto",
     val: float = 0.0,
     test: float = 0.0,
     split_by: SplitBy = "speaker",
@@ -133,12 +134,15 @@ def prepare(
     min_confidence, min_sync : float, optional
         Leave out clips below these, from 0 to 1. With `segment` they are 0.5 and 0.75 by default.
     min_text_score : float
-        With `transcribe`, leave out clips whose label is less like their sound.
+        With `transcribe`, leave out clips whose label fits their sound worse.
     transcribe : bool
         Label what has no transcript or subtitles with `whisper`: a size, a name on the model hub,
-        or a folder. Every label is then checked against its sound.
+        or a folder. Every label is then aligned to its sound, and subtitles and .txt files are
+        mended where the sound favours Whisper's words.
     language : str, optional
         That of the subtitles to use. With `transcribe`, speech in any other is left out.
+    device : str
+        Where the speech models run. By default, on a GPU if there is one.
     val, test : float
         The shares of the time that go in these. Each person stays in one split.
     split_by : str
@@ -175,7 +179,7 @@ def prepare(
         layout=plan,
         face=_faces(face, segment=segment),
         segment=segment,
-        whisper=WhisperChoice.of(whisper, language) if transcribe else None,
+        whisper=WhisperChoice.of(whisper, language, device) if transcribe else None,
         language_names=spoken.names if spoken else frozenset(),
         audio_track=audio_track,
         thresholds=_thresholds(min_confidence, min_sync, segment=segment),

@@ -7,37 +7,29 @@ is taken back leaves no trace. The lists, the report and the review page all sho
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from rapidfuzz.distance import Indel
+
 from enface.corpus.causes import UNLABELLED, Cause
-from enface.corpus.checking import LabelCheck
+from enface.corpus.checking import CORRECTED, Label, LabelCheck, heard_name, relabelled
 from enface.corpus.clips import Thresholds
 from enface.corpus.corrections import NO_CORRECTION, Correction
 from enface.corpus.store.facts import ClipFacts, Store
-from enface.corpus.word_times import retimed
 from enface.datasets.splits import SPLITS, split_folder
-from enface.text.spoken import looks_english
+from enface.text.alignment.readings import looks_english
+from enface.text.alignment.word_times import retimed
 from enface.text.transcripts import Transcript
 from enface.text.words import TimedWord, split_words
 
 _IS_ENGLISH = "is English"
 _SURVEYED_LABELS = 10_000
 _ENGLISH_SHARE = 0.3  # of labels with a word that only English has, for all to count as English
+_LEAST_LIKENESS = 0.5  # of the letters. A label that is less like the timed words is another.
 _MOVED_FROM = "-from-"
 _CACHED_PEOPLE = 4096
-
-
-class Label(NamedTuple):
-    """A clip's words as they were spoken, their score, and any `cause` to doubt them."""
-
-    text: str = ""
-    score: float | None = None
-    labelled_by: str = ""
-    language: str = ""
-    cause: Cause | None = None
 
 
 class Decision(NamedTuple):
@@ -141,17 +133,19 @@ class Decider:
     # The words
 
     def _label(self, facts: ClipFacts, corrected: str | None) -> Label:
-        said = facts.clip.said
-        text = recorded_text(facts, said)
-        if corrected:
-            said = replace(said, labelled_by="corrections")
-            if not split_words(text := corrected):
-                return Label("", None, said.labelled_by, said.language, Cause.NO_WORDS)
-        score = cause = None
+        clip, said = facts.clip, facts.clip.said
+        if corrected and not split_words(corrected):
+            return Label("", None, CORRECTED, said.language, Cause.NO_WORDS)
         # Where a clip shows one word, that is a part of its path, and must stay as it is.
-        if (text or said.language) and not self._layout.is_by_word:
-            text, score, cause = self._check(text, said, facts.clip.seconds)
-        return Label(text, score, said.labelled_by, said.language, cause)
+        if self._layout.is_by_word:
+            is_wrong = said.score is not None and said.score < self._check.least_score
+            text, cause = recorded_text(facts, said), Cause.WRONG_LABEL if is_wrong else None
+            return Label(text, said.score, said.labelled_by, said.language, cause)
+        if label := _label_to_align(facts, said, corrected):
+            said = relabelled(
+                said, label, lambda: self._store.attachment(facts.source, heard_name(clip.name))
+            )
+        return self._check(said, clip.seconds)
 
     # The verdict
 
@@ -279,13 +273,37 @@ class Decider:
 
 def recorded_text(facts: ClipFacts, said: Transcript) -> str:
     """A clip's label before any correction: its own, or the one given for a whole recording."""
-    return said.text or (facts.given_transcript if facts.clip.end is None else "")
+    return facts.given_transcript if _is_given_whole(facts, said) else said.text
+
+
+def _is_given_whole(facts: ClipFacts, said: Transcript) -> bool:
+    return facts.clip.end is None and bool(facts.given_transcript or said.given)
+
+
+def _label_to_align(facts: ClipFacts, said: Transcript, corrected: str | None) -> Transcript | None:
+    """The clip's label, unless it is the one that a worker has aligned."""
+    if corrected:
+        return Transcript(corrected, labelled_by=CORRECTED, is_verbatim=True)
+    if _is_given_whole(facts, said):
+        given, is_verbatim = facts.given_transcript, bool(facts.is_verbatim)
+        is_aligned = (said.given, said.is_verbatim) == (given, is_verbatim)
+        return None if is_aligned else Transcript(given, is_verbatim=is_verbatim)
+    if said.heard and said.score is None:  # as releases up to 0.3 recorded it
+        return Transcript(said.text, labelled_by=said.labelled_by)
+    return None
 
 
 def timed_words(facts: ClipFacts, decision: Decision) -> tuple[TimedWord, ...]:
     """The times of the words that were decided on, if the clip has any."""
-    recorded = facts.clip.timed_words
-    return retimed(recorded, decision.label.text) if recorded else ()
+    label = decision.label
+    if label.words or not (recorded := facts.clip.timed_words):
+        return label.words
+    old = " ".join(word.text for word in recorded)
+    if label.text == old:
+        return recorded
+    new = split_words(label.text, apart=True)
+    is_like = Indel.normalized_similarity(old, " ".join(new)) >= _LEAST_LIKENESS
+    return retimed(recorded, new) if is_like else ()
 
 
 def note_language(store: Store) -> None:

@@ -14,16 +14,16 @@ from scipy.special import expit
 from enface.clip import Clip
 from enface.core.arrays import Image
 from enface.core.staging import move_files
-from enface.corpus import labels
-from enface.corpus.causes import UNLABELLED, Cause
+from enface.corpus.causes import UNLABELLED
+from enface.corpus.checking import heard_name
 from enface.corpus.clips import HELD_FOLDER, PLAYABLE_FOLDER, CorpusClip, Thresholds
-from enface.corpus.labels import Labelled
+from enface.corpus.labels import Labelled, Labeller, by_word
 from enface.corpus.people.descriptors import describe_face
 from enface.corpus.people.fingerprints import CHANNELS, Fingerprint, fingerprint_name, mouth_rows
 from enface.corpus.pictures import Strip, playable, portrait, portrait_name
 from enface.corpus.runner.work import Product
-from enface.corpus.segments import Segment, segment
-from enface.corpus.transcription import seekable, windows
+from enface.corpus.segments import Segment
+from enface.corpus.transcription import seekable
 from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout, Watch
 from enface.datasets.layouts.recipe import Recipe
@@ -37,9 +37,9 @@ from enface.frontal.outputs.writing import write_outputs
 from enface.media.audio import Sound
 from enface.media.frame import Frame
 from enface.text.cues import TimedText, given_text, read_timed_text
-from enface.text.transcripts import Transcriber, Transcript
-from enface.text.whisper import WhisperChoice
-from enface.text.words import Cue
+from enface.text.recognition.choice import WhisperChoice
+from enface.text.recognition.transcriber import Transcriber
+from enface.text.transcripts import Transcript
 
 
 @dataclass(frozen=True)
@@ -84,20 +84,29 @@ class Job:
             text = self._timed_text(example, clip)
             speech = clip.speech if self.segment or self.whisper or text.cues else None
             sound = stack.enter_context(seekable(speech)) if speech else None
-            transcriber = Transcriber(self.whisper) if self.whisper and sound else None
-            if self.segment:
-                labelled = self._utterances(clip, example, text, sound, transcriber)
-            else:
-                labelled = self._wholes(clip, wholes, example, text, sound, transcriber)
-            if transcriber and sound and not (self.layout.is_by_word and not self.segment):
-                labelled = list(labels.heard(labelled, example.transcript, sound, transcriber))
-            if self.segment and self.layout.is_by_word:
-                labelled = [word for pair in labelled for word in labels.by_word(clip, *pair)]
-            elif self.segment and example.transcript and not text.cues and len(labelled) > 1:
-                passed = "passed over its transcript, which has no times"
-                text = replace(text, notice="; ".join(filter(None, [text.notice, passed])))
+            labeller = Labeller(clip, example, text, sound, self._transcriber(example, sound))
+            labelled = self._labelled(labeller, wholes)
+            notice = self._notice(labeller, labelled)
+            return self._cut(clip, example, labelled, sound, notice, root)
 
-            return self._cut(clip, example, labelled, sound, self._notice(clip, text), root)
+    def _transcriber(self, example: Example, sound: Sound | None) -> Transcriber | None:
+        # A word clip has other words around its own, so its label cannot be checked.
+        is_word_clip = self.layout.is_by_word and example.transcript and not self.segment
+        if not (self.whisper and sound) or is_word_clip:
+            return None
+        return Transcriber(self.whisper, threads=self.threads)
+
+    def _labelled(self, labeller: Labeller, wholes: list[Segment]) -> list[Labelled]:
+        layout, clip = self.layout, labeller.clip
+        if self.segment:
+            utterances = labeller.utterances(layout.longest_seconds)
+            if layout.is_by_word:
+                return [word for utterance in utterances for word in by_word(clip, utterance)]
+            return utterances
+        is_cut = isinstance(layout, Recipe) and not layout.is_by_word
+        if is_cut and clip.seconds > layout.longest_seconds:
+            return labeller.pieces(wholes, layout.longest_seconds)
+        return labeller.whole(wholes)
 
     def _cut(
         self,
@@ -111,7 +120,7 @@ class Job:
         """Write the segments that can be trained on, or could be once they have words."""
         clips, attachments, by_face = [], dict[str, bytes](), defaultdict(list)
         sound = sound or clip.speech
-        for piece, said in labelled:
+        for piece, said, heard in labelled:
             made = CorpusClip.of(self._name(example, piece, said), piece, said, notice)
             if not piece.cause or (piece.cause in UNLABELLED and not self.layout.is_by_word):
                 own, named = sound and piece.sound(sound), replace(example, name=made.name)
@@ -122,6 +131,8 @@ class Job:
                     made, jpeg, fingerprint = self._written(part, made, named, own, root)
                 attachments[made.name if piece.part else ""] = jpeg
                 attachments[fingerprint_name(made.name)] = fingerprint.to_bytes()
+                if heard:
+                    attachments[heard_name(made.name)] = heard.to_bytes()
                 by_face[made.face or 1].append((piece, made))
             clips.append(made)
         for face, written in by_face.items():
@@ -137,52 +148,17 @@ class Job:
             return read_timed_text(example.path, clip.seconds, self.language_names)
         return TimedText([])
 
-    def _utterances(
-        self,
-        clip: Clip,
-        example: Example,
-        text: TimedText,
-        sound: Sound | None,
-        transcriber: Transcriber | None,
-    ) -> list[Labelled]:
-        unbroken = [(cue.start, cue.end) for cue in text.cues]
-        segments = segment(clip, longest=self.layout.longest_seconds, unbroken=unbroken)
-        if not segments:
-            return [(Segment(0.0, clip.seconds, cause=Cause.NO_SPEECH, part="00000"), Transcript())]
-        if len(segments) == 1 and example.transcript and not (text.cues or self.layout.is_by_word):
-            return [(segments[0], Transcript(example.transcript))]
-        assert sound is not None
-        return list(labels.label_utterances(segments, text, sound, transcriber))
-
-    def _wholes(
-        self,
-        clip: Clip,
-        wholes: list[Segment],
-        example: Example,
-        text: TimedText,
-        sound: Sound | None,
-        transcriber: Transcriber | None,
-    ) -> list[Labelled]:
-        """Each face all through the video; in pieces, if a recipe wants them and can get them."""
-        cues, source, all_of_it, said = text.cues, text.source, Segment(0.0, clip.seconds), None
-        if transcriber and sound and not (cues or example.transcript):
-            said = transcriber(windows(sound, all_of_it))
-            cues, source = [Cue(w.text, w.start, w.end) for w in said.words], said.labelled_by
-        longest, is_cut = self.layout.longest_seconds, isinstance(self.layout, Recipe)
-        if cues and is_cut and clip.seconds > longest and not self.layout.is_by_word:
-            return [
-                p
-                for whole in wholes
-                for p in labels.between_words(clip, whole, cues, longest, source)
-            ]
-        if not (said or example.transcript):
-            said = labels.from_cues(all_of_it, cues, source)
-        return [(whole, said or Transcript()) for whole in wholes]
-
-    def _notice(self, clip: Clip, text: TimedText) -> str:
+    def _notice(self, labeller: Labeller, labelled: list[Labelled]) -> str:
+        clip, text = labeller.clip, labeller.text
         is_silent = self.layout.fps and not clip.sounds
         about_sound = "has no sound; silence was written" if is_silent else clip.sound_notice
-        return "; ".join(filter(None, [*clip.notices(self.face), about_sound, text.notice]))
+        notices = [*clip.notices(self.face), about_sound, text.notice]
+        is_placed = text.cues or labeller.transcriber or len(labelled) == 1
+        if self.segment and labeller.example.transcript and not is_placed:
+            notices.append("passed over its transcript, which has no times")
+        if any(heard and heard.costs is None and said.words for _, said, heard in labelled):
+            notices.append("its word times are Whisper's own, for want of an aligner")
+        return "; ".join(filter(None, notices))
 
     def _name(self, example: Example, piece: Segment, said: Transcript) -> str:
         word = said.text if self.layout.is_by_word and self.segment and not piece.cause else ""

@@ -3,11 +3,8 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from itertools import chain
 from pathlib import Path
-
-import numpy as np
 
 from enface.clip import Clip, open_clip
 from enface.core.arrays import Floats
@@ -18,8 +15,9 @@ from enface.corpus.segments import Segment
 from enface.media.audio import Sound, required_tracks, silence
 from enface.media.container import has_picture
 from enface.media.encoding import write_sound
-from enface.text.transcripts import LEAST_SAMPLES, Transcriber, Transcript, Windows
-from enface.text.whisper import DEFAULT_WHISPER, WINDOW_SECONDS, WhisperChoice
+from enface.text.recognition.choice import DEFAULT_WHISPER, WhisperChoice
+from enface.text.recognition.transcriber import Transcriber
+from enface.text.transcripts import Transcript
 from enface.timeline.sync.hearing import listen, speaking_track
 from enface.timeline.sync.spectrum import RATE
 
@@ -31,29 +29,32 @@ def transcribe(
     *,
     whisper: PathLike = DEFAULT_WHISPER,
     language: str | None = None,
+    device: str = "auto",
     audio_track: int | None = None,
     progress: Progress = silent,
 ) -> list[Transcript]:
     """A transcript for each segment of a video or a sound file; by default, one of all of it.
 
     `whisper` is a size, a name on the model hub, or a folder. Each segment's language is found
-    from its speech, and `language` settles a doubt. This needs the `transcribe` extra.
+    from its speech, and `language` settles a doubt. `device` is where the models run, by
+    default a GPU if there is one. This needs the `transcribe` extra.
     """
-    choice = WhisperChoice.of(whisper, language)
+    choice = WhisperChoice.of(whisper, language, device)
     if isinstance(source, Clip) or has_picture(source):
         with open_clip(source, audio_track=audio_track, progress=progress) as clip:
             sound = clip.speech or clip.require_sound()[0]
     else:
         sound = listen(speaking_track(required_tracks(source, audio_track))).sound
     with seekable(sound) as copy:
-        transcriber = Transcriber(choice)
-        each = counted(segments, progress, "transcribing", len(segments))
-        return [transcriber(windows(copy, segment)) for segment in each]
+        answers = Transcriber(choice).hear(samples_of(copy, segment) for segment in segments)
+        each = counted(answers, progress, "transcribing", len(segments))
+        return [heard.transcript(choice.label) for heard in each]
 
 
-def windows(sound: Sound, segment: Segment) -> Windows:
-    """A segment's part of a `seekable` sound, for a `Transcriber`."""
-    return partial(_window, sound, segment)
+def samples_of(sound: Sound, segment: Segment) -> Iterator[Floats]:
+    """A segment's part of a `seekable` sound, as blocks of 16 kHz samples."""
+    length = None if segment.is_whole else round((segment.end - segment.start) * RATE)
+    return (block[0] for block in segment.sound(sound).blocks(rate=RATE, mono=True, length=length))
 
 
 @contextmanager
@@ -66,16 +67,3 @@ def seekable(sound: Sound) -> Iterator[Sound]:
         blocks = chain(sound.blocks(mono=mono), silence(1 if mono else sound.channels, 1))
         write_sound(path, blocks, rate=sound.rate, layout=layout)
         yield Sound(path)
-
-
-def _window(sound: Sound, segment: Segment, start: float) -> Floats:
-    """As much of a segment as Whisper hears at once, from `start` seconds into it."""
-    own, left = segment.sound(sound), segment.end - segment.start - start
-    length, parts = round(min(left, WINDOW_SECONDS) * RATE), [np.zeros(0, np.float32)]
-    if length >= LEAST_SAMPLES:
-        for block in own.blocks(rate=RATE, mono=True, start=own.zero + start * (1 + own.drift)):
-            parts.append(block[0, :length])
-            if (length := length - block.shape[1]) <= 0:
-                break
-    samples = np.concatenate(parts)
-    return samples if len(samples) >= LEAST_SAMPLES else samples[:0]

@@ -22,6 +22,8 @@ class Example:
         Its length, as a corpus lists it.
     cues
         The timed parts of its transcript, as a table gives them.
+    is_verbatim
+        Whether a table gives its transcript, which is then never reworded.
     """
 
     folder: Path
@@ -33,6 +35,7 @@ class Example:
     timed: tuple[TimedWord, ...] = ()
     frames: int = 0
     cues: tuple[Cue, ...] = ()
+    is_verbatim: bool = False
 
     @property
     def path(self) -> Path:

@@ -41,6 +41,7 @@ def read_videos(
             transcript=labels.transcripts.get(file) or sidecar_transcript(folder / file),
             person=labels.people.get(file, ""),
             cues=labels.cues.get(file, ()),
+            is_verbatim=file in labels.transcripts,
         )
         for file in files
     ]

@@ -18,7 +18,7 @@ from enface.text import columns
 from enface.text.words import TimedWord, Words, split_words
 
 TIMINGS = "timings.csv"
-TIMINGS_HEADER = "clip,start_s,end_s,word\r\n"
+TIMINGS_HEADER = "clip,start_s,end_s,word,score\r\n"
 _CACHED_CELLS = 50_000
 
 
@@ -61,12 +61,17 @@ def timings_text(clips: Iterable[tuple[str, Sequence[TimedWord]]]) -> str:
     rows = []
     for name, words in clips:
         cell = _cell(inert(name, "./")) if words else ""
-        rows += [f"{cell},{_time(w.start)},{_time(w.end)},{_cell(w.text)}\r\n" for w in words]
+        rows += [
+            f"{cell},{_number(w.start)},{_number(w.end)},{_cell(w.text)},{_number(w.score)}\r\n"
+            for w in words
+        ]
     return "".join(rows)
 
 
 # Words and times recur, and formatting them is most of the work in a large corpus.
-_time = lru_cache(_CACHED_CELLS, typed=True)(str)
+@lru_cache(_CACHED_CELLS, typed=True)
+def _number(value: float | None) -> str:
+    return "" if value is None else str(value)
 
 
 @lru_cache(_CACHED_CELLS)

@@ -30,6 +30,11 @@ def split_words(text: str, *, apart: bool = False) -> Words:
     return tuple(re.findall(r"[^ ']+(?:'[^ ']+)*", kept))
 
 
+def letters_in(text: str) -> str:
+    """Its words' letters and digits alone, by which two spellings are compared."""
+    return "".join(split_words(text)).replace("'", "")
+
+
 def joined(words: Iterable[str]) -> str:
     """As a text. Chinese and Japanese are written without spaces."""
     return re.sub(r"(?<=[\u3000-\u9fff\uff00-\uffef]) (?=[\u3000-\u9fff])", "", " ".join(words))

@@ -10,7 +10,7 @@ def models(
     whisper: Annotated[
         str,
         typer.Option(
-            metavar="MODEL",
+            metavar="NAME",
             help="The Whisper model to show or fetch, or none. It counts only if the transcribe "
             "extra is installed.",
         ),

@@ -41,15 +41,16 @@ def prepare(
         typer.Option(metavar="SHARE", help="Leave out less sure speakers; 0.75 with --segment."),
     ] = None,
     min_text_score: Annotated[
-        float, typer.Option(metavar="SHARE", help="Leave out labels that are less like the sound.")
+        float, typer.Option(metavar="SHARE", help="Leave out labels that fit the sound worse.")
     ] = 0.8,
     transcribe: Annotated[
-        bool, typer.Option("--transcribe", help="Label with Whisper, and check all labels.")
+        bool, typer.Option("--transcribe", help="Label with Whisper; align and mend labels.")
     ] = False,
     whisper: options.Whisper = "small",
     language: Annotated[
         str | None, typer.Option(metavar="NAME", help="Such as en; other speech is left out.")
     ] = None,
+    device: options.Device = "auto",
     val: Annotated[float, typer.Option(metavar="SHARE", help="Time to validate on.")] = 0.0,
     test: Annotated[float, typer.Option(metavar="SHARE", help="Time to test on.")] = 0.0,
     split_by: Annotated[
@@ -100,6 +101,7 @@ def prepare(
             transcribe=transcribe,
             whisper=whisper,
             language=language,
+            device=device,
             val=val,
             test=test,
             split_by=split_by,

@@ -42,6 +42,7 @@ def enhance(
         Path | None, typer.Option(metavar="DIR", help="Keep each system's results.")
     ] = None,
     seed: options.Seed = 0,
+    device: options.Device = "auto",
     as_json: options.Json = False,
     audio_track: options.AudioTrack = None,
     overwrite: options.Overwrite = False,
@@ -74,6 +75,7 @@ def enhance(
             write_scenes=write_scenes,
             write_enhanced=write_enhanced,
             seed=seed,
+            device=device,
             audio_track=audio_track,
             overwrite=overwrite,
             progress=progress,

@@ -31,6 +31,7 @@ def lipread(
     grammar: options.Grammar = True,
     limit: options.Limit = None,
     seed: options.Seed = 0,
+    device: options.Device = "auto",
     as_json: options.Json = False,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -61,6 +62,7 @@ def lipread(
             grammar=grammar,
             limit=limit,
             seed=seed,
+            device=device,
             overwrite=overwrite,
             progress=progress,
         )

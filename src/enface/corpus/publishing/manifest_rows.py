@@ -12,7 +12,7 @@ from enface.corpus.store.facts import ClipFacts
 
 MANIFEST_HEADER = (
     "clip,source,status,cause,split,frames,found,confidence,transcript,notice,start,end,face,"
-    "speaker,offset,sync,labelled_by,code,language,text_score,duplicate_of\r\n"
+    "speaker,offset,sync,labelled_by,code,language,text_score,duplicate_of,mended\r\n"
 )
 
 
@@ -53,4 +53,5 @@ def _cells(facts: ClipFacts, decision: Decision) -> tuple[object, ...]:
         label.language,
         label.score,
         decision.duplicate_of and inert(decision.duplicate_of, "./"),
+        label.mended or None,
     )

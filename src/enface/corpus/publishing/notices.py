@@ -131,6 +131,10 @@ def _labels(store: Store, tally: Mapping[str, Mapping[str, float]]) -> Iterator[
         labels = _count(unchecked, "label was", "labels were")
         text = f"{labels} not checked against the sound; `transcribe=True` does that"
         yield Notice(text, is_warning=False)
+    if mended := tally["mended"].get(""):
+        labels = _count(mended, "label was", "labels were")
+        text = f"{labels} mended where the sound favours Whisper's words; the manifest says which"
+        yield Notice(text, is_warning=False)
     options = store.options
     if options.plan.tokenizer_file and not options.tokenizer and store.note(TOKENIZER):
         yield Notice(

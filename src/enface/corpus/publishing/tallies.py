@@ -41,7 +41,7 @@ def store_block(
             tally["failed" if clip.failure else "left_out"] += 1
             if not clip.failure:
                 tally[f"seconds:{decision.code}"] += clip.seconds
-    labels = (decision.label for _, decision in rows if not decision.code)
+    labels = [decision.label for _, decision in rows if not decision.code]
     syncs = (facts.clip.sync for facts, _ in rows)
     tally |= {
         "rows": len(rows),
@@ -50,6 +50,7 @@ def store_block(
         "doubtful": sum((clip.confidence or 0) < DOUBTFUL_CONFIDENCE for clip in kept),
         "noticed": sum(1 for clip in kept if clip.notice),
         "unchecked": sum(1 for label in labels if label.text and label.score is None),
+        "mended": sum(1 for label in labels if label.mended),
         "mismatched": sum(1 for sync in syncs if sync is not None and sync < MISMATCH_SYNC),
     }
     columns = dict(zip(CorpusClip._fields, zip(*kept, strict=True), strict=False))

@@ -35,7 +35,7 @@ FIXED_SPLIT = """CASE
 """In SQL, the split that a recording has apart from its people. It is empty if it has none."""
 _FACTS = f"""
     clips.id, clips.source, {FIXED_SPLIT}, recordings.split != '', recordings.transcript,
-    coalesce(tracks.person, ''), tracks.follows,
+    recordings.is_verbatim, coalesce(tracks.person, ''), tracks.follows,
     {", ".join(f'clips."{name}"' for name in CorpusClip._fields)}"""
 _TRACK = "LEFT JOIN tracks ON tracks.source = clips.source AND tracks.face = clips.face"
 _NEW_CLIP = f"""INSERT INTO clips (source, {CLIP_COLUMNS})
@@ -47,7 +47,7 @@ class ClipFacts(NamedTuple):
 
     Attributes
     ----------
-    fixed_split, is_split_given, given_transcript
+    fixed_split, is_split_given, given_transcript, is_verbatim
         Those of its recording. A split that the user did not give was drawn.
     person
         Whom its face was recognised as, or whom a table names.
@@ -60,6 +60,7 @@ class ClipFacts(NamedTuple):
     fixed_split: str
     is_split_given: bool
     given_transcript: str
+    is_verbatim: bool
     person: str
     follows: str | None
     clip: CorpusClip
@@ -166,15 +167,18 @@ class Store:
         arrival = 1 + (database.value("SELECT max(arrival) FROM recordings") or 0)
         # A split that the user gives anew replaces one that was drawn.
         database.executemany(
-            f"""INSERT INTO recordings VALUES (?, ?, ?, ?, NULL, 0, {arrival}, 1)
+            f"""INSERT INTO recordings VALUES (?, ?, ?, ?, NULL, 0, {arrival}, 1, ?)
             ON CONFLICT (source) DO UPDATE SET
                 drawn_split = CASE WHEN excluded.split IN ('', coalesce(split, 'train'))
                     AND excluded.split IS NOT drawn_split THEN drawn_split END,
                 split = excluded.split, transcript = excluded.transcript,
-                speaker = excluded.speaker, is_present = 1
-            WHERE (split, transcript, speaker, is_present)
-                IS NOT (excluded.split, excluded.transcript, excluded.speaker, 1)""",
-            ((os.fsencode(e.file), e.split, e.transcript, e.person) for e in recordings),
+                speaker = excluded.speaker, is_present = 1, is_verbatim = excluded.is_verbatim
+            WHERE (split, transcript, speaker, is_present, is_verbatim) IS NOT (
+                excluded.split, excluded.transcript, excluded.speaker, 1, excluded.is_verbatim)""",
+            (
+                (os.fsencode(e.file), e.split, e.transcript, e.person, e.is_verbatim)
+                for e in recordings
+            ),
         )
         if database.value("SELECT count(*) FROM recordings WHERE is_present") > len(recordings):
             found = {example.file for example in recordings}

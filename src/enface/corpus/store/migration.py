@@ -125,7 +125,7 @@ def _migrate_outcomes(store: Store, version: int) -> None:
         failure = outcome.code if isinstance(outcome, Failure) else None
         row = [key, name, stamp, settings, failure]
         database.execute("INSERT INTO sources VALUES (?, ?, ?, ?, ?)", row)
-        database.execute("INSERT INTO recordings VALUES (?, NULL, '', '', NULL, 0, 1, 0)", [key])
+        database.execute("INSERT INTO recordings VALUES (?, NULL, '', '', NULL, 0, 1, 0, 0)", [key])
 
 
 def _with_place(store: Store, clip: CorpusClip) -> CorpusClip:
@@ -164,7 +164,7 @@ def _adopt_index(store: Store, index: sqlite3.Connection) -> bool:
     store.set_note(SHARES, [options.val, options.test, options.split_by])
     for folder, cause in facts["unreadable"].items():
         store.save(folder, plain_name(folder), Failure("unreadable", cause))
-        query = "REPLACE INTO recordings VALUES (?, '', '', '', NULL, 0, 1, 1)"
+        query = "REPLACE INTO recordings VALUES (?, '', '', '', NULL, 0, 1, 1, 0)"
         store.database.execute(query, [os.fsencode(folder)])
     changed = store.database.executemany(
         """UPDATE recordings SET split = ?, transcript = ?, speaker = ?, is_present = 1

@@ -17,6 +17,7 @@ from enface.corpus.runner.work import Failure, without_folders
 from enface.corpus.segments import Segment
 from enface.corpus.store.facts import LISTS_OWNER, Store
 from enface.datasets.manifest import finished_rows
+from enface.text.alignment.mending import score_of_certainty
 from enface.text.transcripts import Transcript
 from enface.text.words import TimedWord
 
@@ -67,7 +68,11 @@ def settings_by_parameter(text: str) -> dict[str, Any]:
 def _clip(old: Mapping[str, Any]) -> CorpusClip:
     said, tracking = old["said"], old["tracking"]
     words = tuple(TimedWord(**word) for word in said["words"])
-    transcript = Transcript(**said | {"words": words, "heard": tuple(said.get("heard", ()))})
+    heard, certainty = tuple(said.get("heard", ())), said.get("certainty")
+    score = None if heard or certainty is None else score_of_certainty(certainty)
+    transcript = Transcript(
+        said["text"], words, said["labelled_by"], said.get("language", ""), score, heard=heard
+    )
     clip = CorpusClip.of(old["name"], Segment(**old["segment"]), transcript, old["notice"])
     if not tracking:
         return clip._replace(offset=old["offset"])

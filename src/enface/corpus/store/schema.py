@@ -12,7 +12,7 @@ CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, json TEXT);
 -- `arrival` counts the runs, and `is_present` says whether the last one found the file.
 CREATE TABLE recordings (
     source BLOB PRIMARY KEY, split TEXT, transcript TEXT, speaker TEXT, drawn_split TEXT,
-    is_spare_val INTEGER, arrival INTEGER, is_present INTEGER
+    is_spare_val INTEGER, arrival INTEGER, is_present INTEGER, is_verbatim INTEGER
 ) WITHOUT ROWID;
 
 CREATE TABLE clips (id INTEGER PRIMARY KEY AUTOINCREMENT, source BLOB, {CLIP_COLUMNS});

@@ -59,6 +59,7 @@ def evaluate_enhance(
     write_scenes: PathLike | None = None,
     write_enhanced: PathLike | None = None,
     seed: int = 0,
+    device: str = "auto",
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Scores:
@@ -83,7 +84,7 @@ def evaluate_enhance(
     with scoring(output, limit=limit, overwrite=overwrite):
         methods = list(dict.fromkeys(map(parse_method, split_list(methods) or METHODS)))
         models = split_files(models) or MODELS
-        enhancers = {Path(model).stem: load_enhancer(model) for model in models}
+        enhancers = {Path(model).stem: load_enhancer(model, device=device) for model in models}
         if len(enhancers) < len(models):
             raise UsageError("the models' files must have different names")
         is_mixed_here = noise is not None or speech is not None

@@ -19,7 +19,7 @@ from enface.evaluation.heads import HeadMaker
 from enface.evaluation.lipreading.views import RECORDED, TESTED, TURNS, conditions
 from enface.face.render.settings import Method
 from enface.learning.extra import require_speech_extra
-from enface.lipreading.loading import SHIPPED, load_checkpoint, load_reader
+from enface.lipreading.loading import SHIPPED, load_checkpoint, load_reader, on_device
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +41,7 @@ def evaluate_lipread(
     grammar: bool = True,
     limit: int | None = None,
     seed: int = 0,
+    device: str = "auto",
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Scores:
@@ -75,10 +76,11 @@ def evaluate_lipread(
         chosen = parse_names(list(TURNS) if turns is None else turns, TURNS, parameter="turns")
         cases = limited(read_spoken(folder, transcripts, timings, split), limit)
         readers = {
-            path if models else Path(path).name: (
+            path if models else Path(path).name: on_device(
                 load_checkpoint(path, labels=labels, tokenizer=tokenizer)
                 if is_checkpoint(path)
-                else load_reader(path)
+                else load_reader(path),
+                device,
             )
             for path in split_files(models) or [str(SHIPPED[method]) for method in TESTED]
         }

@@ -53,7 +53,7 @@ def train_sync(
     from enface.synchrony.training.scenes import SceneMaker, with_activity
     from enface.synchrony.training.student import PLAN, Lesson, train_student
     from enface.synchrony.training.teacher import SpeechModel, fit_teacher
-    from enface.text.hub import WAV2VEC
+    from enface.text.recognition.models import WAV2VEC
 
     output, cache = Path(output), feature_cache(Path(output))
     choose_device(device)

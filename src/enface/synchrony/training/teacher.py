@@ -20,7 +20,7 @@ from enface.core.errors import InputError
 from enface.core.progress import Progress
 from enface.core.storage import load_arrays, save_arrays
 from enface.datasets.audiovisual import TrainingClip
-from enface.text.hub import WAV2VEC, pretrained, require_transformers
+from enface.text.recognition.models import WAV2VEC, pretrained, require_transcribe_extra
 from enface.timeline.sync.predictor import DIRECTIONS
 from enface.timeline.sync.spectrum import FRAME_RATE, HOP, RATE
 
@@ -40,7 +40,7 @@ class SpeechModel:
     """The first layers of wav2vec 2.0, from the model hub or from a folder."""
 
     def __init__(self, name: str = WAV2VEC) -> None:
-        require_transformers("the teacher")
+        require_transcribe_extra("the teacher")
         self._model = pretrained("Wav2Vec2Model", name)
         self._model.encoder.layers = self._model.encoder.layers[:_LAYER]
 

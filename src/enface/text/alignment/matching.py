@@ -1,15 +1,16 @@
 """Timing a text by the words that Whisper heard, in a language that has no aligner."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import islice
 
 from rapidfuzz.distance import Levenshtein
 
 from enface.text.alignment.mending import Alignment, SpokenToken, differences, misfit_score
 from enface.text.alignment.readings import Token
 from enface.text.alignment.rules import ALIGNMENT
-from enface.text.words import TimedWord, split_words
+from enface.text.alignment.word_times import retimed
+from enface.text.words import letters_in, split_words
 
 _LETTER_COST = 5.0
 """In nats, of a letter that differs. The limit is then nine in a row, or about two words."""
@@ -21,54 +22,46 @@ def match(given: Sequence[Token], heard: Sequence[SpokenToken]) -> Alignment:
     excesses = []
     for own, other, is_equal in differences(given, heard):
         tokens, rivals = given[own], heard[other]
-        if not is_equal:
-            tokens = [token for token in tokens if not token.is_optional]
-            if rivals and tokens and all(len(token.readings) != 1 for token in tokens):
-                spoken += rivals
-                continue
-        letters = [
-            "".join(token.key for token in some) for some in (tokens, [r.token for r in rivals])
-        ]
-        wrong = Levenshtein.distance(*letters)
-        excesses.append(_LETTER_COST * (wrong - len(letters[0]) * is_equal))
         if is_equal:
             spoken += [
-                replace(r, token=t, reading=t.written if t.readings == (t.written,) else r.reading)
-                for t, r in zip(tokens, rivals, strict=True)
+                SpokenToken(t, t.written if t.readings == (t.written,) else rival.reading, ())
+                for t, rival in zip(tokens, rivals, strict=True)
             ]
+            excesses.append(-_LETTER_COST * len(_letters(rivals)))
             continue
-        times = [word for rival in rivals for word in rival.words] or _gap(heard, other.start)
-        spoken += _spread(tokens, times, 1 - wrong / max(*map(len, letters), 1))
-    everything = "".join(own.token.key for own in spoken), "".join(own.token.key for own in heard)
+        said = _nearest([token for token in tokens if not token.is_optional], rivals)
+        spoken += said
+        excesses.append(_LETTER_COST * Levenshtein.distance(_letters(said), _letters(rivals)))
     # A short text can be all wrong in fewer letters than the limit.
-    is_another = Levenshtein.normalized_similarity(*everything) < 2 * ALIGNMENT.least_shared
-    return Alignment(tuple(spoken), min(misfit_score(excesses), 0.5 if is_another else 1))
+    likeness = Levenshtein.normalized_similarity(_letters(spoken), _letters(heard))
+    is_another = likeness < 2 * ALIGNMENT.least_shared
+    return Alignment(_timed(spoken, heard), min(misfit_score(excesses), 0.5 if is_another else 1))
 
 
-def _gap(heard: Sequence[SpokenToken], place: int) -> list[TimedWord]:
-    """The moment at which Whisper heard nothing, between two of its words."""
-    before = [word for own in heard[:place] for word in own.words][-1:]
-    after = [word for own in heard[place:] for word in own.words][:1]
-    if not (before or after):
-        return []
-    start = before[0].end if before else after[0].start
-    return [TimedWord("", start, after[0].start if after else start)]
+def _nearest(tokens: Sequence[Token], rivals: Sequence[SpokenToken]) -> Sequence[SpokenToken]:
+    """The tokens, each in the reading that is most like what was heard in their place."""
+    if tokens and rivals and not any(token.readings for token in tokens):
+        return rivals
+    said = [SpokenToken(t, t.likeliest, ()) for t in tokens]
+    for place, token in enumerate(tokens):
+        if len(token.readings) > 1:
+            trials = (
+                [*said[:place], SpokenToken(token, reading, ()), *said[place + 1 :]]
+                for reading in token.readings
+            )
+            said = min(trials, key=lambda t: Levenshtein.distance(_letters(t), _letters(rivals)))
+    return said
 
 
-def _spread(
-    tokens: Sequence[Token], times: Sequence[TimedWord], score: float
-) -> Iterator[SpokenToken]:
-    """They share the time of the words that stand in their place, by their letters."""
-    readings = [
-        token.readings[0] if len(token.readings) == 1 else token.written for token in tokens
-    ]
-    words = [split_words(reading, apart=True) for reading in readings]
-    letters = list(accumulate((len(word) for own in words for word in own), initial=0))
-    start, end = (times[0].start, times[-1].end) if times else (0.0, 0.0)
-    end = max(end, start + 0.002 * letters[-1])
-    spans = pairwise(
-        round(start + (end - start) * count / max(letters[-1], 1), 3) for count in letters
+def _timed(spoken: Sequence[SpokenToken], heard: Sequence[SpokenToken]) -> tuple[SpokenToken, ...]:
+    each = [split_words(own.reading, apart=True) for own in spoken]
+    known = [word for own in heard for word in own.words]
+    words = iter(retimed(known, [word for own in each for word in own]))
+    return tuple(
+        replace(token, words=tuple(islice(words, len(own))))
+        for token, own in zip(spoken, each, strict=True)
     )
-    for token, reading, own in zip(tokens, readings, words, strict=True):
-        timed = tuple(TimedWord(word, *next(spans), round(score, 3)) for word in own)
-        yield SpokenToken(token, reading, timed if times else ())
+
+
+def _letters(spoken: Sequence[SpokenToken]) -> str:
+    return "".join(letters_in(own.reading) for own in spoken)

@@ -14,8 +14,11 @@ from enface.text.alignment.rules import ALIGNMENT
 from enface.text.words import TimedWord, joined, split_words
 
 LEAST_TEXT_SCORE = 0.8
+_LEAST_CERTAINTY = 0.5  # of Whisper's, which counts as that score
 _PART_SECONDS = 4.0
 """A long text is aligned in parts of about this length, which end where both texts agree."""
+_LARGEST_PART = 3000 * 250
+"""In frames times words. Two texts that do not agree for over a minute are not of one sound."""
 _LEAD_SECONDS = 0.04  # a letter's peak comes so long after its sound begins
 _TAIL_SECONDS = 0.08  # and the last one's so long before the word ends
 _NATS_A_LETTER = 4.0  # at this cost, a word's score is 1/e
@@ -90,25 +93,34 @@ def align(
     for blocks, frames in _parts(given, heard, len(costs), may_mend=may_mend):
         own = costs[frames]
         slots = [slot for block in blocks for slot in block]
+        if len(own) * len(slots) > _LARGEST_PART:
+            return _unaligned(given)
         for block in blocks:
             _choose(block, slots, own)
         said = [slot for slot in slots if slot.option.token and slot.option.reading]
         mended += sum(slot.option.is_mending for slot in slots)
         timed = _timed(said, own, frames.start * FRAME_SECONDS)
         if timed is None:  # nobody could say it in the time
-            tokens = (
-                SpokenToken(token, (token.readings or (token.written,))[0], ()) for token in given
-            )
-            return Alignment(tuple(tokens))
+            return _unaligned(given)
         spoken += timed[0]
         excesses += timed[1]
     return Alignment(tuple(spoken), misfit_score(excesses), mended)
+
+
+def _unaligned(given: Sequence[Token]) -> Alignment:
+    return Alignment(tuple(SpokenToken(t, t.likeliest, ()) for t in given))
 
 
 def misfit_score(excesses: Sequence[float]) -> float:
     """From each word's cost beyond its allowance: by the run of words whose sum is largest."""
     runs = itertools.accumulate(excesses, lambda run, excess: max(run + excess, 0), initial=0.0)
     return round(LEAST_TEXT_SCORE ** (max(runs) / ALIGNMENT.misfit_limit), 3)
+
+
+def score_of_certainty(certainty: float) -> float:
+    """For Whisper's own words where there is no aligner, from the usual probability of one."""
+    doubt = (1 - certainty) * (1 - LEAST_TEXT_SCORE) / (1 - _LEAST_CERTAINTY)
+    return round(min(1 - doubt, 1), 3)
 
 
 def differences(
@@ -138,9 +150,7 @@ def _parts(
                 if min(edge - first, frames - edge) * FRAME_SECONDS > _PART_SECONDS:
                     yield blocks, slice(first, edge)
                     blocks, first = [], edge
-            options = (
-                _options(token, may_drop=may_mend) + [_Option(token, spoken.reading)] * may_mend
-            )
+            options = _options(token) + [_Option(token, spoken.reading)] * may_mend
             blocks.append([_Slot(_distinct(options), is_agreed=True)])
             before = spoken.words
     yield blocks, slice(first, frames)
@@ -148,10 +158,10 @@ def _parts(
 
 def _rival_slots(given: Sequence[Token], heard: Sequence[SpokenToken] | None) -> list[_Slot]:
     if heard is None:
-        return [_Slot(_options(token, may_drop=False)) for token in given]
+        return [_Slot(_options(token)) for token in given]
     slots = []
     for token, spoken in itertools.zip_longest(given, heard):
-        options = _options(token, may_drop=True) if token else [_Option(None)]
+        options = _options(token) if token else [_Option(None)]
         is_mending = not (token and token.is_optional)
         rival = (
             _Option(spoken.token, spoken.reading, True) if spoken else _Option(None, "", is_mending)
@@ -161,9 +171,9 @@ def _rival_slots(given: Sequence[Token], heard: Sequence[SpokenToken] | None) ->
     return slots
 
 
-def _options(token: Token, *, may_drop: bool) -> list[_Option]:
+def _options(token: Token) -> list[_Option]:
     readings = [_Option(token, reading) for reading in token.readings or (token.written,)]
-    return readings + [_Option(None)] * (may_drop and token.is_optional)
+    return readings + [_Option(None)] * token.is_optional
 
 
 def _distinct(options: list[_Option]) -> list[_Option]:
@@ -188,7 +198,7 @@ def _choose(block: Sequence[_Slot], slots: Sequence[_Slot], costs: LetterCosts) 
     results = []
     for start in dict.fromkeys([(0,) * len(block), tuple(slot.rival for slot in block)]):
         choices = list(start)
-        for place, slot in enumerate(block):
+        for place, slot in 2 * list(enumerate(block)):
             trials = (
                 [*choices[:place], k, *choices[place + 1 :]] for k in range(len(slot.options))
             )

@@ -13,7 +13,7 @@ from functools import cache
 
 from unicode_rbnf import RbnfEngine
 
-from enface.text.words import CHARACTER, split_words
+from enface.text.words import CHARACTER, letters_in, split_words
 
 SIGNS = re.compile(r"[\d%$£€¥&@+=°#<>]")
 """What is written otherwise than it is said, in any language."""
@@ -62,6 +62,9 @@ _ABBREVIATIONS = {
     "e.g.": ["e g", "for example"], "i.e.": ["i e", "that is"], "gen.": ["general"],
     "gov.": ["governor"], "sen.": ["senator"], "lt.": ["lieutenant"], "sgt.": ["sergeant"],
 }  # fmt: skip
+_MAY_READ_OTHERWISE = re.compile(
+    rf"{SIGNS.pattern}|\b(?:{'|'.join(map(re.escape, _ABBREVIATIONS))})(?!\w)", re.IGNORECASE
+)
 _MONTH = re.compile(
     r"(jan|febr?)(uary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|oct(ober)?"
     r"|(sept?|nov|dec)(ember)?"
@@ -92,9 +95,13 @@ class Token:
         return self.readings != (self.written,) or bool(split_words(self.written))
 
     @property
+    def likeliest(self) -> str:
+        return self.readings[0] if self.readings else self.written
+
+    @property
     def key(self) -> str:
         """What two spellings of one word have in common."""
-        return "".join(split_words(self.written)).replace("'", "") or self.written
+        return letters_in(self.written) or self.written
 
 
 def looks_english(text: str) -> bool:
@@ -112,6 +119,11 @@ def plain_tokens(text: str) -> list[Token]:
     """Those of another language, whose numbers and signs we cannot read."""
     written = re.findall(f"{CHARACTER}\\W*|(?:(?!{CHARACTER})\\S)+", text)
     return [Token(own.strip(), () if SIGNS.search(own) else (own.strip(),)) for own in written]
+
+
+def may_read_otherwise(text: str) -> bool:
+    """A quick test, which most texts fail: whether it has a number, a sign or an abbreviation."""
+    return _MAY_READ_OTHERWISE.search(text) is not None
 
 
 def only_reading(text: str) -> str | None:

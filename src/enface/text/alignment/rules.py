@@ -15,6 +15,8 @@ class AlignmentRules:
     """The cost beyond those allowances at which a stretch gives a label a score of 0.8."""
     least_shared: float = 0.3
     """A given text of which Whisper hears a smaller share is some other text."""
+    least_likeness: float = 0.55
+    """Of the letters, for an utterance whose words were misheard to be found in a text."""
 
 
 ALIGNMENT = AlignmentRules()

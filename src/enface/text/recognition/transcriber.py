@@ -17,16 +17,23 @@ from enface.core.arrays import Floats
 from enface.core.threads import usable_cores
 from enface.media.encoding import HeldSound
 from enface.text.alignment.ctc import FRAME_SECONDS, LetterCosts, silence_costs
-from enface.text.alignment.mending import LEAST_TEXT_SCORE, Alignment, SpokenToken, align
+from enface.text.alignment.heard import Heard
+from enface.text.alignment.mending import (
+    LEAST_TEXT_SCORE,
+    Alignment,
+    SpokenToken,
+    align,
+    score_of_certainty,
+)
 from enface.text.alignment.readings import SIGNS, Token, plain_tokens, tokens_of
 from enface.text.recognition.choice import WhisperChoice
 from enface.text.recognition.numbers import are_numbers_spelled
 from enface.text.recognition.wav2vec import load_wav2vec
 from enface.text.recognition.whisper import UNSPACED_LANGUAGES, Decoded, Whisper, load_whisper
 from enface.text.words import TimedWord, split_words
-from enface.timeline.sync.predictor import load_predictor
+from enface.timeline.sync.predictor import Prediction, load_predictor
 from enface.timeline.sync.spectrum import FRAME_RATE, HOP
-from enface.timeline.utterances import speech_spans
+from enface.timeline.utterances import Span, speech_spans
 
 _LONGEST_PIECE_SECONDS = 15
 _PACKED_SECONDS = 29  # Whisper leaves out what runs up to a window's very end
@@ -34,20 +41,8 @@ _PADDING_SECONDS = 0.5
 _GAP_FRAMES = 10  # of silence between two pieces in a window
 _BATCH_WINDOWS = 4
 _MOST_THREADS = 8
-_LEAST_CERTAINTY = 0.5  # counts as the least score that a label may have
+_SURE_SCORE = 0.87  # below it, Whisper may have skipped words, as it does a repeated sentence
 _OTHER_LANGUAGE_CHANCE = 0.05
-
-
-@dataclass(frozen=True)
-class Heard:
-    """What is heard in a stretch: its `alignment`, on the stretch's clock, and its `language`.
-
-    `costs` is what English labels are aligned to. It is None for other languages.
-    """
-
-    alignment: Alignment = field(default_factory=Alignment)
-    language: str = ""
-    costs: LetterCosts | None = None
 
 
 @dataclass(eq=False)
@@ -185,7 +180,7 @@ class Transcriber:
         )
         if has_signs or neighbours == 1:
             return has_signs
-        if piece.alignment.score < LEAST_TEXT_SCORE:
+        if piece.alignment.score < _SURE_SCORE:
             return True
         # Whisper translates a stray utterance into its window's language. Only English shows that.
         return piece.costs is None and (
@@ -199,6 +194,14 @@ class Transcriber:
         return {code: count / max(self._words.total(), 1) for code, count in self._words.items()}
 
 
+def spans_of_speech(prediction: Prediction, longest: float, padding: float) -> Iterator[Span]:
+    """In seconds. Speech that is too long is cut in one of the short gaps between words."""
+    speech = prediction.speech[:-1]
+    activity = (speech > 0.5) * (speech + prediction.audible_speech()[:-1])
+    whole = 0.0, len(speech) / FRAME_RATE
+    return speech_spans(activity, FRAME_RATE, whole, longest=longest, padding=padding)
+
+
 def _pieces(blocks: Iterable[Floats], lengths: list[int]) -> Iterator[_Piece]:
     """Those of the next stretch, whose number of frames is added to `lengths`."""
     with closing(HeldSound(1)) as held:
@@ -210,13 +213,9 @@ def _pieces(blocks: Iterable[Floats], lengths: list[int]) -> Iterator[_Piece]:
 
         prediction = load_predictor().predict(kept())
         speech = prediction.speech[:-1]
-        # So that a long stretch is cut in one of the short gaps between words.
-        activity = (speech > 0.5) * (speech + prediction.audible_speech()[:-1])
-        number, whole = len(lengths), (0.0, len(speech) / FRAME_RATE)
+        number = len(lengths)
         lengths.append(len(speech))
-        for span in speech_spans(
-            activity, FRAME_RATE, whole, longest=_LONGEST_PIECE_SECONDS, padding=_PADDING_SECONDS
-        ):
+        for span in spans_of_speech(prediction, _LONGEST_PIECE_SECONDS, _PADDING_SECONDS):
             first, stop = (round(time * FRAME_RATE) for time in span)
             yield _Piece(number, first, held.read(first * HOP, stop * HOP)[0], speech[first:stop])
 
@@ -266,8 +265,7 @@ def _by_whisper(
     if not spoken:
         return Alignment()
     certainty = float(np.exp(np.mean([np.log((word.score or 0) + 1e-3) for word in words])))
-    doubt = (1 - certainty) * (1 - LEAST_TEXT_SCORE) / (1 - _LEAST_CERTAINTY)
-    return Alignment(tuple(spoken), round(min(1 - doubt, 1), 3))
+    return Alignment(tuple(spoken), score_of_certainty(certainty))
 
 
 def _joined(pieces: Sequence[_Piece], frames: int) -> Heard:

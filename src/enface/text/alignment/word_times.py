@@ -3,25 +3,20 @@
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-from rapidfuzz.distance import Indel, Levenshtein
+from rapidfuzz.distance import Levenshtein
 
-from enface.text.words import TimedWord, split_words
-
-_LEAST_LIKENESS = 0.5  # of the letters. A label that is less like the timed one is another.
+from enface.text.words import TimedWord
 
 
-def retimed(timed: Sequence[TimedWord], label: str) -> tuple[TimedWord, ...]:
-    """The label's words, with the times of the words that they stand for.
+def retimed(timed: Sequence[TimedWord], new: Sequence[str]) -> tuple[TimedWord, ...]:
+    """The new words, with the times of the words that they stand for.
 
     A word that replaces one takes its time. Several that replace one, or that are new beside one,
     share its time by their letters.
     """
     old = [word.text for word in timed]
-    if label == " ".join(old):
+    if not old or list(new) == old:
         return tuple(timed)
-    new = list(split_words(label))
-    if Indel.normalized_similarity("".join(old), "".join(new)) < _LEAST_LIKENESS or not old:
-        return ()
     words: list[TimedWord] = []
     for were, are in _stretches(old, new):
         if len(timed[were]) == len(new[are]):
@@ -32,7 +27,7 @@ def retimed(timed: Sequence[TimedWord], label: str) -> tuple[TimedWord, ...]:
     return tuple(words) if all(word.start < word.end for word in words) else ()
 
 
-def _stretches(old: list[str], new: list[str]) -> list[tuple[slice, slice]]:
+def _stretches(old: list[str], new: Sequence[str]) -> list[tuple[slice, slice]]:
     """Both lists in corresponding pieces, each with at least one old word."""
     ends = {(0, 0), (len(old), len(new))}
     for same in Levenshtein.opcodes(old, new).as_matching_blocks():
@@ -43,7 +38,7 @@ def _stretches(old: list[str], new: list[str]) -> list[tuple[slice, slice]]:
     return [(slice(a, b), slice(c, d)) for (a, c), (b, d) in pairwise(cuts)]
 
 
-def _spread(words: list[str], start: float, end: float) -> list[TimedWord]:
+def _spread(words: Sequence[str], start: float, end: float) -> list[TimedWord]:
     letters = list(accumulate(map(len, words), initial=0))
     edges = [round(start + (end - start) * count / letters[-1], 3) for count in letters]
     return [TimedWord(word, *span) for word, span in zip(words, pairwise(edges), strict=True)]

@@ -1,0 +1,81 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from enface import SetupError, UsageError
+from enface.media.audio import Sound
+from enface.text.languages import Language
+from enface.text.recognition import wav2vec
+from enface.text.recognition.choice import WhisperChoice
+from enface.text.recognition.models import model_folder
+from enface.text.recognition.transcriber import Transcriber
+from enface.text.recognition.whisper import Whisper, is_a_loop
+
+
+def hear(whisper, *stretches):
+    return list(
+        Transcriber(WhisperChoice.of(whisper, "en"), threads=1).hear([s] for s in stretches)
+    )
+
+
+@pytest.fixture(scope="module")
+def sentence(data):
+    return Sound(data / "grid/s1/bbaf2n.mp4").read_mono(16000)
+
+
+def test_a_language_has_one_code_and_many_names():
+    assert {Language.of(name).code for name in ("de", "German", "GER", "deu")} == {"de"}
+    assert {"de", "ger", "german"} <= Language.of("de").names
+    with pytest.raises(UsageError, match="not 'Elvish speech'"):
+        Language.of("Elvish speech")
+
+
+def test_a_loop_is_found_in_any_script():
+    tamil = (
+        "தமிழ் மொழி உலகின் மிகப் பழமையான மொழிகளில் ஒன்றாகும் அது தமிழ்நாட்டிலும் இலங்கையிலும் "
+        "சிங்கப்பூரிலும் பேசப்படுகிறது பல கோடி மக்கள் அதைத் தாய்மொழியாகக் கொண்டுள்ளனர்"
+    )
+    assert not is_a_loop(tamil)
+    assert is_a_loop("நன்றி " * 20)
+
+
+def test_packed_stretches_keep_their_own_words_and_noise_has_none(sentence):
+    time = np.arange(80000, dtype=np.float32) / 16000
+    tune = sum(
+        0.1 * np.sin(k * 1382 * 2 ** (time * 3 // 1 % 5 / 6) * time) / k for k in range(1, 6)
+    )
+    late = np.concatenate([np.zeros(31 * 16000, np.float32), sentence])
+    silent, first, music, second = hear("base", 0 * time, sentence, tune, late)
+    assert silent.alignment.words == music.alignment.words == ()
+    for heard, start in [(first, 1.89), (second, 32.89)]:
+        last = heard.alignment.words[-1]
+        assert (heard.language, last.text) == ("en", "now")
+        assert last.start == pytest.approx(start, abs=0.1)
+
+
+def test_without_an_aligner_or_alignment_heads_whisper_times_its_words(
+    sentence, tmp_path, monkeypatch, caplog
+):
+    folder = shutil.copytree(model_folder("openai/whisper-tiny"), tmp_path / "whisper")
+    settings = json.loads((folder / "generation_config.json").read_text())
+    del settings["alignment_heads"]
+    (folder / "generation_config.json").write_text(json.dumps(settings))
+    monkeypatch.setenv("ENFACE_MODELS", str(tmp_path / "weights"))
+    monkeypatch.setattr(wav2vec, "WAV2VEC", str(tmp_path))
+    wav2vec.load_wav2vec.cache_clear()
+    try:
+        (heard,) = hear(folder, sentence)
+    finally:
+        wav2vec.load_wav2vec.cache_clear()
+    assert (heard.costs, heard.alignment.words[-1].text) == (None, "now")
+    assert heard.alignment.words[-1].start == pytest.approx(1.89, abs=0.4)
+    assert "labels are not aligned" in caplog.text
+
+
+def test_a_bad_folder_is_told_from_a_model_that_cannot_be_fetched(tmp_path):
+    with pytest.raises(SetupError, match="this folder holds no such model"):
+        Whisper(str(tmp_path), "cpu", 1)
+    with pytest.raises(SetupError, match="no such folder"):
+        WhisperChoice.of(tmp_path / "gone", None)
