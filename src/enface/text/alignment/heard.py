@@ -54,11 +54,12 @@ class Heard:
         return Transcript(text, self.alignment.words, labelled_by, self.language, score)
 
     def cost_of(self, given: Sequence[Token]) -> float:
-        """To compare texts by, quickly: how badly the likeliest reading of one fits."""
+        """In nats, and quickly: how badly the likeliest reading of one fits."""
         readings = [token.likeliest for token in given if not token.is_optional]
         if self.costs is not None and len(self.costs) <= _QUICK_FRAMES:
             return text_cost(self.costs, readings)
-        return Levenshtein.distance(letters_in(" ".join(readings)), letters_in(self.alignment.text))
+        letters = letters_in(" ".join(readings)), letters_in(self.alignment.text)
+        return ALIGNMENT.wrong_letter_cost * Levenshtein.distance(*letters)
 
     def fit(self, given: Sequence[Token], labelled_by: str, *, is_verbatim: bool) -> Transcript:
         """The given text as it was said."""

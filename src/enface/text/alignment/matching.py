@@ -12,14 +12,11 @@ from enface.text.alignment.rules import ALIGNMENT
 from enface.text.alignment.word_times import retimed
 from enface.text.words import letters_in, split_words
 
-_LETTER_COST = 5.0
-"""In nats, of a letter that differs. The limit is then nine in a row, or about two words."""
-
 
 def match(given: Sequence[Token], heard: Sequence[SpokenToken]) -> Alignment:
     """The given words stay. Only a number takes the words in which Whisper spelled it."""
     spoken: list[SpokenToken] = []
-    excesses = []
+    excesses, letter_cost = [], ALIGNMENT.wrong_letter_cost
     for own, other, is_equal in differences(given, heard):
         tokens, rivals = given[own], heard[other]
         if is_equal:
@@ -27,11 +24,11 @@ def match(given: Sequence[Token], heard: Sequence[SpokenToken]) -> Alignment:
                 SpokenToken(t, t.written if t.readings == (t.written,) else rival.reading, ())
                 for t, rival in zip(tokens, rivals, strict=True)
             ]
-            excesses.append(-_LETTER_COST * len(_letters(rivals)))
+            excesses.append(-letter_cost * len(_letters(rivals)))
             continue
         said = _nearest([token for token in tokens if not token.is_optional], rivals)
         spoken += said
-        excesses.append(_LETTER_COST * Levenshtein.distance(_letters(said), _letters(rivals)))
+        excesses.append(letter_cost * Levenshtein.distance(_letters(said), _letters(rivals)))
     # A short text can be all wrong in fewer letters than the limit.
     likeness = Levenshtein.normalized_similarity(_letters(spoken), _letters(heard))
     is_another = likeness < 2 * ALIGNMENT.least_shared

@@ -63,6 +63,13 @@ class _Option:
     reading: str = ""
     is_mending: bool = False
 
+    @property
+    def handicap(self) -> float:
+        """By how many nats it must fit better than the given word."""
+        if not self.is_mending:
+            return 0.0
+        return ALIGNMENT.head_start if self.token else ALIGNMENT.dropping_head_start
+
 
 @dataclass
 class _Slot:
@@ -189,11 +196,8 @@ def _choose(block: Sequence[_Slot], slots: Sequence[_Slot], costs: LetterCosts) 
     def total(choices: Sequence[int]) -> float:
         for slot, choice in zip(block, choices, strict=True):
             slot.chosen = choice
-        changes = sum(slot.option.is_mending for slot in block)
-        return (
-            text_cost(costs, [slot.option.reading for slot in slots])
-            + changes * ALIGNMENT.head_start
-        )
+        handicap = sum(slot.option.handicap for slot in block)
+        return handicap + text_cost(costs, [slot.option.reading for slot in slots])
 
     results = []
     for start in dict.fromkeys([(0,) * len(block), tuple(slot.rival for slot in block)]):

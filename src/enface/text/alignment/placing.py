@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -65,13 +66,21 @@ def share_out(
 
 
 def _best_run(given: Sequence[Token], place: _Place, free: range, heard: Heard) -> list[Token]:
-    """The tokens from the start to the stop that fit the sound best. A tie goes to the longer."""
+    """The tokens from the start to the stop that fit the sound best.
+
+    Those that stand where Whisper heard words get the head start, and a tie goes to the longer.
+    """
     start, stop = place.firm.start, max(place.firm.stop, place.firm.start)
     starts = range(max(place.wide.start - _SPARE_WORDS, free.start), start + 1)
     stops = range(min(place.wide.stop + _SPARE_WORDS, free.stop), stop - 1, -1)
+
+    def cost(first: int, end: int) -> float:
+        expected = min(end, place.wide.stop) - max(first, place.wide.start)
+        return heard.cost_of(given[first:end]) - ALIGNMENT.head_start * expected
+
     for _ in range(2):
-        start = min(starts, key=lambda own: heard.cost_of(given[own:stop]), default=start)
-        stop = min(stops, key=lambda own: heard.cost_of(given[start:own]), default=stop)
+        start = min(starts, key=partial(cost, end=stop), default=start)
+        stop = min(stops, key=partial(cost, start), default=stop)
     return list(given[start:stop])
 
 

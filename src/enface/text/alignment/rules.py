@@ -7,6 +7,10 @@ from dataclasses import dataclass
 class AlignmentRules:
     head_start: float = 10.0
     """By how much another word must fit the sound better, to replace one that was given."""
+    dropping_head_start: float = 25.0
+    """The same for dropping it. Both models miss a short word that is swallowed."""
+    wrong_letter_cost: float = 5.0
+    """Without an aligner, of a letter unlike Whisper's. The limit is then about two words."""
     letter_allowance: float = 1.0
     """The cost of a letter that is put down to the model's own mishearing."""
     agreed_letter_allowance: float = 5.0
