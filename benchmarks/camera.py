@@ -46,9 +46,9 @@ def mouths(clip):
 
 def cameras(clip, fov):
     return {
-        "orthographic": clip.using(ORTHOGRAPHIC),
+        "orthographic": clip._using(ORTHOGRAPHIC),
         "estimated": clip,
-        "true lens": clip.using(clip.settings, fov=fov),
+        "true lens": clip._using(clip.settings, fov=fov),
     }
 
 
@@ -71,7 +71,7 @@ def by_distance(heads):
         for head in heads:
             fov = head.field_of_view(WIDTH, distance)
             with enface.Clip(head.clip(np.zeros(3), distance=distance)) as clip:
-                truth = mouths(clip.using(enface.ViewSettings.of("similarity")))
+                truth = mouths(clip._using(enface.ViewSettings.of("similarity")))
                 frontal = {k: enface.measure(c).table for k, c in cameras(clip, fov).items()}
             for turn, angles in [
                 (f"at {YAW}°", np.array([YAW, 0, 0])),

@@ -71,7 +71,7 @@ def of_turns(turns):
 
 
 def score(clip, case, shares, errors):
-    heard = clip.using(clip.settings, audio=case.sound)
+    heard = clip._using(clip.settings, audio=case.sound)
     result, numbers = enface.speakers(heard), face_numbers(clip, case)
     found, kept = by_frames(result.turns, len(case.speaker)), np.zeros(len(case.speaker), bool)
     for segment in enface.segment(heard):

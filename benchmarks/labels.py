@@ -84,7 +84,7 @@ def count(labelled, truth):
 def score(video, text, whisper, trials):
     """Counts, by how the recording is labelled."""
     rng, transcriber = np.random.default_rng(0), Remembering(whisper)
-    with enface.Clip(video) as clip, seekable(clip.speech) as sound:
+    with enface.Clip(video) as clip, seekable(clip._speech) as sound:
         (heard,) = Transcriber(whisper).hear([samples_of(sound, enface.Segment())])
         given = enface.Transcript(text, is_verbatim=True)
         truth = heard.fit_label(given).words if text else heard.alignment.words

@@ -113,14 +113,14 @@ def offsets(aligner, sentences):
     is_shut = defaultdict(list)
     for path, words in sentences.items():
         with enface.Clip(path) as clip:
-            clip.expect_views(["face"])
+            clip._expect_views(["face"])
             frames = measure_frames(clip, clip.follow())[0]
             if not (found := aligned(aligner, words, read_clip_sound(clip))):
                 continue
             lips = [phone for phone in found.phones if phone.label in ("B", "P", "M")]
             for delay in DELAYS_SECONDS if lips else ():
-                sound = clip.sound.from_time(clip.sound.zero - delay)
-                with clip.excerpt(range(len(clip.times)), sound) as moved:
+                sound = clip._sound.from_time(clip._sound.zero - delay)
+                with clip._excerpt(range(len(clip.times)), sound) as moved:
                     retiming = sound_offset(moved, None)
                 later = [Interval(p.label, p.start + delay, p.end + delay) for p in lips]
                 for way, clock in enumerate((Retiming(), retiming)):

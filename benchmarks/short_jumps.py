@@ -26,7 +26,7 @@ JUMPS = (-0.4, -0.25, 0.2, 0.4, 0.4, 0.6)
 
 def excerpts(video):
     with enface.Clip(video) as clip:
-        samples, lips, length = read_clip_sound(clip), clip.lips(clip.choose()), clip.seconds
+        samples, lips, length = read_clip_sound(clip), clip._lips(clip.choose()), clip.seconds
     for start in np.arange(0, length - 0.8 * SECONDS, SECONDS)[:10]:
         seconds = min(SECONDS, length - start)
         own = samples[round(start * RATE) :][: round(seconds * RATE)]

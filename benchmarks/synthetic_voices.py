@@ -16,7 +16,7 @@ from enface.datasets.listing import media_paths
 
 
 def is_kept(clip, audio=None):
-    segments = enface.segment(clip.using(clip.settings, audio=audio))
+    segments = enface.segment(clip._using(clip.settings, audio=audio))
     return any(not segment.cause and segment.sync >= 0.75 for segment in segments)
 
 

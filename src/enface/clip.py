@@ -130,7 +130,7 @@ class Clip:
     def __exit__(self, *_: object) -> None:
         self._work.close()
 
-    def using(
+    def _using(
         self,
         settings: ViewSettings,
         *,
@@ -147,7 +147,7 @@ class Clip:
             other._audio, other._audio_track = _path(audio) or self._audio, audio_track
         return other
 
-    def excerpt(self, frames: range, sound: Sound | None) -> Self:
+    def _excerpt(self, frames: range, sound: Sound | None) -> Self:
         """Some frames as a clip of their own, with this sound. Use it in a `with` block."""
         part = copy.copy(self)
         part._is_excerpt = True
@@ -158,16 +158,16 @@ class Clip:
         return part
 
     @property
-    def files(self) -> list[Path]:
+    def _files(self) -> list[Path]:
         """The files that it is read from."""
         return [Path(path) for path in (self._footage.path, self._audio) if path]
 
     @property
-    def workers(self) -> int:
+    def _workers(self) -> int:
         """How many threads may work beside the caller's."""
         return self._footage.workers
 
-    def expect_views(self, names: Container[str]) -> None:
+    def _expect_views(self, names: Container[str]) -> None:
         """Say before tracking which views are to come, so that it keeps the pixels for them."""
         self._footage.keeps_whole_faces |= "face" in names and not self._work.is_scanned
 
@@ -175,13 +175,13 @@ class Clip:
         if self._work.is_closed:
             raise UsageError(f"{self.name}: this clip is closed; use it inside its with block")
 
-    def require_file(self) -> Video:
+    def _require_file(self) -> Video:
         """`video`, for a task that writes it back."""
         if self.video is None:
             raise InputError(f"{self.name}: is no video file, so it cannot be written back")
         return self.video
 
-    def require_motion(self, task: str) -> None:
+    def _require_motion(self, task: str) -> None:
         """Refuse a photo."""
         if self.is_photo:
             raise InputError(f"{self.name}: is a photo, and {task} needs a video")
@@ -224,7 +224,7 @@ class Clip:
         self._require_open()
         return self._scan.frames(range(len(self.times)), faces_only=faces_only)
 
-    def frames_at(self, fps: float) -> Ints:
+    def _frames_at(self, fps: float) -> Ints:
         """The number of the frame that is nearest to each tick of a frame rate."""
         return nearest_frames(self.times, max(int(self.seconds * fps + 0.501), 1), fps)
 
@@ -240,7 +240,7 @@ class Clip:
             )
         return found
 
-    def log_notices(self, face: FacesChoice = "all") -> None:
+    def _log_notices(self, face: FacesChoice = "all") -> None:
         for notice in self.notices(face):
             logger.warning("%s: %s", self.name, notice)
 
@@ -248,7 +248,7 @@ class Clip:
 
     def choose(self, face: FaceChoice = "largest") -> Person:
         """Pick `largest`, `left`, `right`, `speaking` or a number from 1."""
-        if parse_face(face) != "speaking" or not (self.people and self.sounds):
+        if parse_face(face) != "speaking" or not (self.people and self._sounds):
             return choose_person(self.people, face, name=self.name)
         timeline = self.timeline
         speaker = timeline.main_face()
@@ -279,7 +279,7 @@ class Clip:
     def follow(self, face: FaceChoice = "largest") -> Motion:
         """`choose` and `fit`, and log what a user should know of the clip."""
         person = self.choose(face)
-        self.log_notices(parse_face(face))
+        self._log_notices(parse_face(face))
         return self.fit(person)
 
     def views(
@@ -293,7 +293,7 @@ class Clip:
         """Each frame, or those of `frames_at(fps)`, with its views: `mouth`, `face` or both."""
         self._require_open()
         wanted = parse_names(names, VIEWS, parameter="names")
-        shown = self.frames_at(fps) if fps else np.arange(len(self.times))
+        shown = self._frames_at(fps) if fps else np.arange(len(self.times))
         faces_only &= self._footage.keeps_whole_faces or "face" not in wanted
         frames = self._scan.frames(shown.tolist(), faces_only=faces_only)
         # The caller needs a core too, to encode, but far less time than a face view takes.
@@ -306,7 +306,7 @@ class Clip:
         rendered = self.views(motion, "mouth", faces_only=True, fps=FPS)
         return (grey(views.pixels["mouth"]) for _, views in rendered)
 
-    def lips(self, person: Person, *, quickly: bool = False) -> VisualFeatures:
+    def _lips(self, person: Person, *, quickly: bool = False) -> VisualFeatures:
         """The eight lip measures that are held against sound, where the person is in view.
 
         A short clip has little evidence, so it gets a second look unless it is wanted `quickly`.
@@ -317,19 +317,19 @@ class Clip:
         def follow() -> VisualFeatures:
             if not looks_twice:
                 return follow_lips(self.fit(person), views.warp, in_view_only=True)
-            return lips_seen_twice(self.frames(), self.fit(person), workers=self.workers)
+            return lips_seen_twice(self.frames(), self.fit(person), workers=self._workers)
 
         key = ("lips", person, views.for_fit(self._fov), views.warp, looks_twice)
         return self._work.once(key, follow)
 
-    def steady(self) -> Self:
+    def _steady(self) -> Self:
         """The same clip under the default method and projection, which read the lips best."""
-        return self.using(replace(self.settings, projection="pinhole").with_method("dynamic"))
+        return self._using(replace(self.settings, projection="pinhole").with_method("dynamic"))
 
     # Sound
 
     @property
-    def sounds(self) -> list[Sound]:
+    def _sounds(self) -> list[Sound]:
         """The sound tracks to choose from, each from the first frame on."""
 
         def tracks() -> list[Sound]:
@@ -340,27 +340,27 @@ class Clip:
         return self._work.once(("tracks", self._audio, self._audio_track), tracks)
 
     @property
-    def sound(self) -> Sound | None:
+    def _sound(self) -> Sound | None:
         """The track that is heard."""
-        return self._heard[0].sound if len(self.sounds) > 1 else next(iter(self.sounds), None)
+        return self._heard[0].sound if len(self._sounds) > 1 else next(iter(self._sounds), None)
 
     @property
-    def speech(self) -> Sound | None:
+    def _speech(self) -> Sound | None:
         """That track for use in mono: by one channel, if the others would bury its speech."""
-        return self._heard[0].sound if self.sound and self.sound.channels > 1 else self.sound
+        return self._heard[0].sound if self._sound and self._sound.channels > 1 else self._sound
 
     @property
-    def sound_notice(self) -> str:
+    def _sound_notice(self) -> str:
         """Which track is heard and why, if there is a choice."""
-        return self._heard[1] if len(self.sounds) > 1 else ""
+        return self._heard[1] if len(self._sounds) > 1 else ""
 
-    def require_sound(self) -> list[Sound]:
+    def _require_sound(self) -> list[Sound]:
         """`sounds`, where there must be some."""
-        if not self.sounds:
+        if not self._sounds:
             raise NoSoundError(f"{self.name}: has no sound; give it with `audio`")
-        return self.sounds
+        return self._sounds
 
-    def matching(
+    def _matching(
         self,
         predictor: "LipPredictor | None" = None,
         *,
@@ -377,7 +377,7 @@ class Clip:
         def match() -> Matching:
             people = enumerate(self.people, 1)
             lips = {
-                number: self.lips(person, quickly=only is not None)
+                number: self._lips(person, quickly=only is not None)
                 for number, person in people
                 if person is only or (only is None and not person.is_still)
             }
@@ -389,9 +389,9 @@ class Clip:
     @property
     def timeline(self) -> "Timeline":
         """Who speaks when, by lips and by voice. Every task on this clip reads this one."""
-        return self.steady().find_timeline()
+        return self._steady()._find_timeline()
 
-    def find_timeline(
+    def _find_timeline(
         self, predictor: "LipPredictor | None" = None, max_offset: float | None = None
     ) -> "Timeline":
         """`timeline`, under this clip's own method, another predictor or a bound on the offset."""
@@ -399,7 +399,7 @@ class Clip:
         from enface.timeline.sync.spectrum import RATE
         from enface.timeline.timeline import Timeline
 
-        matching = self.matching(predictor)
+        matching = self._matching(predictor)
 
         def embed(centres: Ints) -> Floats:
             blocks = (block[0] for block in matching.sound.blocks(rate=RATE, mono=True))
@@ -410,9 +410,9 @@ class Clip:
             in_view = {face: own for face, own in self.in_view.items() if face in matching.lips}
             return Timeline(signals, matching.lips, in_view, offset, embed, max_offset)
 
-        return self.once(("timeline", id(matching), max_offset), find)
+        return self._once(("timeline", id(matching), max_offset), find)
 
-    def once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+    def _once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """Keep a task's result under a key, for the other tasks on this clip."""
         return self._work.once(key, compute)
 
@@ -421,11 +421,11 @@ class Clip:
         from enface.timeline.sync.hearing import choose_track
 
         def match(track: "Heard") -> "Synchrony":
-            return self.steady().matching(sound=track.sound).offset()[0]
+            return self._steady()._matching(sound=track.sound).offset()[0]
 
         def choose() -> "tuple[Heard, str]":
-            heard, notice = choose_track(list(map(self._listen, self.require_sound())), match)
-            if len(self.sounds) > 1:
+            heard, notice = choose_track(list(map(self._listen, self._require_sound())), match)
+            if len(self._sounds) > 1:
                 logger.info("%s: %s", heard.sound.path, notice)
             return heard, notice
 
@@ -520,7 +520,7 @@ def open_clip(
     source._require_open()
     if fps is not None and exact_rate(fps) != source.rate:
         raise UsageError(f"{source.name}: a clip keeps its frame rate; give `fps` to Clip itself")
-    yield source.using(views, fov=fov, audio=audio, audio_track=audio_track, progress=progress)
+    yield source._using(views, fov=fov, audio=audio, audio_track=audio_track, progress=progress)
 
 
 def _path(path: PathLike | None) -> Path | None:

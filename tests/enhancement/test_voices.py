@@ -72,7 +72,7 @@ def test_the_voices_are_learned_and_each_gets_its_own_track(interview, briefly, 
 def test_weights_that_do_not_win_are_dropped(interview, briefly, caplog, monkeypatch, tmp_path):
     monkeypatch.setattr(adaptation, "_MOST_STEPS", 4)
     monkeypatch.setattr(adaptation, "_LEARNING_RATE", 0.05)
-    monkeypatch.setattr(enface.Clip, "once", lambda clip, key, compute: compute())  # learn anew
+    monkeypatch.setattr(enface.Clip, "_once", lambda clip, key, compute: compute())  # learn anew
     tuned, plain = (
         enface.enhance(
             interview[0], tmp_path / f"{learn}.wav", face=1, learn=learn

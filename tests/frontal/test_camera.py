@@ -35,10 +35,10 @@ def test_a_close_camera_is_found_and_its_slant_is_undone(head):
     truth = enface.frontalize_frames(head.clip(np.zeros(3), distance=350), method="similarity")
     with enface.Clip(head.clip(TURNED, distance=350)) as clip:
         assert 280 < enface.track(clip).distance[0] < 500
-        assert np.isinf(enface.track(clip.using(ORTHOGRAPHIC)).distance).all()
+        assert np.isinf(enface.track(clip._using(ORTHOGRAPHIC)).distance).all()
         pinhole, flat = (
             np.mean(list(map(mouth_zncc, mouths(own), truth.mouth)))
-            for own in (clip, clip.using(ORTHOGRAPHIC))
+            for own in (clip, clip._using(ORTHOGRAPHIC))
         )
     assert pinhole > flat + 0.005
 

@@ -92,7 +92,7 @@ def test_words_are_written_as_subtitles_and_as_a_textgrid(published, cli, talk, 
 def test_long_video_is_cut_where_the_lips_rest():
     talk = scenes.talking_frames()
     with Clip(talk * 2 + [talk[0]] * 50 + talk + [0 * talk[0]] * 10) as clip:
-        first, second = find_utterances(clip.follow(), clip.frames_at(25))
+        first, second = find_utterances(clip.follow(), clip._frames_at(25))
     assert (first.start, second.stop) == (0, 200)
     assert 100 <= first.stop < second.start <= 150
 

@@ -59,7 +59,7 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_every_sentence_comes_back_within_40_ms(fault, lecture, tmp_path):
     course, spoil = FAULTS[fault]
-    original = lecture.sound.read_mono(RATE)
+    original = lecture._sound.read_mono(RATE)
     wavfile.write(tmp_path / "bad.wav", RATE, spoil(original).astype(np.float32))
     found = enface.sync(lecture, tmp_path / "fixed.mkv", audio=tmp_path / "bad.wav")
     assert (found.verdict, found.course) == ("match", course)
@@ -72,9 +72,9 @@ def test_every_sentence_comes_back_within_40_ms(fault, lecture, tmp_path):
 
 
 def test_a_drifting_recording_is_segmented_with_its_sound_in_step(lecture, tmp_path):
-    original = lecture.sound.read_mono(RATE)
+    original = lecture._sound.read_mono(RATE)
     wavfile.write(tmp_path / "bad.wav", RATE, slower(original, -4).astype(np.float32))
-    segments = enface.segment(lecture.using(lecture.settings, audio=tmp_path / "bad.wav"))
+    segments = enface.segment(lecture._using(lecture.settings, audio=tmp_path / "bad.wav"))
     assert [(s.cause, s.sync > 0.75) for s in segments] == [(None, True)] * 8
     for segment in segments:
         length = round((segment.end - segment.start) * RATE)
@@ -89,7 +89,7 @@ def test_the_evidence_does_not_depend_on_the_offset(lecture, tmp_path):
         wavfile.write(
             path := tmp_path / f"{late}.wav",
             RATE,
-            np.r_[silence(late), lecture.sound.read_mono(RATE)],
+            np.r_[silence(late), lecture._sound.read_mono(RATE)],
         )
         evidence.append(enface.sync(lecture, audio=path).evidence)
     assert np.ptp(evidence) < 1
@@ -125,7 +125,7 @@ def test_a_short_clip_that_jumps_is_mended_or_refused_and_a_late_one_is_mended(
     joined = ["-filter_complex", "concat=n=2:v=1:a=1", "-c:a", "flac", "-preset", "ultrafast"]
     ffmpeg("-i", clips[0], "-i", clips[1], *joined, video := tmp_path / "two.mkv")
     with enface.Clip(video) as clip:
-        sound = clip.sound.read_mono(RATE)
+        sound = clip._sound.read_mono(RATE)
         sound += np.random.default_rng(seed).normal(0, sound.std() / 10**0.5, len(sound))
         wavfile.write(late := tmp_path / "late.wav", RATE, np.r_[silence(0.4), sound])
         found = enface.sync(clip, tmp_path / "late.mkv", audio=late)
@@ -141,7 +141,7 @@ def test_a_short_clip_that_jumps_is_mended_or_refused_and_a_late_one_is_mended(
 
 
 def test_speech_that_a_correction_throws_away_is_reported(lecture, tmp_path, caplog):
-    first, second = np.array_split(lecture.sound.read_mono(RATE), 2)
+    first, second = np.array_split(lecture._sound.read_mono(RATE), 2)
     wavfile.write(swapped := tmp_path / "swapped.wav", RATE, np.r_[second, first])
     enface.sync(lecture, tmp_path / "fixed.mkv", audio=swapped)
     (record,) = (record for record in caplog.records if "is cut" in record.message)

@@ -76,13 +76,13 @@ class Job:
                     threads=self.threads,
                 )
             )
-            clip.expect_views(self.layout.outputs)
+            clip._expect_views(self.layout.outputs)
             wholes = [
                 Segment(face=number, part=f"face-{number}" * (self.face == "all"))
                 for number in clip.faces(self.face)
             ]
             text = self._timed_text(example, clip)
-            speech = clip.speech if self.segment or self.whisper or text.cues else None
+            speech = clip._speech if self.segment or self.whisper or text.cues else None
             sound = stack.enter_context(seekable(speech)) if speech else None
             labeller = Labeller(clip, example, text, sound, self._transcriber(example, sound))
             labelled = self._labelled(labeller, wholes)
@@ -119,13 +119,13 @@ class Job:
     ) -> Product:
         """Write the segments that can be trained on, or could be once they have words."""
         clips, attachments, by_face = [], dict[str, bytes](), defaultdict(list)
-        sound = sound or clip.speech
+        sound = sound or clip._speech
         for piece, said, heard in labelled:
             made = CorpusClip.of(self._name(example, piece, said), piece, said, notice)
             if not piece.cause or (piece.cause in UNLABELLED and not self.layout.is_by_word):
                 own, named = sound and piece.sound(sound), replace(example, name=made.name)
                 excerpt = (
-                    nullcontext(clip) if piece.is_whole else clip.excerpt(piece.frames(clip), own)
+                    nullcontext(clip) if piece.is_whole else clip._excerpt(piece.frames(clip), own)
                 )
                 with excerpt as part:
                     made, jpeg, fingerprint = self._written(part, made, named, own, root)
@@ -150,8 +150,8 @@ class Job:
 
     def _notice(self, labeller: Labeller, labelled: list[Labelled]) -> str:
         clip, text = labeller.clip, labeller.text
-        is_silent = self.layout.fps and not clip.sounds
-        about_sound = "has no sound; silence was written" if is_silent else clip.sound_notice
+        is_silent = self.layout.fps and not clip._sounds
+        about_sound = "has no sound; silence was written" if is_silent else clip._sound_notice
         notices = [*clip.notices(self.face), about_sound, text.notice]
         is_placed = text.cues or labeller.transcriber or len(labelled) == 1
         if self.segment and labeller.example.transcript and not is_placed:
@@ -172,8 +172,10 @@ class Job:
         person = clip.people[made.face - 1]
         motion = clip.fit(person)
         made = made.tracked(motion.poses, float(clip.rate))
-        if clip.sounds and not self.segment:  # this offset is not corrected
-            found, _ = clip.using(replace(clip.settings, warp="3d")).matching(only=person).offset()
+        if clip._sounds and not self.segment:  # this offset is not corrected
+            found, _ = (
+                clip._using(replace(clip.settings, warp="3d"))._matching(only=person).offset()
+            )
             if found.is_telling:
                 offset = found.offset and round(found.offset, 3)
                 made = made._replace(sync=float(expit(found.evidence)), offset=offset)
@@ -208,7 +210,7 @@ class Job:
     ) -> None:
         if isinstance(self.layout, Recipe) and watch:
             self.layout.write(clip, motion, example, root, watch)
-            clip, watch = clip.using(replace(clip.settings, centring=0)), None
+            clip, watch = clip._using(replace(clip.settings, centring=0)), None
         if names := file_names(self.layout.outputs, photo=False):
             folder = root / self.layout.outputs_prefix / example.name
             write_outputs(clip, motion, folder, names, watch=watch)

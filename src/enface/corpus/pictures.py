@@ -50,7 +50,7 @@ def playable(clip: Clip, path: Path | None, watch: Watch) -> Iterator[Watch]:
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     side = VIEWS["mouth"].size
-    with VideoWriter(path, (side, side), clip.video.rate, sound=clip.sound) as writer:
+    with VideoWriter(path, (side, side), clip.video.rate, sound=clip._sound) as writer:
 
         def both(frame: Frame, mouth: Image) -> None:
             watch(frame, mouth)

@@ -106,8 +106,8 @@ def segment(
     if not longest >= _LEAST_LONGEST_SECONDS:
         raise UsageError(f"`longest` must be {_LEAST_LONGEST_SECONDS} s or more, not {longest}")
     with open_clip(video, audio_track=audio_track, progress=progress) as clip:
-        clip.require_motion("segmenting")
-        if not clip.sounds:
+        clip._require_motion("segmenting")
+        if not clip._sounds:
             raise InputError(f"{clip.name}: has no sound, which segmenting needs")
         timeline = clip.timeline
         said, retiming = timeline.utterances(longest=longest, unbroken=unbroken), timeline.retiming

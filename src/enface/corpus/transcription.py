@@ -42,7 +42,7 @@ def transcribe(
     choice = WhisperChoice.of(whisper, language, device)
     if isinstance(source, Clip) or has_picture(source):
         with open_clip(source, audio_track=audio_track, progress=progress) as clip:
-            sound = clip.speech or clip.require_sound()[0]
+            sound = clip._speech or clip._require_sound()[0]
     else:
         sound = listen(speaking_track(required_tracks(source, audio_track))).sound
     with seekable(sound) as copy:

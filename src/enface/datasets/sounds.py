@@ -37,9 +37,9 @@ def read_sounds(paths: Sequence[Path], progress: Progress = silent) -> list[Floa
 def read_clip_sound(video: Path | Clip, audio_track: int | None = None) -> Floats:
     """A video's speech as 16 kHz mono, from its first frame on."""
     with open_clip(video, audio_track=audio_track) as clip:
-        if clip.speech is None:
+        if clip._speech is None:
             raise NoSoundError(f"{clip.name}: has no sound")
-        return audible(clip.speech.read_mono(SAMPLE_RATE), clip.name)
+        return audible(clip._speech.read_mono(SAMPLE_RATE), clip.name)
 
 
 def audible(samples: Floats, path: PathLike) -> Floats:

@@ -105,11 +105,11 @@ def speakers(
         ) as clip,
         reserved_folder(output),
     ):
-        check_targets(files, overwrite=overwrite, sources=clip.files)
+        check_targets(files, overwrite=overwrite, sources=clip._files)
         earlier = [] if transcribe or not output else _earlier_subtitles(Path(output))
         predictor = checked_predictor(clip, max_offset, model)
         log_notices(clip)
-        timeline = clip.find_timeline(predictor, max_offset)
+        timeline = clip._find_timeline(predictor, max_offset)
         given = given_names(wanted_names, timeline.speakers, clip.name)
         turns = [replace(t, speaker=given.get(t.speaker, t.speaker)) for t in timeline.turns]
         words: dict[str, list[TimedWord]] = defaultdict(list)

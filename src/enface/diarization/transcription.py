@@ -32,11 +32,11 @@ def turn_words(
     clip: Clip, timeline: Timeline, whisper: WhisperChoice, progress: Progress
 ) -> list[list[TimedWord]]:
     """For each turn its words as Whisper writes them, on the recording's clock."""
-    assert clip.speech is not None
+    assert clip._speech is not None
     turns, overlapped = timeline.turns, _overlapped(timeline)
     with ExitStack() as stack:
         untouched = stack.enter_context(closing(HeldSound(1)))
-        for block in clip.speech.blocks(rate=RATE, mono=True):
+        for block in clip._speech.blocks(rate=RATE, mono=True):
             untouched.add(block)
         voices: dict[int | None, HeldSound] = {}
         if overlapped.any():

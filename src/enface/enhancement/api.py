@@ -115,8 +115,8 @@ def enhance(
                     progress=progress,
                 )
             )
-            name, sources = clip.name, [*clip.files, model_file(model)]
-            tracks = clip.require_sound()
+            name, sources = clip.name, [*clip._files, model_file(model)]
+            tracks = clip._require_sound()
         else:
             name, sources = str(source), [Path(source), model_file(model)]
             tracks = required_tracks(source, audio_track)
@@ -130,8 +130,8 @@ def enhance(
             lack = ", so `face='all'` finds no one" if everyone else f" to copy into {output}"
             raise InputError(f"{name}: has no picture{lack}")
         if clip and is_video:
-            rehearse(clip.require_file(), paths[0], tracks[:1])
-        sound = (clip and clip.sound) or speaking_track(tracks)
+            rehearse(clip._require_file(), paths[0], tracks[:1])
+        sound = (clip and clip._sound) or speaking_track(tracks)
 
         learn &= not noise_only and strength > 0
         earlier: list[Path] = []

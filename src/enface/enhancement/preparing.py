@@ -55,11 +55,11 @@ def prepare_clip(
 ) -> Prepared:
     """For one person or for `all`. By default it reads the clip's own timeline."""
     if not clip.people and face in ("largest", "left", "right", "speaking", 1):
-        clip.log_notices()
+        clip._log_notices()
         logger.warning("%s: no face found; cleaning by sound alone", clip.name)
         return by_sound_alone(enhancer)
     wanted, timeline = clip.faces(face), timeline or clip.timeline
-    clip.log_notices(face)
+    clip._log_notices(face)
 
     def talker(number: int) -> Talker:
         return Talker.of(timeline, number, enhancer.watch(clip, clip.people[number - 1]))
@@ -68,11 +68,11 @@ def prepare_clip(
     enrolled = {number for number in enrolment_frames(timeline) if number > 0} if learn else set()
     if enrolled & talkers.keys() and enhancer.learner is not None:
         everyone = talkers | {number: talker(number) for number in enrolled - talkers.keys()}
-        assert clip.speech is not None
-        blocks = (block[0] for block in clip.speech.blocks(rate=MODEL_RATE, mono=True))
+        assert clip._speech is not None
+        blocks = (block[0] for block in clip._speech.blocks(rate=MODEL_RATE, mono=True))
         key = ("learned voices", enhancer.learner, id(timeline), clip.settings)
         untuned = enhancer
-        tuned = clip.once(key, lambda: _adapted(untuned, blocks, timeline, everyone, progress))
+        tuned = clip._once(key, lambda: _adapted(untuned, blocks, timeline, everyone, progress))
         enhancer, talkers = (tuned, everyone) if tuned else (enhancer, talkers)
     if face == "all":
         return Prepared(enhancer, talkers, None)

@@ -116,20 +116,20 @@ def frontalize(
         reserved_folder(output),
     ):
         names = file_names(wanted, photo=clip.is_photo)
-        clip.expect_views(wanted)
+        clip._expect_views(wanted)
         if any(name in PICTURES for name in wanted):
-            _ = clip.sounds  # sound that the videos cannot carry is refused before the tracking
+            _ = clip._sounds  # sound that the videos cannot carry is refused before the tracking
 
         def checked_folder(number: int) -> str:
             folder = f"face-{number}" if face == "all" else ""
             targets = [output / folder / name for name in names.values()]
-            check_targets(targets, overwrite=overwrite, sources=clip.files)
+            check_targets(targets, overwrite=overwrite, sources=clip._files)
             return folder
 
         checked_folder(1)
-        earlier = _earlier_results(output, clip.files, overwrite=overwrite)
+        earlier = _earlier_results(output, clip._files, overwrite=overwrite)
         chosen = {checked_folder(number): person for number, person in clip.faces(face).items()}
-        clip.log_notices(face)
+        clip._log_notices(face)
         written = []
         with staged_folder(output) as scratch:
             for folder, person in chosen.items():
@@ -193,7 +193,7 @@ def frontalize_frames(
     with open_clip(
         source, method=method, fps=fps, fov=fov, face_model=face_model, progress=progress
     ) as clip:
-        clip.expect_views(names)
+        clip._expect_views(names)
         motion, count = clip.follow(face), len(clip.times)
         shapes = {name: (count, VIEWS[name].size, VIEWS[name].size) for name in names}
         pixels = {name: np.empty((*shape, 3), np.uint8) for name, shape in shapes.items()}

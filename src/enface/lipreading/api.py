@@ -105,14 +105,14 @@ def lipread(
             audio_track=audio_track,
             progress=progress,
         ) as clip,
-        reserved_file(output, overwrite=overwrite, sources=clip.files),
+        reserved_file(output, overwrite=overwrite, sources=clip._files),
     ):
-        clip.require_motion("lip reading")
+        clip._require_motion("lip reading")
         chosen, readings = clip.faces(face), []
-        clip.log_notices(face)
+        clip._log_notices(face)
         for number, person in chosen.items():
             motion = clip.fit(person)
-            utterances = find_utterances(motion, clip.frames_at(FPS))
+            utterances = find_utterances(motion, clip._frames_at(FPS))
             with naming(clip.name):
                 words = reader.read(clip.mouths(motion), utterances, grammar=grammar, greedy=greedy)
                 readings.append(Reading(tuple(replace(word, face=number) for word in words)))

@@ -203,7 +203,7 @@ def _take(
     eyes_apart: float | None,
     results: Results,
 ) -> Take:
-    clip.expect_views(["face"])
+    clip._expect_views(["face"])
     if intervals == []:
         raise InputError(f"{path}: has no labelled interval")
     if isinstance(intervals, Aligner):
@@ -226,7 +226,7 @@ def _take(
         frames, edges = measure_frames(clip, motion, eyes_apart, watch)
         frames = on_sound_clock(frames, retiming)
         stills = [mouths.stills(token, frames, edges) for token in tokens if results.sheet]
-    sound = clip.speech if results.has_plots else None
+    sound = clip._speech if results.has_plots else None
     return Take(path, frames, tokens, clip.choose(face).look, sound, stills, retiming, aligned)
 
 

@@ -147,7 +147,7 @@ def _sightings(
     def look(item: tuple[int, Image]) -> tuple[int, Sighting]:
         return item[0], sighted(item[1], view, crop)
 
-    for number, sighting in map_ahead(look, faces(), workers=clip.workers):
+    for number, sighting in map_ahead(look, faces(), workers=clip._workers):
         for name, value in (sighting._asdict() | sighting.lengths).items():
             if name in seen:
                 seen[name][number] = value

@@ -21,7 +21,7 @@ def sound_offset(clip: Clip, given: float | None) -> Retiming:
         raise InputError(
             f"{clip.name}: lasts {clip.seconds:.2f} s, so `offset` cannot be {given:g} s"
         )
-    if given is not None or not clip.sounds:
+    if given is not None or not clip._sounds:
         return Retiming.steady(given or 0.0)
     found, retiming = clip.timeline.synchrony, clip.timeline.retiming
     if found.offset is None or found.course == "unsure":

@@ -64,13 +64,13 @@ def sync(
         open_clip(
             video, method=method, fov=fov, audio=audio, audio_track=audio_track, progress=progress
         ) as clip,
-        reserved_file(output, overwrite=overwrite, sources=clip.files),
+        reserved_file(output, overwrite=overwrite, sources=clip._files),
     ):
         predictor = checked_predictor(clip, max_offset, model)
         if output is not None:
-            rehearse(clip.require_file(), Path(output), clip.sounds)
+            rehearse(clip._require_file(), Path(output), clip._sounds)
         log_notices(clip)
-        result, _ = clip.matching(predictor).offset(max_offset)
+        result, _ = clip._matching(predictor).offset(max_offset)
         if output is not None:
             if offset is None and (result.verdict != "match" or result.course == "unsure"):
                 raise InputError(f"{clip.name}: nothing was written, since {_doubt(result)}")
@@ -87,14 +87,14 @@ def checked_predictor(
         raise UsageError(
             f"`max_offset` must be above 0 and at most {_LARGEST_OFFSET} seconds, not {max_offset}"
         )
-    clip.require_motion("matching lips to sound")
-    clip.require_sound()
+    clip._require_motion("matching lips to sound")
+    clip._require_sound()
     return load_predictor(model)
 
 
 def log_notices(clip: Clip) -> None:
     """What a user should know of a clip in which all faces are matched to the sound."""
-    clip.log_notices()
+    clip._log_notices()
     if not clip.people:
         logger.warning("%s: no face found", clip.name)
 

@@ -32,14 +32,14 @@ def write_in_step(
 
     A separate recorder's sound takes the place of the main track, and the others stay.
     """
-    video, heard = clip.require_file(), clip.matching(predictor)
+    video, heard = clip._require_file(), clip._matching(predictor)
     result, measured = heard.offset(max_offset)
     if forced and result.offset is not None and _are_apart(forced, measured, clip.seconds):
         logger.warning("%s: the lips put the offset at %+.2f s", clip.name, result.offset)
     common, is_recorder = forced or measured, heard.sound.path != video.path
     sounds = []
     for sound in [heard.sound] if is_recorder else video.sounds():
-        matching, retiming = clip.matching(predictor, sound=sound), common
+        matching, retiming = clip._matching(predictor, sound=sound), common
         if not forced:
             own_result, own = matching.offset(max_offset)
             if own_result.evidence > _SURE_EVIDENCE and _are_apart(own, common, clip.seconds):

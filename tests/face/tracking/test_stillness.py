@@ -17,9 +17,9 @@ def test_a_freeze_has_no_confidence_and_is_not_in_view(tmp_path):
     with enface.Clip(path) as clip:
         (person,) = clip.people
         np.testing.assert_allclose(person.spans(0.04), [(0, 1), (2.52, 3.12)])
-        assert np.flatnonzero(~clip.lips(person, quickly=True).seen).tolist() == [*range(25, 63)]
+        assert np.flatnonzero(~clip._lips(person, quickly=True).seen).tolist() == [*range(25, 63)]
         assert "freezes at 1.0-2.5 s" in clip.notices()[0]
-        with clip.excerpt(range(60, 70), None) as part:
+        with clip._excerpt(range(60, 70), None) as part:
             assert (part.fit(person).poses.confidence > 0).tolist() == [False] * 3 + [True] * 7
 
 

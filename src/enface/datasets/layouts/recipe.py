@@ -79,8 +79,8 @@ class SentenceRecipe(Recipe):
 def sound_blocks(clip: Clip) -> Iterator[Floats]:
     """Mono sound with exactly 640 samples a frame; silence if the clip has none."""
     length = len(clip.times) * SAMPLES_PER_FRAME
-    if clip.speech is not None:
-        return clip.speech.blocks(rate=SAMPLE_RATE, mono=True, length=length)
+    if clip._speech is not None:
+        return clip._speech.blocks(rate=SAMPLE_RATE, mono=True, length=length)
     return (np.zeros((1, SAMPLES_PER_FRAME), np.float32) for _ in clip.times)
 
 

@@ -39,7 +39,7 @@ class MaskEnhancer:
         self._network, self.learned, self.views = network, learned, network.views
 
     def watch(self, clip: Clip, person: Person) -> VisualFeatures:
-        return clip.lips(person)
+        return clip._lips(person)
 
     def having_learned(self, enrolments: Mapping[int, Enrolment], progress: Progress) -> Self:
         """An enhancer for one recording, in which these people speak alone."""

@@ -54,7 +54,7 @@ class MouthEncoder:
 
     def pieces(self, clip: Clip, motion: Motion) -> Iterator[VisualFeatures]:
         """`watch`, half a minute at a time."""
-        return self.of_views(clip.mouths(motion), trusted(motion.poses)[clip.frames_at(FPS)])
+        return self.of_views(clip.mouths(motion), trusted(motion.poses)[clip._frames_at(FPS)])
 
     def of_views(self, views: Iterable[Image], seen: Mask) -> Iterator[VisualFeatures]:
         """The same from grey mouth views at 25 frames a second, and which of them are trusted."""

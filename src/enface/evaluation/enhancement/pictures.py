@@ -46,7 +46,7 @@ def features_by_system(
         found |= _watch(clip, seeing, methods, STILL)
         if heads is None:
             return found
-        unsmoothed = clip.using(ViewSettings(smoothing=False))
+        unsmoothed = clip._using(ViewSettings(smoothing=False))
         track = Track.join(unsmoothed.fit(clip.choose()).blocks()) if clip.people else None
     if track is None or not track.found.all():
         logger.warning("%s: left out of the moving heads: its face is not always there", video)
@@ -64,6 +64,6 @@ def _watch(
         for name, model in enhancers.items():
             visual = no_features(model.features)
             if clip.people:
-                viewed = clip.using(model.views.with_method(method))
+                viewed = clip._using(model.views.with_method(method))
                 visual = model.watch(viewed, clip.choose())
             yield System(name, method, head), visual

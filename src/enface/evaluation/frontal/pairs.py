@@ -125,7 +125,7 @@ def score_pair(
             usable = motion.poses.found[after] & (clip.times < truth.times[-1] + 0.02)
             if not clip.people:
                 return np.zeros((usable.sum(), len(METHODS))), math.nan
-            variants = [clip.using(clip.settings.with_method(method)) for method in METHODS]
+            variants = [clip._using(clip.settings.with_method(method)) for method in METHODS]
             motions = [variant.fit(clip.choose()) for variant in variants]
             truths = _at(truth.views(motion, ["mouth"]), after)
             rendered = (v.views(m, "mouth") for v, m in zip(variants, motions, strict=True))

@@ -96,9 +96,9 @@ def evaluate_views(
 def _seen(path: Path) -> tuple[dict[str, Image], Floats, float]:
     """Each of `_VIEWS`, the sound, and the size of the median yaw."""
     with Clip(path) as clip:
-        clip.require_sound()
-        assert clip.speech is not None
-        variants = {name: clip.using(settings) for name, settings in _VIEWS.items()}
+        clip._require_sound()
+        assert clip._speech is not None
+        variants = {name: clip._using(settings) for name, settings in _VIEWS.items()}
         views = {
             name: np.array(list(islice(own.mouths(own.fit(clip.choose())), _MOST_FRAMES)))
             for name, own in variants.items()
@@ -106,7 +106,7 @@ def _seen(path: Path) -> tuple[dict[str, Image], Floats, float]:
         if (frames := len(views["enface"])) < probes.WORD_FRAMES:
             raise InputError(f"{path}: has fewer than {probes.WORD_FRAMES} frames")
         yaw = np.nanmedian(np.abs(clip.fit(clip.choose()).poses.angles[:, 0]))
-        samples = clip.speech.read_mono(SAMPLE_RATE, length=frames * SAMPLES_PER_FRAME)
+        samples = clip._speech.read_mono(SAMPLE_RATE, length=frames * SAMPLES_PER_FRAME)
         return views, samples, float(yaw)
 
 

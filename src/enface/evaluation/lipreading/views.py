@@ -74,6 +74,6 @@ def _mouths(
             return dict.fromkeys(wanted, black), None
         views = {}
         for settings in wanted:
-            viewed = clip.using(settings)
+            viewed = clip._using(settings)
             views[settings] = np.array(list(viewed.mouths(viewed.fit(person))))
         return views, Track.join(clip.fit(person).blocks())

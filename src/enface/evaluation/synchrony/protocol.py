@@ -94,10 +94,10 @@ def read_talks(
                 motion = clip.fit(clip.choose())
                 turn = np.nanmean(turn_degrees(rotation_from_angles(motion.poses.angles)))
                 person = person_of_path(example.file) or example.file
-                talk = Talk(person, samples, clip.lips(clip.choose()), float(turn), example.path)
+                talk = Talk(person, samples, clip._lips(clip.choose()), float(turn), example.path)
                 for method in methods:
                     views = ViewSettings.of(method)
-                    lips = clip.using(views).lips(clip.choose())
+                    lips = clip._using(views)._lips(clip.choose())
                     talks[method].append(replace(talk, lips=lips))
         except InputError as error:
             logger.warning("%s; left out", error)

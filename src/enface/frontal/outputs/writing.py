@@ -70,7 +70,7 @@ def _write_pictures(
                         path,
                         (height, width),
                         clip.rate,
-                        sound=clip.sound,
+                        sound=clip._sound,
                         comment=SIGNATURE,
                     )
                     writers[kind] = stack.enter_context(writer)

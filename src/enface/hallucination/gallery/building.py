@@ -78,7 +78,7 @@ def build_gallery(
     """
     clip, face = None, parse_faces(face)
     if isinstance(folder, Clip):
-        clip, folder = folder, folder.require_file().path
+        clip, folder = folder, folder._require_file().path
     if Path(folder).is_file() and _is_video(Path(folder).name):
         folder, files = Path(folder).parent, [Path(folder).name]
     else:
@@ -183,9 +183,9 @@ def _read_heads(path: Path, clip: Clip | None, face: FacesChoice) -> list[Photo]
     if not _is_video(path.name):
         return [Photo("", "", _read_head(path))]
     with open_clip(clip or path, settings=ViewSettings()) as video:
-        video.expect_views(["face"])
+        video._expect_views(["face"])
         photos = _stills(video, video.faces(face), SMALLEST_FACE)
-        video.log_notices(face)
+        video._log_notices(face)
     if not photos:
         raise InputError(f"shows no face clearly at {SMALLEST_FACE} pixels high or more")
     return photos

@@ -64,7 +64,7 @@ def searched(
     clip: Clip, shots: list[range], gallery: Gallery, camera: Camera, hint: Hint
 ) -> Iterator[Appearance]:
     """Those of faces too small for that network, in some shots, by fitting the gallery to them."""
-    frames = iter(clip.require_file())
+    frames = iter(clip._require_file())
     for shot in shots:
         own = itertools.islice((f for f in frames if f.index in shot), len(shot))
         poses: dict[int, dict[int, Pose]] = defaultdict(dict)

@@ -51,7 +51,7 @@ def restore_video(
     clip: Clip, target: Path, job: VideoJob, progress: Progress
 ) -> list[RestoredFace]:
     """Write it enlarged, with all else that it holds. Returns each small face of each shot."""
-    video, camera = clip.require_file(), job.camera
+    video, camera = clip._require_file(), job.camera
     height, width = (side * camera.scale for side in video.shape)
     if height * width > MAX_FRAME_PIXELS and not job.punch_in:
         raise InputError(
@@ -68,7 +68,7 @@ def restore_video(
         faces: list[RestoredFace] = []
         write(_from_crops(clip, job.gallery, job, faces))
         return faces
-    clip.expect_views(["face"])
+    clip._expect_views(["face"])
     gallery, everyone, photos = _planned(clip, job)
     corners = None
     if job.face != "all":
@@ -94,7 +94,7 @@ def restore_video(
     quantizer = matching_quantizer(video) if job.settings.noise is None else None
     painter = Painter(gallery, photos, camera, job.settings, quantizer)
     write(painter.frames(video, corners))
-    clip.log_notices()
+    clip._log_notices()
     found = [
         _described(clip, face, _number(face, gallery, photos), gallery, painter.shares[face])
         for face in photos
@@ -121,7 +121,7 @@ def _planned(clip: Clip, job: VideoJob) -> tuple[Gallery, list[Appearance], dict
     everyone = missed if is_marked else everyone + missed
     largest = min(gallery.face_heights.max() / LEAST_LARGER, _LARGEST_FACE)
     small = [face for face in everyone if face.height <= largest]
-    return gallery, everyone, own_photos(clip.require_file(), small, gallery, job.camera)
+    return gallery, everyone, own_photos(clip._require_file(), small, gallery, job.camera)
 
 
 def _number(face: Appearance, gallery: Gallery, photos: Mapping[Appearance, Ints]) -> int | None:
@@ -157,7 +157,7 @@ def _from_crops(
     """Ready crops have no pose, so each frame is restored as a photo. The first goes in `faces`."""
     if job.face != "all":
         raise UsageError("`face` needs a gallery built without `aligned=True`; give `box`")
-    for frame in clip.require_file():
+    for frame in clip._require_file():
         with naming(clip.name):
             restoration = restore(frame.pixels, gallery, job.camera, job.settings, job.hint)
         faces += [] if faces else restoration.faces
