@@ -17,11 +17,12 @@ from enface.core.arrays import Floats, Image, Ints
 from enface.core.choices import parse_names
 from enface.core.errors import InputError, NoFaceError, UsageError
 from enface.core.files import PathLike
+from enface.core.processes import map_on_cores
 from enface.core.progress import Progress, counted, silent
 from enface.face.lips.features import VisualFeatures, follow_lips
 from enface.face.lips.second_look import lips_seen_twice
 from enface.face.render.renderer import Views
-from enface.face.render.sequence import render_views
+from enface.face.render.sequence import PieceViews, render_views, views_by_piece
 from enface.face.render.settings import Method, ViewSettings
 from enface.face.render.views import FPS, VIEWS, ViewName, grey
 from enface.face.shape.model import FaceModel, as_model
@@ -81,7 +82,8 @@ class Clip:
         The sound track to hear, from 1. By default the one that the lips match, or else the one
         with speech.
     threads : int, optional
-        By default, all usable cores up to four. The result does not depend on it.
+        The number of cores to use; by default all. The result does not depend on it. A long video
+        is shared out among helper processes, unless this is a data loader's worker.
 
     Attributes
     ----------
@@ -300,6 +302,24 @@ class Clip:
         workers = max(self._footage.workers - ("face" not in wanted), 0)
         rendered = render_views(frames, shown, motion, self.settings, wanted, workers=workers)
         return counted(rendered, self._progress, "rendering", len(shown))
+
+    @property
+    def _is_in_pieces(self) -> bool:
+        return bool(self._scan.pieces)
+
+    def _map_pieces(
+        self, function: Callable[[PieceViews], Result], motion: Motion, names: Sequence[ViewName]
+    ) -> Iterator[Result]:
+        """What a function makes of each piece's views, which are rendered on all cores."""
+        pieces, faces_only = (
+            self._scan.pieces,
+            self._footage.keeps_whole_faces or "face" not in names,
+        )
+        views = views_by_piece(pieces, motion, self.settings, names, faces_only=faces_only)
+        results = map_on_cores(function, views, cores=self._scan.processes)
+        for own, result in zip(pieces, results, strict=True):
+            yield result
+            self._progress("rendering", own.piece.numbers.stop, len(self.times))
 
     def mouths(self, motion: Motion) -> Iterator[Image]:
         """A person's mouth views as the speech models take them: grey, 25 a second."""

@@ -77,7 +77,7 @@ def _sequences(example: Example) -> list[LandmarkSequence]:
     """The largest face's unbroken runs of frames."""
     points: dict[Tracklet, list[Floats]] = defaultdict(list)
     samples: dict[Tracklet, list[FaceMesh]] = defaultdict(list)
-    for seen in FaceTracker(shipped_model().appearance).follow(_frames(example.path), workers=0):
+    for seen in FaceTracker(shipped_model().appearance).follow(_frames(example.path)):
         if len(points[seen.tracklet]) % _FRAMES_PER_SAMPLE == 0:
             samples[seen.tracklet].append(seen.mesh)
         points[seen.tracklet].append(seen.mesh.points)

@@ -172,6 +172,14 @@ class PictureEncoder:
         self._count += 1
         return self._timed(self.stream.encode(frame))
 
+    def adopt(self, content: bytes, pts: int, is_keyframe: bool) -> Packet:
+        """The next frame, as another encoder with the same settings encoded it."""
+        packet: Packet = av.Packet(content)
+        packet.pts = packet.dts = self._last_pts = max(pts, self._last_pts + 1)
+        packet.stream, packet.time_base = self.stream, self._time_base
+        packet.is_keyframe = is_keyframe
+        return self._timed([packet])[0]
+
     def flush(self) -> list[Packet]:
         return self._timed(self.stream.encode(None))
 

@@ -26,15 +26,15 @@ def open_video(path: PathLike, *, fps: float | Fraction | None = None) -> Video:
 
 
 class _Silent(Video):
-    is_file = is_hdr = False
+    is_file = is_hdr = is_interlaced = False
 
     def _describe(
         self, path: PathLike, own_rate: Fraction, fps: Fraction | None, count: int
     ) -> None:
         self.path, self.damage, self.has_sound, self.start = Path(path), None, False, 0.0
-        self._own_rate, self._fps, self.rate = own_rate, fps, fps or own_rate
+        self._own_rate, self.fps, self.rate = own_rate, fps, fps or own_rate
         self.expected_frames = round(count * self.rate / own_rate)
-        height, width = next(self._frames(1)).picture.shape[:2]
+        height, width = next(self._frames()).picture.shape[:2]
         self._check_size(width, height)
         self.shape = (height, width)
 
@@ -59,7 +59,7 @@ class FrameFolder(_Silent):
         self._ticks = [(number - numbers[0]) / step for number in numbers]
         self._describe(path, exact_rate(fps or DEFAULT_FPS), None, len(numbers))
 
-    def _frames(self, threads: int, seek: float = 0.0) -> Iterator[Frame]:
+    def _frames(self, seek: float = 0.0) -> Iterator[Frame]:
         for index, (file, tick) in enumerate(zip(self._files, self._ticks, strict=True)):
             yield Frame(index, tick / self._own_rate, read_image(file))
 
@@ -72,13 +72,13 @@ class Animation(_Silent):
         with PIL.Image.open(path) as stored:
             self._check_size(*stored.size)
             count = getattr(stored, "n_frames", 1)
-        frames = self._frames(1)
+        frames = self._frames()
         first, second = next(frames), next(frames, None)
         period = second.time - first.time if second else 1 / DEFAULT_FPS
         own_rate = Fraction(1 / period).limit_denominator(1000)
         self._describe(path, own_rate, None if fps is None else exact_rate(fps), count)
 
-    def _frames(self, threads: int, seek: float = 0.0) -> Iterator[Frame]:
+    def _frames(self, seek: float = 0.0) -> Iterator[Frame]:
         time, index = 0.0, -1
         try:
             with PIL.Image.open(self.path) as stored:

@@ -24,7 +24,7 @@ from enface.media.joins import JOINABLE_FORMATS, can_seek, packets_on_one_clock
 MAX_FRAME_PIXELS = 4096 * 3072
 MAX_FPS = 1000
 # A file that ends this much earlier than its header says has been cut short.
-_MISSING_SECONDS = 0.25
+MISSING_SECONDS = 0.25
 
 
 class NoPictureError(InputError):
@@ -38,14 +38,16 @@ class Video:
     ----------
     rate : Fraction
         Frames a second: `fps` if given, else the file's nominal rate. Trust `Frame.time` over it.
+    fps : Fraction or None
+        The rate that it is resampled to.
     shape : (height, width)
         Of the frames, upright and with square pixels.
     start : float
         The first frame's time on the file's own clock. All other times count from it.
-    expected_frames : int or None
+    expected_frames, claimed_seconds
         What the header claims; good for a progress bar only.
-    is_hdr : bool
-        Whether it has a high dynamic range, which its frames lose.
+    is_hdr, is_interlaced : bool
+        Whether it is stored with a high dynamic range, or interlaced. Its frames are neither.
     damage : str or None
         After a full loop: what was wrong with the file, if only part of it could be read.
     """
@@ -55,7 +57,7 @@ class Video:
 
     def __init__(self, path: PathLike, *, fps: float | Fraction | None = None) -> None:
         self.path = Path(path)
-        self._fps = None if fps is None else exact_rate(fps)
+        self.fps = None if fps is None else exact_rate(fps)
         self.damage: str | None = None
         with open_input(path) as container:
             stream = picture_stream(container)
@@ -73,27 +75,29 @@ class Video:
             self.shape = Display(first, self._pixel_aspect).shape
             self._check_size(self.shape[1], self.shape[0])
             self.start, self.is_hdr = first.time or 0.0, first.color_trc in NITS
-            self._own_rate = _nominal_rate(stream, interlaced=first.interlaced_frame)
-            self._claimed_seconds = _claimed_seconds(container, stream, self.start)
-        self.rate = self._fps or self._own_rate
-        self.expected_frames = round(self._claimed_seconds * self.rate) or None
+            self.is_interlaced = first.interlaced_frame
+            self._coded_aspect = stream.codec_context.sample_aspect_ratio
+            self._own_rate = _nominal_rate(stream, interlaced=self.is_interlaced)
+            self.claimed_seconds = _claimed_seconds(container, stream, self.start)
+        self.rate = self.fps or self._own_rate
+        self.expected_frames = round(self.claimed_seconds * self.rate) or None
 
     def sounds(self, only: int | None = None) -> list[Sound]:
         """Its `sound_tracks`, from the first frame on."""
         tracks = sound_tracks(self.path, only) if self.has_sound else []
         return [track.from_time(self.start) for track in tracks]
 
-    def __iter__(self) -> Iterator[Frame]:
-        return self.frames()
+    @property
+    def period(self) -> float:
+        """The seconds between two stored frames, at the file's nominal rate."""
+        return float(1 / self._own_rate)
 
-    def frames(self, *, threads: int = 1) -> Iterator[Frame]:
-        """Decode it all. More `threads` can hide damage, so the file must be known whole."""
-        frames = self._frames(threads)
-        return resample(frames, self._fps, float(1 / self._own_rate)) if self._fps else frames
+    def __iter__(self) -> Iterator[Frame]:
+        return resample(self._frames(), self.fps, self.period) if self.fps else self._frames()
 
     def between(self, start: float, end: float) -> Iterator[Frame]:
         """The frames of some seconds, found by seeking. Their indices are not those of a loop."""
-        early = itertools.takewhile(lambda frame: frame.time < end, self._frames(1, start))
+        early = itertools.takewhile(lambda frame: frame.time < end, self._frames(start))
         return (frame for frame in early if frame.time > start - 1e-3)
 
     def _check_size(self, width: int, height: int) -> None:
@@ -103,18 +107,18 @@ class Video:
                 f"{MAX_FRAME_PIXELS / 1e6:.1f} megapixels (4096x3072); shrink the video first"
             )
 
-    def _frames(self, threads: int, seek: float = 0.0) -> Iterator[Frame]:
+    def _frames(self, seek: float = 0.0) -> Iterator[Frame]:
         self.damage = None
-        period = float(1 / self._own_rate)
+        period = self.period
         time, offset, shown_for = -period, self.start, period
         display = None
         with open_input(self.path) as container:
             stream = picture_stream(container)
             assert stream is not None
             if seek and can_seek(container) and not lacks_show_times(container, stream):
-                container.seek(round((self.start + seek) * av.time_base))
-            coded_aspect = None
-            for index, frame in enumerate(_deinterlaced(self._decoded(container, stream, threads))):
+                container.seek(round((self.start + seek) / (stream.time_base or 1)), stream=stream)
+            coded_aspect = self._coded_aspect
+            for index, frame in enumerate(_deinterlaced(self._decoded(container, stream))):
                 display = display or Display(frame, self._pixel_aspect)
                 # The container may overrule the stream's first pixel shape, but not a later one.
                 aspect = stream.codec_context.sample_aspect_ratio
@@ -136,16 +140,16 @@ class Video:
                     ) from error
                 yield Frame(index, time, picture)
             is_joinable = container.format.name in JOINABLE_FORMATS  # its claim spans any jump
-        if not is_joinable and time + shown_for < self._claimed_seconds - _MISSING_SECONDS:
+        if not is_joinable and time + shown_for < self.claimed_seconds - MISSING_SECONDS:
             self.damage = (
                 f"the file is truncated: {time + period:.1f} s of "
-                f"{self._claimed_seconds:.1f} s could be read"
+                f"{self.claimed_seconds:.1f} s could be read"
             )
 
     def _decoded(
-        self, container: InputContainer, stream: av.VideoStream, threads: int = 1
+        self, container: InputContainer, stream: av.VideoStream
     ) -> Iterator[av.VideoFrame]:
-        stream.codec_context.thread_count, stream.codec_context.thread_type = threads, "FRAME"
+        stream.codec_context.thread_count = 1  # FFmpeg's threads can hide damage
         damage = "the file is damaged or truncated: some frames could not be read"
         # A join breaks the count of packets, which marks one as corrupt.
         is_joinable = container.format.name in JOINABLE_FORMATS

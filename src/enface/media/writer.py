@@ -1,11 +1,12 @@
 """Writing views as H.264, with another file's sound, in sync."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from fractions import Fraction
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import NamedTuple, Self
 
 import av
 import numpy as np
@@ -16,6 +17,32 @@ from enface.media.container import open_input, open_output, sound_stream
 from enface.media.encoding import Packet, PictureEncoder, copied_packets, encoded_sound, unclipped
 
 _AAC_RATES = {8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000}
+
+
+class EncodedFrame(NamedTuple):
+    """A packet of H.264 that can be sent to another process."""
+
+    content: bytes
+    pts: int
+    is_keyframe: bool
+
+
+class PieceEncoder:
+    """Encodes some consecutive frames for a `VideoWriter` of the same shape and rate."""
+
+    def __init__(self, shape: tuple[int, int], rate: Fraction) -> None:
+        # Nothing is written to it. An encoder takes its settings from the kind of file.
+        self._container = av.open(io.BytesIO(), "w", format="mp4")
+        self._encoder = PictureEncoder(self._container, shape, rate)
+        self._packets: list[Packet] = []
+
+    def write(self, pixels: Image, time: float) -> None:
+        self._packets += self._encoder.encode(pixels, time)
+
+    def finish(self) -> list[EncodedFrame]:
+        with self._container:
+            packets = self._packets + self._encoder.flush()
+        return [EncodedFrame(bytes(p), p.pts or 0, p.is_keyframe) for p in packets]
 
 
 class VideoWriter:
@@ -45,6 +72,11 @@ class VideoWriter:
     def write(self, pixels: Image, time: float | None = None) -> None:
         """Add a frame, shown from `time` in seconds, or else at the next tick of the rate."""
         self._mux(self._encoder.encode(pixels, time))
+
+    def write_encoded(self, frames: Iterable[EncodedFrame]) -> None:
+        """Add what a `PieceEncoder` made. A file is written either by this or by `write`."""
+        for frame in frames:
+            self._mux([self._encoder.adopt(*frame)])
 
     def __enter__(self) -> Self:
         return self

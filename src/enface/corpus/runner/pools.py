@@ -1,20 +1,16 @@
 """Where tasks are worked on: processes on this machine, or a Dask cluster."""
 
 import logging
-import os
-import signal
-import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, Protocol
 
 from enface.core.errors import InputError, SetupError
+from enface.core.processes import worker_process
 from enface.corpus.runner.work import Delivery, Task, Work
 
-# Each worker has one core; the libraries' own threads would fight over the others.
-_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 _CONNECT_SECONDS, _RECOUNT_SECONDS = 10, 5
 
 logger = logging.getLogger(__name__)
@@ -42,13 +38,8 @@ class LocalPool:
         return self._workers
 
     def submit(self, work: Work, task: Task) -> Future[Delivery]:
-        # Unlike multiprocessing, loky does not run the caller's script again in each worker.
-        from loky import ProcessPoolExecutor
-
         while True:
-            executor = (self._idle and self._idle.pop()) or ProcessPoolExecutor(
-                1, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
-            )
+            executor = (self._idle and self._idle.pop()) or worker_process()
             try:
                 future = executor.submit(work, task)
             except BrokenExecutor:  # it died while idle
@@ -69,21 +60,6 @@ class LocalPool:
             executor.shutdown()
         for executor in self._busy.values():
             executor.shutdown(kill_workers=True)
-
-
-def _start_worker(coordinator: int) -> None:
-    import psutil
-
-    def leave_with_coordinator() -> None:
-        # On Windows a process keeps its parent's id when that dies, so ask after the parent.
-        with suppress(psutil.NoSuchProcess):
-            parent = psutil.Process(coordinator)
-            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.2)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's to handle
-    threading.Thread(target=leave_with_coordinator, daemon=True).start()
 
 
 class DaskPool:

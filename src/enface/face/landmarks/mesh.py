@@ -75,15 +75,13 @@ class MeshNetwork:
         next_crop, cover = Crop.around(points), cover_log_odds(self.lip_features)
         return FaceMesh(points, log_odds, crop, view, grey, view_points, next_crop, exposure, cover)
 
-    def settle(
-        self, picture: Picture, crop: Crop, view: Image | None = None, *, passes: int = 3
-    ) -> FaceMesh | None:
+    def settle(self, picture: Picture, crop: Crop, *, passes: int = 3) -> FaceMesh | None:
         """Look, and look again while the face sits badly in its crop. None if there is none."""
         for _ in range(passes):
-            mesh = self.look(picture, crop, view)
+            mesh = self.look(picture, crop)
             if mesh.log_odds < 0:
                 return None
-            crop, view = mesh.next_crop, None
+            crop = mesh.next_crop
             if crop.mismatch(mesh.crop) < _LARGEST_MISMATCH:
                 break
         return mesh

@@ -2,19 +2,44 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import chain, repeat
+from dataclasses import dataclass, replace
+from itertools import chain, islice, repeat
+from typing import NamedTuple
 
 import numpy as np
 
 from enface.core.arrays import Floats, Ints
 from enface.core.threads import map_ahead
 from enface.face.landmarks.indices import IBUG68
-from enface.face.render.donors import Donors
+from enface.face.render.donors import Donor, Donors
 from enface.face.render.renderer import Renderer, Views
 from enface.face.render.settings import ViewSettings
+from enface.face.tracking.footage import TrackedPiece
 from enface.face.tracking.motion import FaceState, Motion
 from enface.media.frame import Frame
+
+
+class Placement(NamedTuple):
+    """What the renderer needs of a frame besides its picture."""
+
+    face: FaceState | None
+    mouth_centre: Floats | None
+    donor: Donor | None
+
+
+@dataclass(frozen=True)
+class PieceViews:
+    """A loop over it gives one piece's frames with their views. Any process can do that."""
+
+    piece: TrackedPiece
+    faces_only: bool
+    renderer: Renderer
+    placements: Sequence[Placement]
+
+    def __iter__(self) -> Iterator[tuple[Frame, Views]]:
+        frames = self.piece.frames(faces_only=self.faces_only)
+        for frame, placement in zip(frames, self.placements, strict=True):
+            yield frame, self.renderer(frame.picture, *placement)
 
 
 def render_views(
@@ -27,27 +52,48 @@ def render_views(
     workers: int,
 ) -> Iterator[tuple[Frame, Views]]:
     """Each of a clip's `frames`, whose numbers are `shown`, with the named views of one person."""
+    renderer, placements = _planned(shown, motion, settings, names)
+
+    def render(item: tuple[Frame, Placement]) -> tuple[Frame, Views]:
+        frame, placement = item
+        return frame, renderer(frame.picture, *placement)
+
+    return map_ahead(render, zip(frames, placements, strict=False), workers=workers, ahead=4)
+
+
+def views_by_piece(
+    pieces: Sequence[TrackedPiece],
+    motion: Motion,
+    settings: ViewSettings,
+    names: Sequence[str],
+    *,
+    faces_only: bool,
+) -> Iterator[PieceViews]:
+    """The same views as `render_views` gives of all frames, to be rendered a piece at a time."""
+    renderer, placements = _planned(np.arange(len(motion.poses)), motion, settings, names)
+    for own in pieces:
+        yield PieceViews(
+            own, faces_only, renderer, list(islice(placements, len(own.piece.numbers)))
+        )
+
+
+def _planned(
+    shown: Ints, motion: Motion, settings: ViewSettings, names: Sequence[str]
+) -> tuple[Renderer, Iterator[Placement]]:
     is_3d = settings.warp == "3d"
     renderer = Renderer(motion.model, motion.identity, motion.usual_shape, settings, names)
     donors = Donors(motion, renderer.surface) if is_3d and "face" in names else None
     centres: Iterable[Floats | None] = repeat(None)
     if settings.centring and "mouth" in names and motion.poses.found[shown].any():
         centres = smoothed_centres(motion.mouth_centres[shown], settings.centring)
-
-    def render(item: tuple[Frame, FaceState | None, Floats | None]) -> tuple[Frame, Views]:
-        frame, state, centre = item
-        donor = donors.of(frame.index) if donors and state else None
-        return frame, renderer(frame.picture, state, centre, donor)
-
-    counts = np.bincount(shown).tolist()
-    states = chain.from_iterable(map(repeat, motion.states(), counts))
-    items = zip(
-        frames,
-        states if is_3d else _with_steady_landmarks(states, settings.centring // 2),
-        centres,
-        strict=False,
+    states: Iterator[FaceState | None]
+    states = chain.from_iterable(map(repeat, motion.states(), np.bincount(shown).tolist()))
+    if not is_3d:
+        states = _with_steady_landmarks(states, settings.centring // 2)
+    return renderer, (
+        Placement(state, centre, donors.of(frame) if donors and state else None)
+        for frame, state, centre in zip(shown.tolist(), states, centres, strict=False)
     )
-    return map_ahead(render, items, workers=workers, ahead=4)
 
 
 def _with_steady_landmarks(

@@ -1,12 +1,12 @@
 """Keeping the pixels around each face, so that rendering need not decode the video again."""
 
-import tempfile
-import threading
 from collections.abc import Callable
-from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from enface.core.arrays import Floats, Image, Picture
+from enface.core.errors import SetupError
+from enface.core.spool import ScratchFile
 from enface.face.landmarks.mesh import FaceMesh
 from enface.face.shape.turn import signed_yaw
 from enface.media.planar import PlanarPicture
@@ -31,7 +31,7 @@ class _Cutting(NamedTuple):
         return all(own.start <= asked.start and asked.stop <= own.stop for own, asked in pairs)
 
 
-def region_of(face: FaceMesh, *, whole: bool) -> tuple[float, float, float]:
+def _region_of(face: FaceMesh, *, whole: bool) -> tuple[float, float, float]:
     """The x, y and half the side of the square that the face view needs, or the mouth view."""
     crop, (x, y, _) = face.next_crop, face.points[_LIP_MIDDLE].tolist()
     if whole or abs(signed_yaw(face.points)) > _MOUTH_ALONE_DEGREES:
@@ -40,34 +40,35 @@ def region_of(face: FaceMesh, *, whole: bool) -> tuple[float, float, float]:
 
 
 class FaceStore:
-    """`is_complete` until a face could not be kept."""
+    """`is_complete` until a face could not be kept.
 
-    def __init__(self) -> None:
-        self.is_complete = True
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+    It keeps `whole` faces or only mouths, in up to a `share` of the room that a video has for them.
+    """
+
+    def __init__(self, *, whole: bool, share: float = 1.0, folder: Path | None = None) -> None:
+        self.is_complete, self.file = True, ScratchFile(folder)
+        self._whole, self._room = whole, share * _MOST_BYTES
         self._cuttings: dict[int, list[_Cutting]] = {}
-        self._bytes, self._lock = 0, threading.Lock()
 
-    def add(self, index: int, picture: Picture, x: float, y: float, reach: float) -> None:
-        if not (
-            self.is_complete and isinstance(picture, PlanarPicture) and self._bytes < _MOST_BYTES
-        ):
+    def add(self, index: int, picture: Picture, face: FaceMesh) -> None:
+        if not self.is_complete:
+            return
+        if not isinstance(picture, PlanarPicture) or self.file.size >= self._room:
             self.close()
             return
+        x, y, reach = _region_of(face, whole=self._whole)
         rows, columns = (
             slice(*(int(min(max(middle + way, 0), size)) // 2 * 2 for way in (-reach, reach)))
             for middle, size in zip((y, x), picture.shape, strict=False)
         )
         samples = picture.packed(rows, columns)
+        cutting = _Cutting(rows, columns, self.file.size, len(samples), picture.gains)
         try:
-            self._file.write(samples)
-            self._file.flush()
-        except OSError:  # no room; decoding again needs none
+            self.file.append(samples)
+        except SetupError:  # no room; decoding again needs none
             self.close()
             return
-        cutting = _Cutting(rows, columns, self._bytes, len(samples), picture.gains)
         self._cuttings.setdefault(index, []).append(cutting)
-        self._bytes += len(samples)
 
     def picture(
         self, index: int, shape: tuple[int, int], whole: Callable[[int], Picture]
@@ -81,9 +82,7 @@ class FaceStore:
         """A kept picture that holds a region of a frame, and the region within it."""
         for kept in self._cuttings.get(index, ()):
             if kept.holds(rows, columns):
-                with self._lock:
-                    self._file.seek(kept.position)
-                    samples = self._file.read(kept.length)
+                samples = self.file.read(kept.position, kept.length)
                 top, left = kept.rows.start, kept.columns.start
                 shape = (kept.rows.stop - top, kept.columns.stop - left)
                 return (
@@ -97,8 +96,7 @@ class FaceStore:
         """Delete the file."""
         self.is_complete = False
         self._cuttings.clear()
-        with suppress(OSError):  # on a full disk, closing tries the failed write again
-            self._file.close()
+        self.file.close()
 
 
 class _StoredPicture:

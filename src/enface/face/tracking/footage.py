@@ -2,8 +2,9 @@
 
 import math
 import os
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -13,40 +14,67 @@ from enface.core.arrays import Image, Picture
 from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.core.threads import MOST_THREADS, read_ahead, usable_cores
-from enface.face.landmarks.mesh import FaceMesh
-from enface.face.tracking.face_store import FaceStore, region_of
+from enface.face.tracking.face_store import FaceStore
 from enface.face.tracking.rereader import Rereader
 from enface.media.frame import Frame
 from enface.media.image import as_rgb, is_photo, read_image
 from enface.media.lens import tagged_fov
+from enface.media.pieces import VideoPiece
 from enface.media.sequence import DEFAULT_FPS, open_video
 from enface.media.video import Video, exact_rate
 
 Source = PathLike | Video | Iterable[Frame] | Iterable[Image]
 # A clip with no more pixels than this stays in memory, and is not decoded twice.
 _KEPT_PIXELS = 16_000_000
-# Larger frames are not decoded ahead or on threads, each of which takes 100 MB at 4K.
+# Larger frames are not decoded ahead, which takes 100 MB at 4K.
 _LARGE_FRAME_PIXELS = 3_000_000
 # Smaller frames are decoded in less time than it takes to hand them over from a thread.
 _SMALL_FRAME_PIXELS = 300_000
 
 
+@dataclass(frozen=True)
+class TrackedPiece:
+    """A piece of a video, and the pixels that the first pass kept of it."""
+
+    piece: VideoPiece
+    faces: FaceStore
+
+    def frames(self, *, faces_only: bool) -> Iterator[Frame]:
+        """With `faces_only`, pixels far from a face are slow."""
+        piece = self.piece
+        if not (faces_only and self.faces.is_complete):
+            yield from piece
+            return
+        whole = Rereader(piece.video, [piece]).picture
+        for index, time in zip(piece.numbers, piece.times.tolist(), strict=True):
+            yield Frame(index, time, self.faces.picture(index, piece.video.shape, whole))
+
+
 class Footage:
     """`name` is for messages, and `video` is None unless the source is a video file.
 
-    `workers` is the number of threads to work on it with, beside the caller's.
+    Attributes
+    ----------
+    cores : int
+        How many it may be worked on with.
+    workers : int
+        The threads that may work beside the caller's, where processes cannot.
+    pieces : list of TrackedPiece
+        After the first pass. There are none if the video was read in one go.
     """
 
     def __init__(
         self, source: Source, *, fps: float | Fraction | None, threads: int | None
     ) -> None:
-        threads = threads or min(usable_cores(), MOST_THREADS)
-        self.name, self.workers = "frames", threads if threads > 1 else 0
+        self.name, self.cores = "frames", threads or usable_cores()
+        self.workers = min(self.cores, MOST_THREADS) if self.cores > 1 else 0
         self.video: Video | None = None
         self.keeps_whole_faces = False
         """Whether the first pass keeps more than the mouths. It only affects the speed."""
+        self.pieces: list[TrackedPiece] = []
         self._kept: list[Frame] = []
-        self._faces: FaceStore | None = None
+        self._starts: list[int] = []
+        self._faces: list[FaceStore] = []
         if isinstance(source, Video):
             self.video = source if fps is None else open_video(source.path, fps=fps)
             self.name, source = str(source.path), source.path
@@ -59,63 +87,58 @@ class Footage:
         self.path = source if isinstance(source, str | os.PathLike) else None
         self.is_photo = self.path is not None and self.video is None
         self.rate = self.video.rate if self.video else exact_rate(fps or DEFAULT_FPS)
-        self._rereader = Rereader(self._decode_again, self.name)
+        self._rereader = Rereader(self.video, []) if self.video else None
 
     def tagged_fov(self, shape: tuple[int, ...]) -> float | None:
         """The field of view that the file's tags give for its frames, which are of some shape."""
         return tagged_fov(Path(self.path), shape, is_photo=self.is_photo) if self.path else None
 
-    def keep(self, index: int, picture: Picture, face: FaceMesh) -> None:
-        """During the first pass: keep the pixels around a face, for `picture`."""
-        if self.video and not (self.video.expected_frames or math.inf) <= self._most_kept(
-            self.video
-        ):
-            self._faces = self._faces or FaceStore()
-            self._faces.add(index, picture, *region_of(face, whole=self.keeps_whole_faces))
+    def read(self) -> tuple[Iterator[Frame], FaceStore]:
+        """For a first pass in one go: the frames, and a store for the pixels around the faces."""
+        video = self.video
+        is_long = video and (video.expected_frames or math.inf) > _most_kept(video)
+        faces = FaceStore(whole=self.keeps_whole_faces, share=1 if is_long else 0)
+        self._starts, self._faces = [0], [faces]
+        return self._decoded(video) if video else iter(self._kept), faces
 
-    def close(self) -> None:
-        self._rereader.close()
-        if self._faces:
-            self._faces.close()
+    def keep_pieces(self, pieces: list[TrackedPiece]) -> None:
+        """After a first pass in pieces."""
+        self.pieces, self._faces = pieces, [own.faces for own in pieces]
+        self._starts = [own.piece.numbers.start for own in pieces]
+        self._rereader = Rereader(pieces[0].piece.video, [own.piece for own in pieces])
 
     def picture(self, index: int, *, faces_only: bool) -> Picture:
         """After the first pass: a frame's picture. Ask in order, and use it before many more."""
-        if self._kept or self.video is None:
+        if self._kept or not (self.video and self._rereader):
             return self._kept[index].picture
-        if faces_only and self._faces and self._faces.is_complete:
-            return self._faces.picture(index, self.video.shape, self._rereader.picture)
+        faces = self._faces[bisect_right(self._starts, index) - 1]
+        if faces_only and faces.is_complete:
+            return faces.picture(index, self.video.shape, self._rereader.picture)
         return self._rereader.picture(index)
 
-    @staticmethod
-    def _most_kept(video: Video) -> int:
-        return _KEPT_PIXELS // (video.shape[0] * video.shape[1])
+    def close(self) -> None:
+        if self._rereader:
+            self._rereader.close()
+        for faces in self._faces:
+            faces.close()
 
-    def read(self) -> Iterator[Frame]:
-        """The first pass."""
-        if self.video is None:
-            yield from self._kept
-            return
+    def _decoded(self, video: Video) -> Iterator[Frame]:
+        frames: Iterable[Frame] = video
+        pixels = video.shape[0] * video.shape[1]
+        if self.workers and _SMALL_FRAME_PIXELS < pixels <= _LARGE_FRAME_PIXELS:
+            frames = read_ahead(video, batch=2 * _LARGE_FRAME_PIXELS // pixels)
         kept: list[Frame] | None = []
-        most = self._most_kept(self.video)
-        for frame in self._decoded(self.video, threads=1):
-            if kept is not None and len(kept) < most:
+        for frame in frames:
+            if kept is not None and len(kept) < _most_kept(video):
                 kept.append(frame)
             else:
                 kept = None
             yield frame
         self._kept = kept or []
 
-    def _decode_again(self) -> Iterable[Frame]:
-        """FFmpeg's threads can hide damage, so they get whole files only."""
-        assert self.video is not None
-        return self._decoded(self.video, threads=1 if self.video.damage else self.workers)
 
-    def _decoded(self, video: Video, *, threads: int) -> Iterable[Frame]:
-        """The frames, decoded beside the other work as far as memory allows."""
-        pixels = video.shape[0] * video.shape[1]
-        if not (self.workers and _SMALL_FRAME_PIXELS < pixels <= _LARGE_FRAME_PIXELS):
-            return video
-        return read_ahead(video.frames(threads=threads), batch=2 * _LARGE_FRAME_PIXELS // pixels)
+def _most_kept(video: Video) -> int:
+    return _KEPT_PIXELS // (video.shape[0] * video.shape[1])
 
 
 def as_frames(items: Iterable[Frame] | Iterable[Image], *, fps: float | Fraction) -> list[Frame]:

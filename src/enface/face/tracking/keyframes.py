@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from pathlib import Path
 
 import numpy as np
 
@@ -23,17 +24,18 @@ _RECORD = np.dtype(
 class KeyframeStore:
     """Keyframes in a temporary file, by the row of their observation."""
 
-    def __init__(self) -> None:
-        self._spool, self._rows = Spool(_RECORD), array("q")
+    def __init__(self, folder: Path | None = None) -> None:
+        self._spool, self._rows = Spool(_RECORD, folder), array("q")
+        self.file = self._spool.file
         self._last_kept: dict[tuple[Tracklet, int], float] = {}
 
-    def offer(self, row: int, seen: Observation, seconds: float) -> None:
+    def offer(self, row: int, seen: Observation) -> None:
         """Keep a face if it was not lately kept at this yaw. Rows must rise."""
         points = seen.mesh.points
         angle = seen.tracklet, round(signed_yaw(points) / _YAW_STEP_DEGREES)
-        if seconds - self._last_kept.get(angle, -math.inf) < _RENEWAL_SECONDS:
+        if seen.time - self._last_kept.get(angle, -math.inf) < _RENEWAL_SECONDS:
             return
-        self._last_kept[angle] = seconds
+        self._last_kept[angle] = seen.time
         low, high = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
         step = _MARGIN * float(max(high - low)) / _SIDE
         corner = (low + high - step * _SIDE) / 2
@@ -41,6 +43,12 @@ class KeyframeStore:
         pixels = sample_affine(seen.picture, to_picture, (_SIDE, _SIDE))
         self._spool.append(np.array((pixels, corner, step), _RECORD))
         self._rows.append(row)
+
+    def extend(self, later: "KeyframeStore", first_row: int) -> None:
+        """Add the keyframes of a piece, whose rows begin at `first_row`."""
+        for block in later._spool.blocks():
+            self._spool.append(block)
+        self._rows.extend(first_row + row for row in later._rows)
 
     def among(self, rows: Ints) -> Ints:
         """The places in `rows` of those that have a keyframe."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,19 @@ from numpy.typing import NDArray
 
 from enface.core.arrays import Floats, Image, Ints, Mask, evenly_spread
 from enface.core.errors import UsageError
+from enface.core.processes import map_on_cores
 from enface.core.progress import Progress
 from enface.core.spool import Spool
-from enface.core.threads import map_ahead
 from enface.face.geometry.rigid import Pose
 from enface.face.landmarks.flow import ANCHORS
-from enface.face.landmarks.indices import MESH_POINTS, MOUTH
+from enface.face.landmarks.indices import MESH_POINTS
 from enface.face.landmarks.rules import COVERS
-from enface.face.shape.head import HeadFitter, estimate_identity, without_perspective
-from enface.face.shape.model import FaceModel
+from enface.face.shape.head import estimate_identity, without_perspective
+from enface.face.shape.model import FaceModel, as_model
 from enface.face.shape.pose_state import PoseState
 from enface.face.shape.steady import smooth_poses
+from enface.face.tracking.blocks import Block, BlockFitter, shape_record
 from enface.face.tracking.cameras import Cameras
-from enface.face.tracking.confidence import confidence
 from enface.face.tracking.keyframes import KeyframeStore
 from enface.face.tracking.tracks import Poses, Track, usual_shape_weights
 
@@ -40,6 +41,7 @@ OBSERVATION = np.dtype(
 # Blocks are smoothed on their own, with margins longer than the smoothers' memory.
 _SHAPE_BLOCK, _SHAPE_MARGIN = 64, 3
 _POSE_BLOCK, _POSE_MARGIN = 2000, 150
+_BLOCKS_AT_ONCE = 2  # for a helper process, so that sending them costs little beside fitting them
 _IDENTITY_FRAMES = 48
 _COVER_MARGIN = 16
 BRIDGED_SECONDS = 0.3
@@ -98,11 +100,11 @@ class Motion:
         frame_shape: tuple[int, ...],
         *,
         first: int,
-        model: FaceModel,
+        face_model: FaceModel | None,
         cameras: Cameras,
         is_frozen: Mask,
         smoothing: bool,
-        workers: int,
+        cores: int,
         progress: Progress,
     ) -> None:
         """Fit the rows of `observations` in one person's `tracklets`.
@@ -112,23 +114,20 @@ class Motion:
         rows = np.concatenate(tracklets)
         self._first, self._keyframes = first, keyframes
         self._observations, self._rows, self._times = observations, rows, times
-        self._smoothing, self._cameras, self._is_frozen = smoothing, cameras, is_frozen
-        self.model, self._frame_shape = model, frame_shape
+        self._cameras, self._is_frozen = cameras, is_frozen
+        self.model = model = as_model(face_model)
         sample = observations.read(rows[evenly_spread(len(rows), _IDENTITY_FRAMES)])
         faces = zip(sample["points"], cameras.at(sample["index"]), strict=True)
         self.identity = estimate_identity(model, (without_perspective(model, *f) for f in faces))
-        self.shapes = Spool(
-            np.dtype(
-                [
-                    ("landmarks", np.float32, (MESH_POINTS, 3)),
-                    ("weights", np.float32, MESH_POINTS),
-                    ("expression", np.float32, len(model.expression)),
-                ]
-            )
-        )
+        self.shapes = Spool(shape_record(model))
         summaries, shape_sum = [], np.zeros((MESH_POINTS, 3))
+        fitter = BlockFitter(face_model, self.identity, smoothing, frame_shape)
         starts = range(0, len(rows), _SHAPE_BLOCK)
-        for shapes, summary in map_ahead(self._fit_block, starts, workers=workers, ahead=2):
+        batches = (
+            [self._block(start) for start in starts[first : first + _BLOCKS_AT_ONCE]]
+            for first in range(0, len(starts), _BLOCKS_AT_ONCE)
+        )
+        for shapes, summary in chain.from_iterable(map_on_cores(fitter, batches, cores=cores)):
             self.shapes.append(shapes)
             summaries.append(summary)
             shape_sum += np.tensordot(
@@ -139,7 +138,7 @@ class Motion:
         self.usual_shape = shape_sum / usual_shape_weights(summary["confidence"]).sum()
 
         self._frames, self._keys = summary["index"].copy(), summary["key"].copy()
-        self._pose_vectors = _steadied(summary) if self._smoothing else summary["pose"].copy()
+        self._pose_vectors = _steadied(summary) if smoothing else summary["pose"].copy()
         self._projections, self._distances = self._through_cameras(summary["centre"])
         self.mouth_centres = _spread(summary["mouth"], self._frames, len(times))
         self.poses = self._poses(summary["confidence"])
@@ -148,7 +147,7 @@ class Motion:
 
     def blocks(self, *, in_view_only: bool = False) -> Iterator[Track]:
         """The track in consecutive pieces: of every frame, or only those that show the person."""
-        if self.shapes.is_closed:
+        if self.shapes.file.is_closed:
             raise UsageError("this motion's clip is closed; use it inside the clip's with block")
         frames_wanted = self._frames if in_view_only else np.arange(len(self._times))
         for start in (np.unique(frames_wanted // _SHAPE_BLOCK) * _SHAPE_BLOCK).tolist():
@@ -192,44 +191,19 @@ class Motion:
         to_pixels = from_frame @ self._projections[place]
         return Keyframe(pixels, scale, to_pixels, shape["landmarks"], shape["expression"])
 
-    def _fit_block(self, start: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _block(self, start: int) -> Block:
         first = max(start - _SHAPE_MARGIN, 0)
         seen = self._observations.read(self._rows[first : start + _SHAPE_BLOCK + _SHAPE_MARGIN])
-        fitter = HeadFitter(self.model, self.identity, dynamic=self._smoothing)
-        indices, cameras = seen["index"] - self._first, self._cameras.at(seen["index"])
-        gaps = np.diff(self._times[indices], prepend=0)
-        follows = seen["flow"][:, :, 2].any(axis=1) & (np.arange(len(seen)) > 0)
-        frames = [
-            fitter.step(points, camera, flow, gap if is_next else None)
-            for points, camera, flow, gap, is_next in zip(
-                seen["points"], cameras, seen["flow"], gaps, follows, strict=True
-            )
-        ]
-        steps = [frame.step for frame in frames]
-        shapes, summary = np.empty(len(seen), self.shapes.dtype), np.empty(len(seen), _SUMMARY)
-        if self._smoothing:
-            shapes["expression"], shapes["landmarks"] = fitter.filter.smooth(steps)
-        else:
-            shapes["expression"] = [step.expression for step in steps]
-            shapes["landmarks"] = [step.vertices for step in steps]
-        shapes["weights"] = [frame.weights for frame in frames]
-        for name in ("pose", "change", "change_covariance"):
-            summary[name] = [getattr(frame, name) for frame in frames]
-        summary["index"], summary["key"] = indices, seen["key"]
-        summary["mouth"] = shapes["landmarks"][:, MOUTH, :2].mean(axis=1)
-        summary["centre"] = self.model.steady_centre(shapes["landmarks"])
-        misfit = np.array([frame.misfit for frame in frames])
-        summary["confidence"] = ~self._is_frozen[indices] * confidence(
-            PoseState.from_vectors(summary["pose"]),
-            seen["points"],
-            misfit,
-            seen["presence"],
-            seen["contrast"],
+        frames = seen["index"] - self._first
+        return Block(
+            seen,
+            frames,
+            self._times[frames],
+            self._cameras.at(seen["index"]),
+            self._is_frozen[frames],
             self._cover(first, len(seen)),
-            self._frame_shape,
+            own=slice(start - first, start - first + _SHAPE_BLOCK),
         )
-        own = slice(start - first, start - first + _SHAPE_BLOCK)
-        return shapes[own], summary[own]
 
     def _cover(self, first: int, count: int) -> Floats:
         """For some rows, the mean log odds of a cover in the frames around each."""
@@ -259,20 +233,6 @@ class Motion:
         found[self._frames] = True
         columns = [_spread(c, self._frames, len(found)) for c in (trust, angles, position, scale)]
         return Poses(self._times, found, np.nan_to_num(columns[0]), *columns[1:])
-
-
-_SUMMARY = np.dtype(
-    [
-        ("index", np.int64),
-        ("key", np.int64),
-        ("pose", np.float64, 6),
-        ("change", np.float32, 6),
-        ("change_covariance", np.float64, (6, 6)),
-        ("mouth", np.float32, 2),
-        ("centre", np.float32, 3),
-        ("confidence", np.float32),
-    ]
-)
 
 
 def _steadied(summary: NDArray[Any]) -> Floats:

@@ -45,6 +45,8 @@ class Person:
     def stays_as(self, tracklet: Tracklet, shots: Shots) -> bool:
         """Whether a tracklet is on this person's head or in their place, however it looks."""
         last, first = self.tracklets[-1].last, tracklet.first
+        if tracklet.predecessor is self.tracklets[-1]:
+            return True
         if self.tracklets[-1].successor is tracklet and shots.is_one_shot(last.time, first.time):
             return True
         at_break, around = PEOPLE.in_place_colours
@@ -119,12 +121,13 @@ class Person:
         return _bridged(stretches, PEOPLE.undetected_head_seconds)
 
     def _live_stretches(self, frame_seconds: float) -> Iterator[tuple[float, float]]:
-        freezes = set(self.freezes)
         for tracklet in self.tracklets:
             start = tracklet.first.time
-            for first, last in filter(freezes.__contains__, tracklet.freezes.spans):
-                yield start, first
-                start = last + frame_seconds
+            for first, last in self.freezes:
+                if first <= tracklet.last.time and last >= tracklet.first.time:
+                    if first > start:
+                        yield start, first
+                    start = last + frame_seconds
             if start < tracklet.last.time + frame_seconds / 2:
                 yield start, tracklet.last.time + frame_seconds
 
@@ -164,7 +167,9 @@ def _find_freezes(people: list[Person]) -> None:
     """
     living = [person for person in people if not person.is_still]
     for person in living:
-        person.freezes = [span for t in person.tracklets for span in t.freezes.spans]
+        # A freeze that crosses a seam is known to the tracklets on both sides.
+        spans = sorted(span for t in person.tracklets for span in t.freezes.spans)
+        person.freezes = _bridged(spans, 1e-6)
     moving = np.reshape([span for person in living for span in person.spans(1e-3)], (-1, 2))
 
     def is_listening(start: float, end: float) -> bool:

@@ -7,32 +7,39 @@ import copy
 import weakref
 from array import array
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 
 import numpy as np
 
-from enface.core.arrays import Floats, Ints, evenly_spread
+from enface.core.arrays import Ints, evenly_spread
 from enface.core.errors import InputError
-from enface.core.progress import Progress
+from enface.core.processes import map_on_cores
+from enface.core.progress import Progress, counted
 from enface.core.spool import Spool
+from enface.core.threads import serial_libraries
 from enface.face.geometry.camera import Camera, Lens
 from enface.face.landmarks.appearance import FaceDescriber
 from enface.face.landmarks.finder import MAX_FACES
 from enface.face.shape.model import FaceModel, as_model
 from enface.face.tracking.cameras import Cameras, find_cameras
-from enface.face.tracking.footage import Footage
+from enface.face.tracking.footage import Footage, TrackedPiece
 from enface.face.tracking.keyframes import KeyframeStore
 from enface.face.tracking.motion import OBSERVATION, Motion
 from enface.face.tracking.off_axis import is_off_axis, seen_on_axis
 from enface.face.tracking.people import Person, join_tracklets
+from enface.face.tracking.piece_scan import PieceScan, PieceScanner, load_networks
+from enface.face.tracking.seams import Seam
 from enface.face.tracking.settings import FitSettings
 from enface.face.tracking.shots import ShotFinder
-from enface.face.tracking.tracker import FaceTracker
 from enface.face.tracking.tracklet import Tracklet
 from enface.media.frame import Frame
+from enface.media.pieces import IrregularVideoError, VideoPiece, cut_into_pieces
 
 _OFF_AXIS_SAMPLES = 32
+_STAGE = "finding faces"
 
 
 class Scan:
@@ -41,20 +48,24 @@ class Scan:
     `close` it when done.
     """
 
+    @serial_libraries()
     def __init__(self, footage: Footage, face_model: FaceModel | None, progress: Progress) -> None:
         progress("loading (slow the first time)", 0, None)
         self.footage = footage
         self._first = 0
-        self._rows: dict[Tracklet, array[int]] = {}
-        self._shot_finder = ShotFinder()
-        with ExitStack() as stack:
-            stack.callback(footage.close)
-            self._observations = Spool(OBSERVATION)
-            stack.callback(self._observations.close)
-            self._keyframes = KeyframeStore()
-            stack.callback(self._keyframes.close)
-            self.times, self.shape = self._observe(as_model(face_model).appearance, progress)
-            self._temporary_files = stack.pop_all()
+        describer = as_model(face_model).appearance
+        pieces = cut_into_pieces(footage.video) if footage.video else []
+        if pieces:
+            # The decoder may find damage that the list of packets does not show.
+            with suppress(IrregularVideoError), self._starting_anew() as files:
+                scratch = TemporaryDirectory(prefix="enface-", ignore_cleanup_errors=True)
+                folder = files.enter_context(scratch)
+                scanner = PieceScanner(describer, Path(folder), footage.keeps_whole_faces)
+                self._scan_pieces(pieces, scanner, progress)
+        if not footage.pieces:
+            with self._starting_anew():
+                self._scan_in_one_go(describer, progress)
+        self.times = np.array(self._times)
         shots = self._shot_finder.shots(self.times)
         self.people, self.cuts = join_tracklets(self._rows, shots), shots.cuts
         self._all_times, self._cut_frames = self.times, np.searchsorted(self.times, shots.cuts)
@@ -64,6 +75,16 @@ class Scan:
     def seconds(self) -> float:
         """How long the picture lasts."""
         return float(self.times[-1] + 1 / self.footage.rate)
+
+    @property
+    def pieces(self) -> list[TrackedPiece]:
+        """Those that it can be worked on in. A short video has none, and nor has an excerpt."""
+        return self.footage.pieces if len(self.times) == len(self._all_times) else []
+
+    @property
+    def processes(self) -> int:
+        """How many are worth starting."""
+        return min(self.footage.cores, len(self.pieces)) or 1
 
     @property
     def notices(self) -> list[str]:
@@ -81,29 +102,32 @@ class Scan:
             found.append(f"a face's picture freezes {where}; its confidence is 0 there")
         return found
 
+    @serial_libraries()
     def fit(self, person: Person, settings: FitSettings, progress: Progress) -> Motion:
         """Fit one person in every frame that shows them."""
         first, stop = self._first, self._first + len(self.times)
-        rows = [
-            self._rows[t][max(first - t.first.index, 0) : max(stop - t.first.index, 0)]
-            for t in person.tracklets
-        ]
-        tracklets, cameras = [np.array(own) for own in rows if own], self._cameras(person, settings)
+        unbroken: list[array[int]] = []
+        for tracklet in person.tracklets:
+            if not (unbroken and tracklet.predecessor):
+                unbroken.append(array("q"))
+            begins = tracklet.first.index
+            unbroken[-1] += self._rows[tracklet][max(first - begins, 0) : max(stop - begins, 0)]
+        cameras = self._cameras(person, settings)
         is_frozen = np.zeros(len(self._all_times), bool)
         for start, end in np.searchsorted(self._all_times, person.freezes).tolist():
             is_frozen[start : end + 1] = True
         motion = Motion(
             self._observations,
             self._keyframes,
-            [self._on_axis(own, cameras) for own in tracklets],
+            [self._on_axis(np.array(rows), cameras) for rows in unbroken if rows],
             self.times,
             self.shape,
             first=first,
-            model=as_model(settings.face_model),
+            face_model=settings.face_model,
             cameras=cameras,
             is_frozen=is_frozen[first:stop],
             smoothing=settings.smoothing,
-            workers=self.footage.workers,
+            cores=self.processes,
             progress=progress,
         )
         # A long film has hundreds of people, so a fit that no one holds lets go of its file.
@@ -162,30 +186,77 @@ class Scan:
             self._observations.append(seen)
         return first + np.arange(len(rows))
 
-    def _observe(
-        self, appearance: FaceDescriber, progress: Progress
-    ) -> tuple[Floats, tuple[int, ...]]:
-        times, shapes, name = array("d"), set(), self.footage.name
+    @contextmanager
+    def _starting_anew(self) -> Iterator[ExitStack]:
+        """Empty stores for the first pass. Their files stay if it succeeds."""
+        self._rows: dict[Tracklet, array[int]] = {}
+        self._shot_finder, self._times, self._was_crowded = ShotFinder(), array("d"), False
+        with ExitStack() as files:
+            self._observations = files.enter_context(closing(Spool(OBSERVATION)))
+            self._keyframes = files.enter_context(closing(KeyframeStore()))
+            files.callback(self.footage.close)
+            yield files
+            self._temporary_files = files.pop_all()
+
+    def _scan_in_one_go(self, describer: FaceDescriber, progress: Progress) -> None:
+        frames, faces = self.footage.read()
         total = self.footage.video.expected_frames if self.footage.video else None
+        frames = counted(_of_one_size(frames, self.footage.name), progress, _STAGE, total)
+        with closing(PieceScan(faces)) as scan:
+            scan.track(frames, describer, Seam())
+            self._add(scan, Seam())
 
-        def counted() -> Iterator[Frame]:
-            for frame in self.footage.read():
-                times.append(frame.time)
-                self._shot_finder.add(frame)
-                shapes.add(frame.picture.shape)
-                progress("finding faces", len(times), total)
-                yield frame
+    def _scan_pieces(
+        self, pieces: list[VideoPiece], scanner: PieceScanner, progress: Progress
+    ) -> None:
+        cores, seam, tracked = min(self.footage.cores, len(pieces)), Seam(), []
+        with closing(map_on_cores(scanner, pieces, cores=cores, warm_up=load_networks)) as guesses:
+            for piece in pieces:
+                scan = next(guesses) if cores > 1 else None
+                if scan and _misses_something(scan, piece, seam):
+                    scan.close()
+                    scan.faces.close()
+                    scan = None
+                with closing(scan or scanner(piece, seam)) as scan:
+                    self._add(scan, seam)
+                seam = scan.seam
+                tracked.append(TrackedPiece(piece, scan.faces))
+                progress(_STAGE, piece.numbers.stop, piece.frames_in_video)
+        self.footage.keep_pieces(tracked)
 
-        tracker = FaceTracker(appearance)
-        for seen in tracker.follow(counted(), workers=self.footage.workers):
-            self._rows.setdefault(seen.tracklet, array("q")).append(len(self._observations))
-            self._keyframes.offer(len(self._observations), seen, times[seen.index])
-            mesh, key = seen.mesh, len(self._observations)
-            signs = mesh.presence, mesh.exposure.contrast, mesh.cover
-            record = (seen.index, key, mesh.points, seen.flow, *signs)
-            self._observations.append(np.array(record, OBSERVATION))
-            self.footage.keep(seen.index, seen.picture, mesh)
-        self._was_crowded = tracker.was_crowded
-        if len(shapes) != 1:
-            raise InputError(f"{name}: expected one or more frames, all of one size")
-        return np.array(times), shapes.pop()
+    def _add(self, scan: PieceScan, seam: Seam) -> None:
+        """Take in the next piece, whose rows count on from those before."""
+        first_row = len(self._observations)
+        flows = seam.join(scan.opening)
+        flow_by_row = {scan.rows[tracklet][0]: flow for tracklet, flow in flows.items()}
+        for block in map(np.copy, scan.observations.blocks()):
+            for row, flow in flow_by_row.items():
+                block["flow"][block["key"] == row] = flow
+            block["key"] += first_row
+            self._observations.append(block)
+        for tracklet, rows in scan.rows.items():
+            self._rows[tracklet] = array("q", (first_row + row for row in rows))
+        self._keyframes.extend(scan.keyframes, first_row)
+        for block in scan.frames.blocks():
+            self._times.extend(block["time"].tolist())
+            for glance in block["glance"]:
+                self._shot_finder.add_glance(glance)
+        self.shape = scan.shape
+        self._was_crowded |= scan.was_crowded
+
+
+def _misses_something(guess: PieceScan, piece: VideoPiece, seam: Seam) -> bool:
+    """Whether a piece would be tracked differently, if it knew what the one before left."""
+    found = guess.found_at_once
+    return not seam.is_picked_up(found) and any(seam.missed(next(iter(piece)), found))
+
+
+def _of_one_size(frames: Iterable[Frame], name: str) -> Iterator[Frame]:
+    shapes = set()
+    for frame in frames:
+        shapes.add(frame.picture.shape)
+        if len(shapes) > 1:
+            break
+        yield frame
+    if len(shapes) != 1:
+        raise InputError(f"{name}: expected one or more frames, all of one size")

@@ -14,7 +14,9 @@ from enface.core.arrays import Floats, Image
 from enface.face.tracking.rules import SHOTS
 from enface.media.frame import Frame
 
-_SIDE, _NEIGHBOURS = 16, 11
+GLANCE_SIDE = 16
+"""Frames are compared at this size, in pixels."""
+_NEIGHBOURS = 11
 _LEAST_FLASH_CHANGE = 1.0
 
 
@@ -42,7 +44,10 @@ class ShotFinder:
         self._recent: deque[Image] = deque(maxlen=2 * SHOTS.dissolve_frames + 1)
 
     def add(self, frame: Frame) -> None:
-        glance, recent = frame.glance(_SIDE), self._recent
+        self.add_glance(frame.glance(GLANCE_SIDE))
+
+    def add_glance(self, glance: Image) -> None:
+        recent = self._recent
         self._changes.append(_difference(glance, recent[-1]) if recent else 0)
         recent.append(glance)
         self._forget_flash()
@@ -89,7 +94,7 @@ class LiveShots:
         self._last: Image | None = None
 
     def add(self, frame: Frame) -> None:
-        glance, last = frame.glance(_SIDE), self._last
+        glance, last = frame.glance(GLANCE_SIDE), self._last
         if last is not None and _difference(glance, last) > SHOTS.new_scene_change:
             self._changed.append(frame.time)
         self._last = glance

@@ -9,7 +9,7 @@ from enface.core.arrays import Floats, Image, Picture
 from enface.face.geometry.sampling import sample_affine
 from enface.face.landmarks.crop import MARGIN, Crop
 from enface.face.landmarks.indices import IBUG68
-from enface.face.landmarks.mesh import FaceMesh
+from enface.face.landmarks.mesh import INPUT_SIZE, FaceMesh
 from enface.face.tracking.rules import STILLNESS
 
 _CELLS = 24
@@ -37,8 +37,13 @@ class Freezes:
         self._latest: Floats = self._first
         self._shown = self._start = 0.0
         self._frames = self._repeats = 0
+        self._began = 0.0
+        # The last time, and the counts, of the run of like frames that it began with.
+        self._opening = 0.0, 0, 0
 
     def add(self, time: float, picture: Picture, face: FaceMesh) -> None:
+        if self._region is None:
+            self._began, self._opening = time, (time, 0, 0)
         cells = None if self._region is None else _cells(picture, self._region)
         if cells is not None and _change(cells, self._first) < STILLNESS.refreshed_change:
             self._carry_on(time, cells)
@@ -54,11 +59,27 @@ class Freezes:
         self._frames += 1
         self._repeats += _change(cells, self._latest) < STILLNESS.repeated_change
         self._latest = cells
-        is_long = time - self._shown >= STILLNESS.freeze_seconds
-        if is_long and self._repeats >= STILLNESS.repeated_share * self._frames:
+        if self._shown == self._began:
+            self._opening = time, self._frames, self._repeats
+        if _is_freeze(time - self._shown, self._frames, self._repeats):
             if self.spans and self.spans[-1][0] == self._start:
                 self.spans.pop()
             self.spans.append((self._start, time))
+
+    def go_on_from(self, earlier: "Freezes", before: FaceMesh, after: FaceMesh) -> None:
+        """Find a freeze across the seam to an `earlier` piece, given the faces on its two sides."""
+        assert earlier._region is not None
+        cells = (_cells_of_view(face, earlier._region) for face in (after, before))
+        if _change(*cells) >= STILLNESS.refreshed_change:
+            return
+        start = earlier._start if earlier._frames else self._began
+        end, frames, repeats = self._opening
+        frames, repeats = frames + earlier._frames + 1, repeats + earlier._repeats
+        if _is_freeze(end - earlier._shown, frames, repeats):
+            self.spans = [(start, end), *(span for span in self.spans if span[0] > end)]
+        if self._shown == self._began:  # the run lasts into the next piece
+            self._shown, self._start = earlier._shown, start
+            self._frames, self._repeats = frames, repeats
 
     def is_frozen(self, time: float) -> bool:
         """Whether the latest frame, at this time, is known to be frozen."""
@@ -91,6 +112,10 @@ class Liveliness:
         self._before = None
 
 
+def _is_freeze(seconds: float, frames: int, repeats: int) -> bool:
+    return seconds >= STILLNESS.freeze_seconds and repeats >= STILLNESS.repeated_share * frames
+
+
 def _own_change(before: FaceMesh, after: FaceMesh) -> float:
     """The change of a face's pixels that no flat motion explains."""
     starts, guesses = before.view_points[_FOLLOWED], after.view_points[_FOLLOWED]
@@ -107,6 +132,14 @@ def _own_change(before: FaceMesh, after: FaceMesh) -> float:
 def _cells(picture: Picture, region: Crop) -> Floats:
     fine = sample_affine(picture, region.to_picture(2 * _CELLS), (2 * _CELLS, 2 * _CELLS))
     return _coarse(np.asarray(cv2.cvtColor(fine, cv2.COLOR_RGB2GRAY), np.uint8))
+
+
+def _cells_of_view(face: FaceMesh, region: Crop) -> Floats:
+    """`_cells`, where only the network's view of the picture is left."""
+    to_view = cv2.invertAffineTransform(face.crop.to_picture(INPUT_SIZE))
+    x, y = to_view @ [region.x, region.y, 1]
+    side = region.side * INPUT_SIZE / face.crop.side
+    return _cells(face.view, Crop(x, y, side, -face.crop.angle))
 
 
 def _coarse(grey: Image) -> Floats:

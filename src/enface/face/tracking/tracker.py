@@ -5,15 +5,15 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from enface.core.arrays import Image, Picture
-from enface.core.threads import map_ahead
+from enface.core.arrays import Picture
 from enface.face.landmarks.appearance import FaceDescriber
 from enface.face.landmarks.crop import Crop
 from enface.face.landmarks.detector import tile_windows, whole_window
 from enface.face.landmarks.finder import MAX_FACES, SAME_PLACE, confirm, networks, turned_crops
 from enface.face.landmarks.flow import NO_FLOW, measure_flow
-from enface.face.landmarks.mesh import FaceMesh, view_of
+from enface.face.landmarks.mesh import FaceMesh
 from enface.face.tracking.heads import SAME_HEAD, Head
+from enface.face.tracking.seams import Seam
 from enface.face.tracking.tracklet import CONTINUOUS, Observation, Snapshot, Tracklet
 from enface.media.frame import Frame
 
@@ -21,21 +21,16 @@ from enface.media.frame import Frame
 _SEARCH_BUSY, _SEARCH_EMPTY, _SEARCH_TILES = 1.0, 0.2, 1.0
 # Recent frames are kept up to this many pixels, to follow a new face back to where it came in.
 _HISTORY_PIXELS = 26_000_000
-# On files, the network runs this many frames ahead, so that two cores can share the work. With
-# more, its crop is placed so early that the view sways when the head does.
-_FRAMES_AHEAD = 1
 # While a lone face moves smoothly, its look is checked in one frame of this many.
 _LOOK_EVERY = 5
 
 
 @dataclass
 class _Work:
-    """One frame on its way: the crops to try, their views, what was seen, and the places taken."""
+    """A frame, the crops to try in it, and the places that are taken by a face."""
 
     frame: Frame
     crops: dict[Tracklet, Crop]
-    views: dict[Tracklet, Image] = field(default_factory=dict)
-    seen: dict[Tracklet, FaceMesh | None] = field(default_factory=dict)
     taken: list[Crop] = field(default_factory=list)
 
 
@@ -55,18 +50,23 @@ class FaceTracker:
         self._searches = 0
         self.was_crowded = False
         """Whether more faces were in view at once than are followed."""
+        self.found_at_once: list[Crop] = []
+        """The faces that `follow` found in its first frame, without the help of a seam."""
 
     def push(self, frame: Frame) -> list[Observation]:
         """The faces in the next frame of a live stream. An empty view is searched every frame."""
-        return self._advance(self._look(self._plan(frame)), patience=0)
+        return self._advance(_Work(frame, self._expected(frame.index)), patience=0)
 
-    def follow(self, frames: Iterable[Frame], *, workers: int) -> Iterator[Observation]:
-        """All faces in a clip, each tracklet's in order. `workers` does not change the result."""
-        work, helpers = None, max(workers - 1, 0)  # this thread is as busy as any
-        plans = (self._plan(frame, helpers=helpers) for frame in frames)
-        for work in map_ahead(self._look, plans, workers=helpers, ahead=_FRAMES_AHEAD):
+    def follow(self, frames: Iterable[Frame], seam: Seam | None = None) -> Iterator[Observation]:
+        """All faces in some frames, each tracklet's in order. `seam` ends the piece before."""
+        work, crops = None, dict[Tracklet, Crop]()
+        for number, frame in enumerate(frames):
+            # Crops are placed a frame early, as in the tracks that the shipped models learned from.
+            work, crops = _Work(frame, crops), self._expected(frame.index + 1)
             height, width = work.frame.picture.shape[:2]
             yield from self._advance(work)
+            if number == 0:
+                yield from self._take_over(work, seam or Seam())
             self._history.append(work)
             while self._history and (
                 len(self._history) * height * width > _HISTORY_PIXELS
@@ -77,37 +77,35 @@ class FaceTracker:
             self._history = deque(past for past in self._history if past is not work)
             yield from self._search(work, thorough=False)
 
-    def _plan(self, frame: Frame, *, helpers: int = 0) -> _Work:
-        """Cut out each face. In a crowd, this thread runs the network on a share of them too."""
-        crops = {tracklet: tracklet.expected_crop(frame.index) for tracklet in self._active}
-        work = _Work(frame, crops)
-        for number, (tracklet, crop) in enumerate(crops.items(), 1):
-            if number % (helpers + 2):
-                work.views[tracklet] = view_of(frame.picture, crop)
-            else:
-                work.seen[tracklet] = networks.mesh.settle(frame.picture, crop)
-        return work
+    @property
+    def seam(self) -> Seam:
+        """What is being followed now, for the piece that comes next."""
+        return Seam({t: t.face for t in self._active if t.face}, self._heads)
 
-    def _look(self, work: _Work) -> _Work:
-        while work.views:
-            tracklet, view = work.views.popitem()
-            crop = work.crops[tracklet]
-            work.seen[tracklet] = networks.mesh.settle(work.frame.picture, crop, view)
-        return work
+    def _expected(self, index: int) -> dict[Tracklet, Crop]:
+        return {tracklet: tracklet.expected_crop(index) for tracklet in self._active}
+
+    def _take_over(self, work: _Work, seam: Seam) -> list[Observation]:
+        self.found_at_once = list(work.taken)
+        faces, heads = seam.missed(work.frame, self.found_at_once)
+        room = MAX_FACES - len(self._active)
+        observations = [seen for face in faces[:room] for seen in self._begin(work, face)]
+        self._heads = [head for head in heads if not self._has_a_face(head)]
+        return observations
 
     def _advance(self, work: _Work, *, patience: float = _SEARCH_EMPTY) -> list[Observation]:
         frame, found = work.frame, []
         for tracklet in self._active:
             assert tracklet.face is not None
-            face = work.seen.get(tracklet)
-            if face is None and work.crops.get(tracklet) != tracklet.face.next_crop:
+            expected = work.crops.get(tracklet, tracklet.face.next_crop)
+            face = networks.mesh.settle(frame.picture, expected)
+            if face is None and expected != tracklet.face.next_crop:
                 face = networks.mesh.settle(frame.picture, tracklet.face.next_crop)
             if face is not None:
                 flow, is_smooth = measure_flow(tracklet.face, face)
                 is_routine = is_smooth and frame.index % _LOOK_EVERY and len(self._active) == 1
                 look = tracklet.last.look if is_routine else self._appearance(face)
                 found.append((tracklet, face, flow, Snapshot.of(frame, face, look), is_smooth))
-        work.seen = {}
         if len(found) > 1:  # where two tracklets meet on one face, its owner keeps it
             found.sort(key=lambda item: -item[0].likeness(item[3]))
 

@@ -95,6 +95,8 @@ class Tracklet:
         """The last time at which the head was seen, with or without its landmarks."""
         self.successor: Tracklet | None = None
         """The next tracklet of the same head, if that was followed in between."""
+        self.predecessor: Tracklet | None = None
+        """The tracklet that this one goes on from without a break, in the piece before."""
         self._crops: deque[Crop] = deque(maxlen=_MOTION_FRAMES)
         self._memories: deque[Snapshot] = deque([first], _MEMORIES)
 

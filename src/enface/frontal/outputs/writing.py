@@ -1,21 +1,24 @@
 """The files that `frontalize` writes for one person."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
 from enface.clip import Clip
 from enface.core.arrays import Image
 from enface.datasets.outputs import PICTURES, SIGNATURE
-from enface.face.render.views import ViewName
+from enface.face.render.sequence import PieceViews
+from enface.face.render.views import VIEWS, ViewName
 from enface.face.tracking.motion import Motion
 from enface.face.tracking.tracks import save_track
 from enface.frontal.outputs.openface import write_openface
 from enface.frontal.outputs.preview import Preview
 from enface.media.frame import Frame
 from enface.media.image import write_image
-from enface.media.writer import VideoWriter
+from enface.media.writer import EncodedFrame, PieceEncoder, VideoWriter
 
 
 def write_outputs(
@@ -40,8 +43,39 @@ def write_outputs(
 
         plot_lips(motion.blocks(), paths["lips"])
     pictures = {kind: paths[kind] for kind in PICTURES if kind in paths}
-    if pictures or watch:
+    if pictures and clip._is_in_pieces and not watch and "preview" not in pictures:
+        _write_by_piece(clip, motion, pictures)
+    elif pictures or watch:
         _write_pictures(clip, motion, pictures, watch)
+
+
+def _write_by_piece(clip: Clip, motion: Motion, paths: Mapping[str, Path]) -> None:
+    views = [name for name in get_args(ViewName) if name in paths]
+    with ExitStack() as stack:
+        writers = {
+            name: stack.enter_context(_writer(clip, paths[name], _shape(name))) for name in views
+        }
+        for encoded in clip._map_pieces(partial(_encoded, views, clip.rate), motion, views):
+            for name, writer in writers.items():
+                writer.write_encoded(encoded[name])
+
+
+def _encoded(
+    names: Sequence[ViewName], rate: Fraction, piece: PieceViews
+) -> dict[str, list[EncodedFrame]]:
+    encoders = {name: PieceEncoder(_shape(name), rate) for name in names}
+    for frame, views in piece:
+        for name, encoder in encoders.items():
+            encoder.write(views.pixels[name], frame.time)
+    return {name: encoder.finish() for name, encoder in encoders.items()}
+
+
+def _shape(view: ViewName) -> tuple[int, int]:
+    return VIEWS[view].size, VIEWS[view].size
+
+
+def _writer(clip: Clip, path: Path, shape: tuple[int, int]) -> VideoWriter:
+    return VideoWriter(path, shape, clip.rate, sound=clip._sound, comment=SIGNATURE)
 
 
 def _write_pictures(
@@ -66,12 +100,5 @@ def _write_pictures(
                     continue
                 if kind not in writers:
                     height, width = pictures[kind].shape[:2]
-                    writer = VideoWriter(
-                        path,
-                        (height, width),
-                        clip.rate,
-                        sound=clip._sound,
-                        comment=SIGNATURE,
-                    )
-                    writers[kind] = stack.enter_context(writer)
+                    writers[kind] = stack.enter_context(_writer(clip, path, (height, width)))
                 writers[kind].write(pictures[kind], frame.time)

@@ -1,0 +1,154 @@
+"""Sharing work between this process and helper processes, with the results in order."""
+
+import gc
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future
+from contextlib import suppress
+from multiprocessing import current_process
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Each process has one core; the libraries' own threads would fight over the others.
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+_IDLE_SECONDS = 10  # after which a helper ends, and gives its memory back
+_WAITING_RESULTS = 3  # for each core, at most
+_FAILED: Any = object()
+
+_idle_helpers: list[Any] = []
+
+
+def worker_process(*, idle_seconds: float | None = None) -> Any:
+    """An executor of one process with one thread, which ends when this process does."""
+    # Unlike multiprocessing, loky does not run the caller's script again in each worker.
+    from loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(
+        1, timeout=idle_seconds, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
+
+
+def map_on_cores(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    cores: int,
+    warm_up: Callable[[], object] = gc.enable,
+) -> Generator[Result, None, None]:
+    """Like `map`, in this process and `cores - 1` helpers. `function` must have no side effects.
+
+    Whichever is free takes the next item, and a helper is free once it has called `warm_up`. So no
+    item waits for a helper to start. What fails in a helper is done again here, so that errors are
+    raised as they are on one core.
+    """
+    # A data loader's worker may have no children, and its siblings fill the cores anyway.
+    if cores < 2 or current_process().daemon:
+        yield from map(function, items)
+        return
+    queue = _Queue[Item](items, most=_WAITING_RESULTS * cores)
+    for _ in range(cores - 1):
+        threading.Thread(target=_serve, args=(queue, function, warm_up), daemon=True).start()
+    try:
+        while True:
+            if not queue.has_result() and (own := queue.take(wait=False)):
+                own[1].set_result(function(own[0]))
+            elif oldest := queue.pop():
+                result = oldest[1].result()
+                yield function(oldest[0]) if result is _FAILED else result
+            else:
+                return
+    finally:
+        queue.close()
+
+
+class _Queue(Generic[Item]):
+    """Hands out items to several threads, and keeps their results' futures in order."""
+
+    def __init__(self, items: Iterable[Item], *, most: int) -> None:
+        self._items, self._most = iter(items), most
+        self._taken: deque[tuple[Item, Future[Any]]] = deque()
+        self._error: Exception | None = None
+        self._changed = threading.Condition()
+
+    def take(self, *, wait: bool) -> tuple[Item, Future[Any]] | None:
+        """None if there are no more items or, without `wait`, too many results are waiting."""
+        with self._changed:
+            if not self._changed.wait_for(
+                lambda: len(self._taken) < self._most, None if wait else 0
+            ):
+                return None
+            try:
+                self._taken.append((next(self._items), Future()))
+            except StopIteration:
+                return None
+            except Exception as error:  # it belongs to the caller, whichever thread met it
+                self._error = error
+                return None
+            return self._taken[-1]
+
+    def has_result(self) -> bool:
+        with self._changed:
+            return bool(self._taken) and self._taken[0][1].done()
+
+    def pop(self) -> tuple[Item, Future[Any]] | None:
+        with self._changed:
+            if self._error:
+                raise self._error
+            self._changed.notify()
+            return self._taken.popleft() if self._taken else None
+
+    def close(self) -> None:
+        with self._changed:
+            self._items = iter(())
+            self._taken.clear()
+            self._changed.notify_all()
+
+
+def _serve(
+    queue: _Queue[Item], function: Callable[[Item], Any], warm_up: Callable[[], object]
+) -> None:
+    """Feed one helper. If it cannot start, or dies, the others do its share."""
+    with suppress(Exception):
+        try:
+            helper = _idle_helpers.pop()
+        except IndexError:
+            helper = worker_process(idle_seconds=_IDLE_SECONDS)
+        helper.submit(warm_up).result()
+        while taken := queue.take(wait=True):
+            result = _FAILED
+            try:
+                result = helper.submit(_call_in, Path.cwd(), function, taken[0]).result()
+            finally:
+                taken[1].set_result(result)
+        _idle_helpers.append(helper)
+
+
+def _call_in(folder: Path, function: Callable[[Item], Result], item: Item) -> Result:
+    os.chdir(folder)  # the caller may have moved since this helper started
+    return function(item)
+
+
+def _start_worker(parent_id: int) -> None:
+    import psutil
+
+    def leave_with_parent() -> None:
+        # On Windows a process keeps its parent's id when that dies, so ask after the parent.
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+
+
+if hasattr(os, "register_at_fork"):  # a forked process must not share its parent's helpers
+    os.register_at_fork(after_in_child=_idle_helpers.clear)
