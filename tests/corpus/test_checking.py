@@ -69,13 +69,13 @@ def test_late_subtitles_are_placed_and_timed_and_so_is_a_correction(data, ffmpeg
     (raw := tmp_path / "raw").mkdir()
     inputs = [word for n in ("bbaf2n", "pbao8n") for word in ("-i", data / f"grid/s1/{n}.mp4")]
     ffmpeg(*inputs, "-filter_complex", "concat=2:1:1", raw / "a.mp4")
-    words = "Speaker 1: Bin blue at F 2 now. Place blue at O 8 yesterday."
+    words = "Speaker 1: Bin blue at F 2 now. Place blue at O 8 now."
     (raw / "a.en-nP7-2PuUl7o.srt").write_text(f"1\n00:00:02,500 --> 00:00:08,000\n{words}\n")
     options = {"segment": True, "transcribe": True, "whisper": "base", "outputs": "pose"}
     enface.prepare(raw, root := tmp_path / "out", **options)
     first, second = manifest(root).values()
     assert (first["transcript"], first["mended"]) == ("Bin blue at F two now.", "")
-    assert (second["transcript"], second["mended"]) == ("Place blue at O eight now.", "1")
+    assert (second["transcript"], second["mended"]) == ("Place blue at O eight now.", "")
     assert first["labelled_by"] == second["labelled_by"] == "subtitles"
 
     (root / "corrections.csv").write_text(f"clip,transcript\n{second['clip']},plays blue 8 now\n")
@@ -86,6 +86,27 @@ def test_late_subtitles_are_placed_and_timed_and_so_is_a_correction(data, ffmpeg
     assert [row["word"] for row in timed[5:]] == ["now", "plays", "blue", "eight", "now"]
     assert float(first["start"]) + float(timed[5]["start_s"]) == pytest.approx(1.89, abs=0.08)
     assert all(0 <= float(row["score"]) <= 1 for row in timed)
+
+
+def test_a_text_is_mended_unless_it_is_a_corpus_s_own(data, ffmpeg, inline, tmp_path, caplog):
+    (raw := tmp_path / "raw").mkdir()
+    inputs = ["-i", data / "grid/s1/bbaf2n.mp4", "-i", data / "speech/test/1688-142285-0002.opus"]
+    ffmpeg(*inputs, "-map", "0:v", "-map", "1:a", "-c:v", "copy", raw / "a.mp4")
+    (raw / "a.txt").write_text(spoilt := "You don't mean you considered me so silly?")
+    (table := tmp_path / "labels.csv").write_text(f"clip,text\na,{spoilt}\n")
+    options = {"transcribe": True, "whisper": "tiny", "outputs": "pose"}
+    with caplog.at_level(logging.INFO):
+        enface.prepare(raw, root := tmp_path / "out", **options)
+    (row,) = manifest(root).values()
+    assert row["transcript"] == "You don't mean that you thought me so silly?"
+    assert (row["mended"], row["status"], "1 label was mended" in caplog.text) == (
+        "2",
+        "done",
+        True,
+    )
+    assert enface.prepare(raw, root, transcripts=table, **options).new == 0
+    (row,) = manifest(root).values()
+    assert (row["transcript"], row["mended"], row["code"]) == (spoilt, "", "wrong-label")
 
 
 def test_a_cue_that_begins_in_silence_costs_nothing(data, ffmpeg, inline, tmp_path):

@@ -32,15 +32,15 @@ def manifest(corpus):
 
 @pytest.fixture(scope="module")
 def show(data, ffmpeg, tmp_path_factory):
-    """Three seconds each: a sentence, a listener under another's voice, and a late sentence."""
+    """Three seconds each: a sentence, a mute face under another's voice, and a late sentence."""
     folder = tmp_path_factory.mktemp("show")
     first, late = data / "grid/s1/bbaf2n.mp4", data / "grid/others/s4_bgbu2a.mp4"
     listener, voice = data / "grid/others/s27_bbbp8n.mp4", data / "grid/others/s5_lbax4n.mp4"
     sounds = [
         f"[{k}:a]adelay={ms}:all=1,apad,atrim=0:3[a{k}];" for k, ms in [(0, 0), (3, 0), (2, 200)]
     ]
-    still = "[1:v]trim=end_frame=8,loop=9:8,trim=end_frame=75,setpts=N/25/TB[still];"
-    graph = "".join(sounds) + still + "[0:v][a0][still][a3][2:v][a2]concat=n=3:v=1:a=1"
+    mute = "[1:v]reverse[mute];"
+    graph = "".join(sounds) + mute + "[0:v][a0][mute][a3][2:v][a2]concat=n=3:v=1:a=1"
     inputs = [word for clip in (first, listener, late, voice) for word in ("-i", clip)]
     ffmpeg(*inputs, "-filter_complex", graph, "-r", 25, "-c:a", "flac", folder / "show.mkv")
     return folder

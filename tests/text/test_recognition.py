@@ -41,19 +41,21 @@ def test_a_loop_is_found_in_any_script():
     assert is_a_loop("நன்றி " * 20)
 
 
-def test_packed_stretches_keep_their_own_words_and_noise_has_none(sentence, data):
-    other = Sound(data / "grid/s1/pbao8n.mp4").read_mono(16000)
+def test_packed_stretches_keep_their_own_words_and_noise_has_none(data):
+    one, other = (
+        Sound(data / f"speech/test/1688-142285-000{k}.opus").read_mono(16000) for k in (2, 4)
+    )
     time = np.arange(80000, dtype=np.float32) / 16000
     tune = sum(
         0.1 * np.sin(k * 1382 * 2 ** (time * 3 // 1 % 5 / 6) * time) / k for k in range(1, 6)
     )
     late = np.concatenate([np.zeros(31 * 16000, np.float32), other])
-    silent, first, music, second = hear("tiny", 0 * time, sentence, tune, late)
+    silent, first, music, second = hear("tiny", 0 * time, one, tune, late)
     assert silent.alignment.words == music.alignment.words == ()
-    for heard, start in [(first, 1.89), (second, 31 + 1.6)]:
-        last = heard.alignment.words[-1]
-        assert (heard.language, last.text) == ("en", "now")
-        assert last.start == pytest.approx(start, abs=0.1)
+    assert first.transcript("").text == "you don't mean that you thought me so silly"
+    words = second.alignment.words
+    assert (words[0].text, words[-1].text) == ("his", "all")
+    assert 31 < words[0].start < words[-1].end < len(late) / 16000
 
 
 def test_without_an_aligner_or_alignment_heads_whisper_times_its_words(
