@@ -1,160 +1,115 @@
-"""Whether `enface measure` finds lips shut in /b p/ and open in vowels, and what else it holds to.
+"""Whether `enface measure` finds shut lips in /b p m/, and how it does on vowels and the jaw.
 
     python benchmarks/phonetics.py $ENFACE_DATA [CLIPS]
 
-The sounds' times are model-made, by forced alignment with wav2vec 2.0; so are the words of the real
-CLIPS. Wide openings and the jaw are scored on real faces whose mouths are opened by a known amount,
-and painted inside. The bandwidth is measured on a synthetic, talking portrait.
+The phones' times are those of `--align`, and the words of the real CLIPS are Whisper's, unless a
+.txt file lies beside them. Wide openings and the jaw are scored on real faces whose mouths are
+opened by a known amount, and painted inside. The bandwidth is measured on a synthetic portrait.
 """
 
-import csv
 import itertools
 import logging
-import re
+import shutil
 import sys
+import tempfile
 from collections import defaultdict
 from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
-from enface.text.hub import WAV2VEC
-from scipy.ndimage import uniform_filter1d
-from scipy.signal import butter, sosfilt
+from phones import grid_words
 from scipy.stats import spearmanr
-from transformers import Wav2Vec2CTCTokenizer, Wav2Vec2ForCTC
 
 import enface
 from enface.core.tables import read_table
+from enface.datasets.labels import sidecar_transcript
 from enface.datasets.listing import media_paths
 from enface.datasets.sounds import read_clip_sound
 from enface.face.landmarks import indices
 from enface.frontal.demo.api import portrait
 from enface.frontal.demo.puppet import Puppet
-from enface.lipreading.open.alignment import token_frames
+from enface.text.recognition.choice import WhisperChoice
+from enface.text.recognition.transcriber import Transcriber
 
-RATE = 16000
-KINDS = {
-    "/b p/": re.compile("(B|P(?![HS])).*"),
-    "/u/": re.compile("BLUE|TWO|SOON|Q|U|DO|TOO|WHO"),
-    # Words whose loudest part is surely a vowel, and an unrounded one.
-    "other vowels": re.compile("(?!TO)[^MNWBPLRU]{3,}(?<!OO)|LAY|AT|AGAIN|NINE|RED|THREE|GREEN"),
-}
-VOWELS = {
-    "rounded": re.compile("BLUE|TWO|SOON|Q|U|O|FOUR|DO|TOO|WHO|YOU|MORE|ALL|SO|NO|GO|KNOW|TRUE"),
-    "spread": re.compile(
-        "GREEN|THREE|[CDEGTZJKHSXN]|SIX|SET|EIGHT|LAY|AGAIN|SEE|SHE|HE|THESE|THEY|SAY"
-    ),
-}
+BILABIAL = ("B", "P", "M")
+ROUNDED = ("UW", "OW", "AO")
+SPREAD = ("IY", "IH", "EY", "EH")
+UNROUNDED = (*SPREAD, "AE", "AA", "AY")
+# A shorter vowel is reduced, and lasts under two frames.
+FULL_VOWEL_SECONDS = 0.075
 LIKE_OPENING_MM = 2.0
+S1_CLIPS = 40
 MIRRORED = ("opening", "width", "jaw")
-MODEL, LETTERS = (
-    Wav2Vec2ForCTC.from_pretrained(WAV2VEC),
-    Wav2Vec2CTCTokenizer.from_pretrained(WAV2VEC),
-)
-
-
-def tokens(path, transcript, kinds):
-    """Each one's kind, start and end. The aligner marks a letter after its sound begins."""
-    sound = read_clip_sound(path)
-    with torch.no_grad():
-        scores = (
-            MODEL(torch.from_numpy(sound / sound.std())[None]).logits[0].log_softmax(-1).numpy()
-        )
-    words = (transcript or LETTERS.decode(scores.argmax(axis=1))).upper().split()
-    spelled = LETTERS.convert_tokens_to_ids(list("|".join(words) + "|"))
-    marks = [0.02 * frames[0] for frames in token_frames(scores, spelled)]
-    band = butter(2, [300, 2500], "band", fs=RATE, output="sos")
-    power = uniform_filter1d(sosfilt(band, sound) ** 2, RATE // 25)
-    for word in words:
-        start, end, marks = marks[0], marks[len(word)], marks[len(word) + 1 :]
-        first = round(max(start - 0.02, 0) * RATE)
-        own = power[first : round(max(end - 0.02, start + 0.06) * RATE)]
-        loudest = (first + np.median(np.flatnonzero(own > 0.3 * own.max()))) / RATE
-        for kind in (kind for kind, pattern in kinds.items() if pattern.fullmatch(word)):
-            yield (
-                (kind, start - 0.16, start + 0.02) if kind == "/b p/" else (kind, loudest, loudest)
-            )
-
-
-def clips(data, real):
-    """Each one's group, path and transcript."""
-    with (data / "grid/others.tsv").open() as table:
-        for row in csv.DictReader(table, delimiter="\t"):
-            speaker = row["file"].partition("_")[0]
-            group = speaker if speaker in ("s4", "s26") else "9 other GRID speakers"
-            yield group, data / "grid/others" / row["file"], row["transcript"]
-    yield from (("real clips", path, "") for path in (media_paths(real) if real else ()))
-
-
-def mirror_differences(path, table):
-    with enface.Clip([frame.pixels[:, ::-1].copy() for frame in enface.Video(path)]) as clip:
-        mirrored = enface.measure(clip).table
-    return np.column_stack([table[name] - mirrored[name] for name in MIRRORED])
-
-
-def report(data, real):
-    right, mirrored = defaultdict(list), []
-    for group, path, transcript in clips(data, real):
-        with enface.Clip(path) as clip:
-            table, offset = enface.measure(clip).table, enface.sync(clip).offset
-        time, offset = table["time"], 0 if transcript else offset or 0
-        if transcript:
-            mirrored.append(mirror_differences(path, table))
-        for kind, start, end in tokens(path, transcript, KINDS):
-            times = np.r_[
-                start, time[(start < time + offset) & (time + offset < end)] + offset, end
-            ]
-            if np.isfinite(least := np.interp(times - offset, time, table["opening"]).min()):
-                right[group, kind].append((least < 1) == (kind == "/b p/"))
-    print("| speakers |", " | ".join(KINDS), "|\n" + "| --- " * 4 + "|")
-    for group in dict.fromkeys(group for group, _ in right):
-        cells = (f"{sum(right[group, kind])} of {len(right[group, kind])}" for kind in KINDS)
-        print(f"| {group} |", " | ".join(cells), "|")
-    errors = np.sqrt(np.nanmean(np.concatenate(mirrored) ** 2, axis=0))
-    print(
-        "a clip and its mirror image: opening {:.2f} mm RMS, width {:.2f}, jaw {:.2f}".format(
-            *errors
-        )
-    )
 
 
 def speakers(data, real):
     """Each one's group, and their videos with transcripts."""
-    splits = read_table(data / "grid/split.tsv", ["clip", "split"])
-    words = defaultdict(list)
-    for row in read_table(data / "grid/s1.tsv", ["clip", "word"]):
-        words[row["clip"]].append(row["word"])
-    tested = [row["clip"] for row in splits if row["split"] == "test"][:40]
-    yield "GRID s1", {data / f"grid/s1/{Path(k).stem}.mp4": " ".join(words[k]) for k in tested}
+    tested = list(grid_words(data, "test").items())[:S1_CLIPS]
+    yield "GRID s1", {path: " ".join(word.label for word in words) for path, words in tested}
     videos = defaultdict(dict)
-    for group, path, transcript in clips(data, real):
-        videos[group, path.name.partition("_")[0] if transcript else path.parent][path] = transcript
+    for row in read_table(data / "grid/others.tsv", ["file", "transcript"]):
+        path = data / "grid/others" / row["file"]
+        videos["11 other GRID speakers", path.name.partition("_")[0]][path] = row["transcript"]
+    texts = {path: sidecar_transcript(path) for path in (media_paths(real) if real else ())}
+    if untold := [path for path, text in texts.items() if not text]:
+        sounds = ([read_clip_sound(path)] for path in untold)
+        heard = Transcriber(WhisperChoice.of("small", "en")).hear(sounds)
+        texts |= {path: own.alignment.text for path, own in zip(untold, heard, strict=True)}
+    for path, text in texts.items():
+        videos["real clips", path.parent][path] = text
     yield from ((group, own) for (group, _), own in videos.items())
 
 
-def rounding(data, real):
-    """Among a speaker's tokens of like opening, is the rounded vowel the more rounded?"""
-    in_order, correlations = defaultdict(list), []
-    for group, videos in speakers(data, real):
-        table, found = enface.measure(list(videos)).table, defaultdict(list)
-        correlations.append(spearmanr(table["rounding"], table["opening"], nan_policy="omit")[0])
+def phones_of(videos):
+    """One speaker's table, without the tokens that are doubted. None if no video can be aligned."""
+    with tempfile.TemporaryDirectory() as folder:
         for path, transcript in videos.items():
-            own, offset = table["file"] == str(path), 0 if transcript else enface.sync(path).offset
-            for kind, at, _ in tokens(path, transcript, VOWELS):
-                confidence, *values = (
-                    np.interp(at - (offset or 0), table["time"][own], table[name][own])
-                    for name in ("confidence", "opening", "rounding")
-                )
-                found[kind] += [values] * bool(confidence > 0.5)
-        for rounded, spread in itertools.product(found["rounded"], found["spread"]):
-            if abs(rounded[0] - spread[0]) < LIKE_OPENING_MM:
-                in_order[group].append(rounded[1] > spread[1])
-    for group, pairs in in_order.items():
-        print(f"rounded and spread vowels in order, {group}: {sum(pairs)} of {len(pairs)} pairs")
-    print(
-        f"rank correlation of rounding with opening, median speaker: {np.median(correlations):.2f}"
-    )
+            Path(shutil.copy(path, folder)).with_suffix(".txt").write_text(transcript, "utf-8")
+        try:
+            table = enface.measure(folder, align=True).table
+        except enface.InputError:
+            return None
+    is_trusted = (table["confidence"] >= 0.5) & np.isfinite(table["opening_min"])
+    return {name: column[is_trusted] for name, column in table.items()}
+
+
+def phones(everyone):
+    """Are the lips shut or open where they should be, and is a rounded vowel the more rounded?"""
+    right, clips, correlations = defaultdict(lambda: defaultdict(list)), defaultdict(set), []
+    for group, videos in everyone:
+        if (table := phones_of(videos)) is None:
+            continue
+        label, opening, rounding = (table[k] for k in ("label", "opening_50", "rounding_50"))
+        is_full, own = table["duration"] > FULL_VOWEL_SECONDS, right[group]
+        clips[group] |= set(table["file"])
+        own["/b p m/ under 1 mm"] += list(table["opening_min"][np.isin(label, BILABIAL)] < 1)
+        own["/u/ over 1 mm"] += list(opening[is_full & (label == "UW")] > 1)
+        own["unrounded vowels over 1 mm"] += list(opening[is_full & np.isin(label, UNROUNDED)] > 1)
+        spread = np.flatnonzero(is_full & np.isin(label, SPREAD))
+        for name, vowels in (("/u/", ROUNDED[:1]), ("/o ɔ/", ROUNDED[1:])):
+            own[f"{name} rounder than a spread vowel"] += [
+                rounding[one] > rounding[other]
+                for one in np.flatnonzero(is_full & np.isin(label, vowels))
+                for other in spread[abs(opening[spread] - opening[one]) < LIKE_OPENING_MM]
+            ]
+        correlations.append(spearmanr(rounding, opening)[0])
+    names = list(right["GRID s1"])
+    print("| speakers | clips |", " | ".join(names), "|\n" + "| --- " * (len(names) + 2) + "|")
+    for group, own in right.items():
+        cells = (f"{sum(own[name])} of {len(own[name])}" for name in names)
+        print(f"| {group} | {len(clips[group])} |", " | ".join(cells), "|")
+    median = np.nanmedian(correlations)
+    print(f"rank correlation of rounding with opening, median speaker: {median:.2f}", flush=True)
+
+
+def mirror_images(everyone):
+    differences = []
+    for path in (next(iter(videos)) for group, videos in everyone if "GRID" in group):
+        with enface.Clip([frame.pixels[:, ::-1].copy() for frame in enface.Video(path)]) as clip:
+            table, mirrored = enface.measure(path).table, enface.measure(clip).table
+        differences.append(np.column_stack([table[name] - mirrored[name] for name in MIRRORED]))
+    errors = np.sqrt(np.nanmean(np.concatenate(differences) ** 2, axis=0))
+    print("a clip and its mirror image, mm RMS:", *map("{} {:.2f}".format, MIRRORED, errors))
 
 
 def opened(picture, points, mm, opening, jaw):
@@ -177,10 +132,10 @@ def opened(picture, points, mm, opening, jaw):
     return cv2.GaussianBlur(painted, (0, 0), 0.5 * mm).clip(0, 255).astype(np.uint8)
 
 
-def known_openings(data, real):
+def known_openings(everyone):
     openings = np.array([0, 0, 0, 5, 8, 11, 14, 17, 14, 11, 8, 5, 0, 0])
     jaws, errors, slopes = openings * np.linspace(0.8, 0.4, len(openings)), [], []
-    for _, videos in speakers(data, real):
+    for _, videos in everyone:
         track = enface.track(path := next(iter(videos)))
         is_plain = (np.hypot(*track.angles[:, :2].T) < 12) & (track.scale > 0.6)
         if (shut := np.flatnonzero(is_plain & (track.lip_opening < 0.3))).size:
@@ -216,9 +171,10 @@ def gain(fps, hertz):
 
 def main(data, real=None):
     logging.disable(logging.WARNING)
-    report(data, real)
-    rounding(data, real)
-    known_openings(data, real)
+    everyone = list(speakers(data, real))
+    phones(everyone)
+    known_openings(everyone)
+    mirror_images(everyone)
     for fps, hertz in [(25, 10), (60, 24), (120, 24), (240, 24), (240, 50)]:
         print(
             f"{fps} frames a second: steadying keeps {gain(fps, hertz):.0%} of a {hertz} Hz "
