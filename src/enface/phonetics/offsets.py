@@ -23,7 +23,8 @@ def sound_offset(clip: Clip, given: float | None) -> Retiming:
         )
     if given is not None or not clip._sounds:
         return Retiming.steady(given or 0.0)
-    found, retiming = clip.timeline.synchrony, clip.timeline.retiming
+    # The timeline's own offset, without its voices, which would need a model to be downloaded.
+    found, retiming = clip.steady().matching().offset()
     if found.offset is None or found.course == "unsure":
         if found.verdict != "unknown":
             message = "%s: the lips do not match the sound at any one offset; check it with sync"
