@@ -101,7 +101,8 @@ def wrong_transcripts(aligner, sentences, noises):
             "one word changed": ([*words[:half], other[1], *words[half + 1 :]], sound),
         }
         for name, trial in trials.items():
-            notices.count, result = 0, aligned(aligner, *trial)
+            notices.count = 0
+            result = aligned(aligner, *trial)
             found[name]["refused" if not result else "notice" if notices.count else "taken"] += 1
     print("| transcript | taken | with a notice | refused |")
     for name, own in found.items():

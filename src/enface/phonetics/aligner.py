@@ -146,12 +146,12 @@ class Aligner:
         self, readings: Sequence[Sequence[Sequence[str]]], sound: np.ndarray
     ) -> list[_Word]:
         """The sound chooses among each word's readings and pronunciations, and adds the pauses."""
-        arcs: list[tuple[Any, ...]] = []
+        arcs: list[tuple[int, int, float, str]] = []
         inner = count(len(readings) + 1)
         for place, ways in enumerate(readings):
             for way in ways:
                 states = pairwise([place, *(next(inner) for _ in way[1:]), place + 1])
-                arcs += [(*pair, 1.0, *way[k : k + 1]) for k, pair in enumerate(states)]
+                arcs += [(*pair, 1.0, word) for pair, word in zip(states, way, strict=True)]
         self._decoder.add_fsg("words", self._decoder.create_fsg("words", 0, len(readings), arcs))
         self._decoder.activate_search("words")
         self._decode(sound)

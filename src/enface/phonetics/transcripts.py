@@ -46,12 +46,12 @@ def read_transcript(path: Path, is_known: Callable[[str], bool]) -> Transcript:
     unknown: dict[str, None] = {}
     for token in tokens_of(text := _spoken_text(path)):
         if token.is_sayable:
-            ways = list(dict.fromkeys(split_words(reading) for reading in token.readings))
+            ways = list(dict.fromkeys(filter(None, map(split_words, token.readings))))
             readings.append([way for way in ways if all(map(is_known, way))])
             if not readings[-1]:
                 lacking = [word for word in ways[0] if not is_known(word)] if ways else []
                 unknown |= dict.fromkeys(lacking or [token.written])
-    if not any(way for ways in readings for way in ways) and not unknown:
+    if not readings:
         raise InputError(f"{path}: has no words")
     if unknown:
         named = ", ".join(list(unknown)[:_MOST_NAMED]) + ", ..." * (len(unknown) > _MOST_NAMED)
