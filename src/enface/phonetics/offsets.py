@@ -24,7 +24,7 @@ def sound_offset(clip: Clip, given: float | None) -> Retiming:
     if given is not None or not clip._sounds:
         return Retiming.steady(given or 0.0)
     # The timeline's own offset, without its voices, which would need a model to be downloaded.
-    found, retiming = clip.steady().matching().offset()
+    found, retiming = clip._steady()._matching().offset()
     if found.offset is None or found.course == "unsure":
         if found.verdict != "unknown":
             message = "%s: the lips do not match the sound at any one offset; check it with sync"
