@@ -3,8 +3,8 @@
     python benchmarks/microphones.py VIDEO
 
 VIDEO is supplemental/captions/stand_up/orig_sub.mp4 of looking-to-listen.github.io, with two
-comedians. The stretches are model-labelled, from every fifth frame. The faces are so small that their
-confidence is low anyway, so the cover model's own verdict is given too, frame by frame.
+comedians. The stretches are model-labelled, from every fifth frame. The faces are so small that
+their confidence is low anyway, so the cover model's own verdict is given too, frame by frame.
 """
 
 import sys
