@@ -11,7 +11,9 @@ from .corpus.reviewing.api import review as review
 from .corpus.segments import Segment as Segment
 from .corpus.segments import segment as segment
 from .corpus.transcription import transcribe as transcribe
+from .datasets.clip_info import ClipInfo as ClipInfo
 from .datasets.corpus import Corpus as Corpus
+from .datasets.corpus import CorpusBatch as CorpusBatch
 from .datasets.corpus import CorpusExample as CorpusExample
 from .diarization.api import Speakers as Speakers
 from .diarization.api import speakers as speakers

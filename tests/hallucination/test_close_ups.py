@@ -61,7 +61,8 @@ def test_a_punch_in_frames_that_person_and_leaves_other_shots(show, tmp_path):
     before, after = (frames_of(path) for path in (show[0], file.target))
     assert np.array_equal(after[:-WIDE], before[:-WIDE])
     track = enface.frontalize_frames(after[-WIDE:], views="mouth").track
-    assert np.abs(track.position / [360, 288] - [0.5, 0.4]).max() < 0.1
+    assert np.abs(track.position[:, 0] / 360 - 0.5).max() < 0.1
+    assert (track.position[:, 1] > 150 * track.scale).all()  # the crown is in the picture
     assert [(face.face, face.sources[0].person) for face in file.faces] == [(2, "face 2")]
 
 

@@ -81,9 +81,13 @@ Outputs = Annotated[
     list[Name] | None,
     typer.Option(
         metavar="LIST",
-        help="Any of mouth, face, pose, track, preview, lips and openface. By default, the first "
-        "four.",
+        help="Any of mouth, face, pose, track, crop, preview, lips and openface. By default, the "
+        "first four.",
     ),
+]
+CropSize = Annotated[int, typer.Option(metavar="PIXELS", help="The side of the output crop.")]
+CropMargin = Annotated[
+    float, typer.Option(metavar="SHARE", help="The room in it on each side of the head.")
 ]
 Fps = Annotated[
     float | None,

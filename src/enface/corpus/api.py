@@ -1,6 +1,7 @@
 """`enface.prepare`: a folder of videos to a training corpus."""
 
 import logging
+import math
 import os
 import shutil
 from collections.abc import Iterator, Sequence
@@ -20,7 +21,7 @@ from enface.core.threads import MOST_THREADS, usable_cores
 from enface.corpus.causes import UNLABELLED
 from enface.corpus.clips import Thresholds, printable
 from enface.corpus.corrections import Corrections, read_corrections
-from enface.corpus.finding import find_recordings, stamp_of, unique_names
+from enface.corpus.finding import find_recordings, find_released, stamp_of, unique_names
 from enface.corpus.job import Job
 from enface.corpus.options import ListOptions, SplitBy
 from enface.corpus.publishing import lists, tokenizers
@@ -50,6 +51,7 @@ from enface.face.landmarks.weights import fetch_weights
 from enface.face.render.settings import Method, ViewSettings
 from enface.face.shape.model import FaceModel
 from enface.face.tracking.choice import FacesChoice, parse_faces
+from enface.frontal.outputs.crop import CROP_MARGIN, CROP_SIZE, CropSettings
 from enface.media.lens import checked_fov
 from enface.media.video import exact_rate
 from enface.text.alignment.mending import LEAST_TEXT_SCORE
@@ -86,6 +88,8 @@ def prepare(
     *,
     layout: LayoutName = "folders",
     outputs: str | Sequence[Output] | None = None,
+    crop_size: int = CROP_SIZE,
+    crop_margin: float = CROP_MARGIN,
     transcripts: Paths = (),
     tokenizer: PathLike | None = None,
     new_tokenizer: bool = False,
@@ -96,6 +100,11 @@ def prepare(
     min_confidence: float | None = None,
     min_sync: float | None = None,
     min_text_score: float = LEAST_TEXT_SCORE,
+    min_face_size: float = 0.0,
+    min_sharpness: float = 0.0,
+    max_turn: float | None = None,
+    max_mean_turn: float | None = None,
+    from_manifest: PathLike | None = None,
     transcribe: bool = False,
     whisper: PathLike = DEFAULT_WHISPER,
     language: str | None = None,
@@ -135,6 +144,11 @@ def prepare(
         Leave out clips below these, from 0 to 1. With `segment` they are 0.5 and 0.75 by default.
     min_text_score : float
         With `transcribe`, leave out clips whose label fits their sound worse.
+    min_face_size, min_sharpness, max_turn, max_mean_turn : float
+        Leave out clips beyond these, by the manifest's columns. Sizes are in pixels of the source,
+        and turns in degrees.
+    from_manifest : path, optional
+        A published manifest.csv. Exactly its clips are cut, with their words, speakers and splits.
     transcribe : bool
         Label what has no transcript or subtitles with `whisper`: a size, a name on the model hub,
         or a folder. Every label is then aligned to its sound, and subtitles and .txt files are
@@ -163,9 +177,21 @@ def prepare(
         ("min_confidence", min_confidence),
         ("min_sync", min_sync),
         ("min_text_score", min_text_score),
+        ("min_sharpness", min_sharpness),
     ):
         if share is not None and not 0 <= share <= 1:
             raise UsageError(f"`{name}` must be from 0 to 1, not {share}")
+    for name, limit in (
+        ("min_face_size", min_face_size),
+        ("max_turn", max_turn),
+        ("max_mean_turn", max_mean_turn),
+    ):
+        if limit is not None and not 0 <= limit < math.inf:
+            raise UsageError(f"`{name}` must be 0 or more, not {limit}")
+    deciding = {"segment": segment, "transcribe": transcribe, "transcripts": transcripts}
+    deciding |= {"val": bool(val), "test": bool(test), "face": face != "largest"}
+    if from_manifest is not None and (given := next(filter(deciding.get, deciding), None)):
+        raise UsageError(f"`from_manifest` decides the clips and their labels; leave `{given}` out")
     source, target = existing_folder(folder).resolve(), Path(output).resolve()
     if source.is_relative_to(target):
         raise InputError(f"{output}: holds the videos themselves; choose another `output`")
@@ -182,12 +208,20 @@ def prepare(
         whisper=WhisperChoice.of(whisper, language, device) if transcribe else None,
         language_names=spoken.names if spoken else frozenset(),
         audio_track=audio_track,
-        thresholds=_thresholds(min_confidence, min_sync, segment=segment),
+        thresholds=replace(
+            _thresholds(min_confidence, min_sync, segment=segment),
+            face_size=min_face_size,
+            sharpness=min_sharpness,
+            turn=max_turn,
+            mean_turn=max_mean_turn,
+        ),
         views=views,
         fps=None if (rate := plan.fps or fps) is None else exact_rate(rate),
         face_model=None if face_model is None else face_model_path(target),
         face_model_digest=face_model_digest(face_model),
         fov=checked_fov(fov),
+        crop=CropSettings(crop_size, crop_margin),
+        is_rebuilding=from_manifest is not None,
     )
     listing = ListOptions(
         title=printable(source.name),
@@ -201,12 +235,19 @@ def prepare(
         val=val,
         test=test,
         split_by=parse_name(split_by, get_args(SplitBy), parameter="split_by"),
+        min_face_size=min_face_size,
+        min_sharpness=min_sharpness,
+        max_turn=max_turn,
+        max_mean_turn=max_mean_turn,
     )
 
     # A bad table is refused before any work.
     corrections = read_corrections(Path(output), is_by_word=plan.is_by_word)
     progress("listing", 0, None)
-    found, unreadable = find_recordings(folder, transcripts, job, target, val=val, test=test)
+    if from_manifest is None:
+        found, unreadable = find_recordings(folder, transcripts, job, target, val=val, test=test)
+    else:
+        found, unreadable = find_released(folder, from_manifest, target)
     with reserved_folder(output):
         if not is_recorded(target):  # a refusal then leaves the folder as it was
             names = lists.expected_names(plan, found)

@@ -17,6 +17,10 @@ class Cause(StrEnum):
     SUBTITLE_ACROSS_EDGE = "subtitle-across-edge"
     NO_WORD_TIMES = "no-word-times"
     UNUSABLE_LIPS = "unusable-lips"
+    SMALL_FACE = "small-face"
+    BLURRED = "blurred"
+    TURNED = "turned"
+    NOT_AS_RELEASED = "not-as-released"
     DUBBED = "dubbed"
     UNSURE_SPEAKER = "unsure-speaker"
     TOO_MANY_WORDS = "too-many-words"
@@ -41,6 +45,10 @@ _WORDS = {
     Cause.SUBTITLE_ACROSS_EDGE: "unlabelled: a subtitle runs across its edge",
     Cause.NO_WORD_TIMES: "unlabelled: this layout needs word times, and 1.2 s around each",
     Cause.UNUSABLE_LIPS: "unusable lips: confidence is below the threshold",
+    Cause.SMALL_FACE: "small face: face_size is below the threshold",
+    Cause.BLURRED: "blurred: sharpness is below the threshold",
+    Cause.TURNED: "turned away: the turn is above the threshold",
+    Cause.NOT_AS_RELEASED: "not as released: no face is where the given manifest has it",
     Cause.DUBBED: "dubbed or off screen: sync is below the threshold",
     Cause.UNSURE_SPEAKER: "unsure who speaks: sync is below the threshold",
     Cause.TOO_MANY_WORDS: "wrong label: nobody could say it in the time",

@@ -10,6 +10,7 @@ import numpy as np
 from enface.corpus.causes import Cause
 from enface.corpus.segments import Segment
 from enface.datasets.record import STATE_FOLDER
+from enface.face.geometry.framing import FACE_HEIGHT_MM, face_boxes, in_picture
 from enface.face.geometry.rigid import rotation_from_angles, turn_degrees
 from enface.face.tracking.tracks import Poses
 from enface.text.transcripts import Transcript
@@ -20,6 +21,8 @@ PLAYABLE_FOLDER = f"{STATE_FOLDER}/playable"
 DOUBTFUL_CONFIDENCE = 0.8
 DOUBTFUL_SYNC = 0.75
 MISMATCH_SYNC = 0.25
+RELEASED = "manifest"
+"""The `labelled_by` of a clip that was cut from a published manifest."""
 _NOTHING_SAID = Transcript()
 
 
@@ -33,13 +36,18 @@ class CorpusClip(NamedTuple):
     start, end
         In seconds of the recording. They are None for all of it.
     offset, drift, sync
-        As in a `Segment`. The offset is None if it was not measured.
+        As in a `Segment`. The offset is None if it was not measured, and the drift if the two were
+        not corrected.
     frames
         It is 0 if no files were written. The figures after it are then None.
     found, confidence
         Means over the frames.
     yaw, pitch, roll, turn
         The median pose and the largest turn, in degrees.
+    mean_turn, face_size, sharpness, box, source_seconds, source_id, source_url
+        As in the manifest. Releases up to 0.3 recorded none of them.
+    released_speaker, released_split
+        Those that a published manifest gives it, or None.
     label
         Its `Transcript`, as `stored_label` writes it.
     files
@@ -56,7 +64,7 @@ class CorpusClip(NamedTuple):
     end: float | None = None
     face: int | None = None
     offset: float | None = None
-    drift: float = 0.0
+    drift: float | None = None
     sync: float | None = None
     seconds: float = 0.0
     frames: int = 0
@@ -70,6 +78,15 @@ class CorpusClip(NamedTuple):
     files: str = ""
     playable: str = ""
     place: str = ""
+    mean_turn: float | None = None
+    face_size: float | None = None
+    sharpness: float | None = None
+    box: str = ""
+    source_seconds: float | None = None
+    source_id: str = ""
+    source_url: str = ""
+    released_speaker: str | None = None
+    released_split: str | None = None
 
     @classmethod
     def of(cls, name: str, segment: Segment, said: Transcript, notice: str = "") -> Self:
@@ -82,16 +99,17 @@ class CorpusClip(NamedTuple):
             end=None if segment.is_whole else segment.end,
             face=segment.face,
             offset=None if segment.sync is None else round(segment.offset, 3),
-            drift=segment.drift,
+            drift=None if segment.sync is None else segment.drift,
             sync=segment.sync,
             seconds=0.0 if segment.is_whole else segment.end - segment.start,
             label=stored_label(said),
         )
 
-    def tracked(self, poses: Poses, rate: float) -> Self:
-        """With how well its face was followed, at so many frames a second."""
+    def tracked(self, poses: Poses, rate: float, shape: tuple[int, ...]) -> Self:
+        """With how well its face was followed, at so many frames a second of this shape."""
         angles = poses.angles[poses.found].astype(float)
         yaw, pitch, roll = np.median(angles, axis=0).round(1).tolist()
+        turns = turn_degrees(rotation_from_angles(angles))
         return self._replace(
             seconds=self.seconds or len(poses) / rate,
             frames=len(poses),
@@ -100,7 +118,10 @@ class CorpusClip(NamedTuple):
             yaw=yaw,
             pitch=pitch,
             roll=roll,
-            turn=round(float(turn_degrees(rotation_from_angles(angles)).max()), 1),
+            turn=round(float(turns.max()), 1),
+            mean_turn=round(float(turns.mean()), 1),
+            face_size=round(FACE_HEIGHT_MM * float(np.nanmedian(poses.scale)), 1),
+            box=" ".join(f"{edge:.3f}" for edge in usual_box(poses, shape)),
         )
 
     @property
@@ -127,6 +148,12 @@ class CorpusClip(NamedTuple):
         return [file.replace(self.name, place, 1) if place else held(file) for file in files]
 
 
+def usual_box(poses: Poses, shape: tuple[int, ...]) -> list[float]:
+    """The face's median left, top, right and bottom, in shares of the picture."""
+    boxes = in_picture(face_boxes(poses.angles, poses.position, poses.scale), shape)
+    return list(np.nanmedian(boxes, axis=0) / ([shape[1], shape[0]] * 2))
+
+
 def stored_label(said: Transcript) -> str:
     """A transcript as JSON: a line of the fields that are set, and a line of its timed words."""
     if said == _NOTHING_SAID:
@@ -140,10 +167,14 @@ def stored_label(said: Transcript) -> str:
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Clips below either are left out. Their files are held aside, so that these can be moved."""
+    """Clips beyond any are left out. Their files are held aside, so that these can be moved."""
 
     confidence: float = 0.0
     sync: float = 0.0
+    face_size: float = 0.0
+    sharpness: float = 0.0
+    turn: float | None = None
+    mean_turn: float | None = None
 
     def failed_by(self, clip: CorpusClip) -> Cause | None:
         if clip.confidence is None:
@@ -152,6 +183,14 @@ class Thresholds:
             return Cause.UNUSABLE_LIPS
         if clip.sync is not None and clip.sync < self.sync:
             return Cause.DUBBED if clip.sync < MISMATCH_SYNC else Cause.UNSURE_SPEAKER
+        if clip.face_size is not None and clip.face_size < self.face_size:
+            return Cause.SMALL_FACE
+        if clip.sharpness is not None and clip.sharpness < self.sharpness:
+            return Cause.BLURRED
+        if self.turn is not None and (clip.turn or 0) > self.turn:
+            return Cause.TURNED
+        if self.mean_turn is not None and (clip.mean_turn or 0) > self.mean_turn:
+            return Cause.TURNED
         return None
 
 

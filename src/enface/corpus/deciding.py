@@ -15,7 +15,6 @@ from rapidfuzz.distance import Indel
 
 from enface.corpus.causes import UNLABELLED, Cause
 from enface.corpus.checking import CORRECTED, Label, LabelCheck, heard_name, relabelled
-from enface.corpus.clips import Thresholds
 from enface.corpus.corrections import NO_CORRECTION, Correction
 from enface.corpus.store.facts import ClipFacts, Store
 from enface.datasets.splits import SPLITS, split_folder
@@ -98,7 +97,7 @@ class Decider:
     def __init__(self, store: Store, rows: Mapping[str, Correction]) -> None:
         self._store, options = store, store.options
         self._layout = options.plan
-        self._thresholds = Thresholds(options.min_confidence, options.min_sync)
+        self._thresholds = options.thresholds
         is_english = bool(store.note(_IS_ENGLISH))
         self._check = LabelCheck(options.min_text_score, options.language, is_english)
         self._recorded_placement = lru_cache(_CACHED_PEOPLE)(self._read_placement)

@@ -10,12 +10,15 @@ from pathlib import Path
 from enface.core.files import PathLike, Paths
 from enface.corpus.job import Job
 from enface.corpus.publishing.report import REPORT
+from enface.corpus.rebuilding import match_sources
 from enface.corpus.store.facts import Store
 from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout, plain_name
+from enface.datasets.listing import list_media
 from enface.datasets.manifest import MANIFEST
 from enface.datasets.raw import read_videos
 from enface.datasets.record import CORRECTIONS
+from enface.datasets.released import read_released
 from enface.datasets.splits import check_shares, with_training_split
 from enface.datasets.timings import TIMINGS
 from enface.text.cues import cue_files
@@ -39,6 +42,18 @@ def find_recordings(
         )
         examples[number] = replace(example, folder=source, name=name)
     return examples, unreadable
+
+
+def find_released(
+    folder: PathLike, manifest: PathLike, target: Path
+) -> tuple[list[Example], dict[str, str]]:
+    """The videos that a published manifest names, and what to say of those that are missing."""
+    source, released = Path(folder).resolve(), read_released(manifest)
+    videos = [
+        Example(source, file, name=plain_name(file.rpartition(".")[0]))
+        for file in list_media(folder, skip=target)
+    ]
+    return match_sources(released, videos)
 
 
 def unique_names(wanted: Iterable[Example], layout: Layout, store: Store) -> list[Example]:
@@ -79,7 +94,9 @@ def stamp_of(example: Example, *, with_cues: bool, is_cut: bool) -> str:
         return ""
     cues = [path.stat() for path in cue_files(example.path)] if with_cues else []
     stamp = " ".join(f"{file.st_size} {file.st_mtime_ns}" for file in (status, *cues))
-    if is_cut and example.transcript:
+    if example.released:
+        stamp += f" {zlib.crc32(ascii(example.released).encode())}"
+    elif is_cut and example.transcript:
         times = [(cue.start, cue.end) for cue in example.cues]
         stamp += f" {zlib.crc32(ascii((example.transcript, times)).encode())}"
     return stamp

@@ -3,7 +3,7 @@
 import tempfile
 from collections import defaultdict
 from contextlib import ExitStack, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
@@ -21,6 +21,8 @@ from enface.corpus.labels import Labelled, Labeller, by_word
 from enface.corpus.people.descriptors import describe_face
 from enface.corpus.people.fingerprints import CHANNELS, Fingerprint, fingerprint_name, mouth_rows
 from enface.corpus.pictures import Strip, playable, portrait, portrait_name
+from enface.corpus.quality import frames_to_measure, sharpness
+from enface.corpus.rebuilding import released_clips
 from enface.corpus.runner.work import Product
 from enface.corpus.segments import Segment
 from enface.corpus.transcription import seekable
@@ -28,11 +30,13 @@ from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout, Watch
 from enface.datasets.layouts.recipe import Recipe
 from enface.datasets.outputs import file_names
+from enface.datasets.provenance import Provenance, provenance
 from enface.datasets.record import spare_poses_file
 from enface.face.render.settings import ViewSettings
 from enface.face.shape.model import FaceModel
 from enface.face.tracking.choice import FacesChoice
 from enface.face.tracking.motion import Motion
+from enface.frontal.outputs.crop import CropSettings
 from enface.frontal.outputs.writing import write_outputs
 from enface.media.audio import Sound
 from enface.media.frame import Frame
@@ -40,6 +44,9 @@ from enface.text.cues import TimedText, given_text, read_timed_text
 from enface.text.recognition.choice import WhisperChoice
 from enface.text.recognition.transcriber import Transcriber
 from enface.text.transcripts import Transcript
+
+Planned = tuple[Labelled, CorpusClip]
+"""A segment, and its facts before it is written."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,8 @@ class Job:
     """That of `views`, which is too large to be sent with every recording."""
     face_model_digest: str
     fov: float | None = None
+    crop: CropSettings = field(default_factory=CropSettings)
+    is_rebuilding: bool = False
     threads: int = 1
 
     def __call__(self, example: Example, root: Path) -> Product:
@@ -77,6 +86,9 @@ class Job:
                 )
             )
             clip._expect_views(self.layout.outputs)
+            if example.released:
+                sound = stack.enter_context(seekable(clip._speech)) if clip._speech else None
+                return self._cut(clip, example, self._released(clip, example), sound, root)
             wholes = [
                 Segment(face=number, part=f"face-{number}" * (self.face == "all"))
                 for number in clip.faces(self.face)
@@ -87,7 +99,23 @@ class Job:
             labeller = Labeller(clip, example, text, sound, self._transcriber(example, sound))
             labelled = self._labelled(labeller, wholes)
             notice = self._notice(labeller, labelled)
-            return self._cut(clip, example, labelled, sound, notice, root)
+            planned = [
+                (own, CorpusClip.of(self._name(example, *own[:2]), own.segment, own.said, notice))
+                for own in labelled
+            ]
+            return self._cut(clip, example, planned, sound, root)
+
+    def _released(self, clip: Clip, example: Example) -> list[Planned]:
+        notice = "; ".join(filter(None, [*clip.notices(), self._sound_notice(clip)]))
+        return [
+            (
+                own,
+                CorpusClip.of(name, own.segment, own.said, notice)._replace(
+                    released_speaker=row.speaker, released_split=row.split
+                ),
+            )
+            for own, name, row in released_clips(clip, example, self.layout)
+        ]
 
     def _transcriber(self, example: Example, sound: Sound | None) -> Transcriber | None:
         # A word clip has other words around its own, so its label cannot be checked.
@@ -112,16 +140,19 @@ class Job:
         self,
         clip: Clip,
         example: Example,
-        labelled: list[Labelled],
+        planned: list[Planned],
         sound: Sound | None,
-        notice: str,
         root: Path,
     ) -> Product:
         """Write the segments that can be trained on, or could be once they have words."""
         clips, attachments, by_face = [], dict[str, bytes](), defaultdict(list)
         sound = sound or clip._speech
-        for piece, said, heard in labelled:
-            made = CorpusClip.of(self._name(example, piece, said), piece, said, notice)
+        released = example.released
+        origin = Provenance(released.id, released.url) if released else provenance(example.path)
+        for (piece, _, heard), plain in planned:
+            made = plain._replace(
+                source_seconds=round(clip.seconds, 3), source_id=origin.id, source_url=origin.url
+            )
             if not piece.cause or (piece.cause in UNLABELLED and not self.layout.is_by_word):
                 own, named = sound and piece.sound(sound), replace(example, name=made.name)
                 excerpt = (
@@ -150,15 +181,17 @@ class Job:
 
     def _notice(self, labeller: Labeller, labelled: list[Labelled]) -> str:
         clip, text = labeller.clip, labeller.text
-        is_silent = self.layout.fps and not clip._sounds
-        about_sound = "has no sound; silence was written" if is_silent else clip._sound_notice
-        notices = [*clip.notices(self.face), about_sound, text.notice]
+        notices = [*clip.notices(self.face), self._sound_notice(clip), text.notice]
         is_placed = text.cues or labeller.transcriber or len(labelled) == 1
         if self.segment and labeller.example.transcript and not is_placed:
             notices.append("passed over its transcript, which has no times")
         if any(heard and heard.costs is None and said.words for _, said, heard in labelled):
             notices.append("its word times are Whisper's own, for want of an aligner")
         return "; ".join(filter(None, notices))
+
+    def _sound_notice(self, clip: Clip) -> str:
+        is_silent = self.layout.fps and not clip._sounds
+        return "has no sound; silence was written" if is_silent else clip._sound_notice
 
     def _name(self, example: Example, piece: Segment, said: Transcript) -> str:
         word = said.text if self.layout.is_by_word and self.segment and not piece.cause else ""
@@ -171,8 +204,8 @@ class Job:
         assert made.face is not None
         person = clip.people[made.face - 1]
         motion = clip.fit(person)
-        made = made.tracked(motion.poses, float(clip.rate))
-        if clip._sounds and not self.segment:  # this offset is not corrected
+        made = made.tracked(motion.poses, float(clip.rate), clip.shape)
+        if clip._sounds and made.sync is None:  # this offset is not corrected
             found, _ = (
                 clip._using(replace(clip.settings, warp="3d"))._matching(only=person).offset()
             )
@@ -184,15 +217,21 @@ class Job:
         if "pose" not in self.layout.outputs:
             (poses := root / spare_poses_file(made.name)).parent.mkdir(parents=True, exist_ok=True)
             motion.poses.write_csv(poses)
+        sampled = frames_to_measure(motion.poses)
         strip, rows = Strip(motion.poses), np.zeros((len(motion.poses), CHANNELS), np.float32)
 
+        sharpnesses = []
+
         def keep(frame: Frame, mouth: Image) -> None:
+            if frame.index in sampled:
+                sharpnesses.append(sharpness(mouth))
             strip.watch(frame, mouth)
             rows[frame.index] = mouth_rows(mouth)
 
         with tempfile.TemporaryDirectory(dir=root) as scratch:
             with playable(clip, root / made.playable if made.playable else None, keep) as watch:
                 self._write_files(clip, motion, example, Path(scratch), watch)
+            made = made._replace(sharpness=round(float(np.median(sharpnesses)), 3))
             files = move_files(Path(scratch), root / HELD_FOLDER if self.holds(made) else root)
         place = "" if self.holds(made) else made.name
         made = made._replace(files="\n".join(files), place=place)
@@ -213,7 +252,7 @@ class Job:
             clip, watch = clip._using(replace(clip.settings, centring=0)), None
         if names := file_names(self.layout.outputs, photo=False):
             folder = root / self.layout.outputs_prefix / example.name
-            write_outputs(clip, motion, folder, names, watch=watch)
+            write_outputs(clip, motion, folder, names, self.crop, watch=watch)
 
 
 @lru_cache(maxsize=2)

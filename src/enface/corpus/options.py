@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from enface.corpus.clips import Thresholds
 from enface.datasets.layouts.base import Layout
 from enface.datasets.layouts.catalog import LayoutName, make_layout
 
@@ -24,6 +25,21 @@ class ListOptions:
     val: float
     test: float
     split_by: SplitBy = "speaker"
+    min_face_size: float = 0.0
+    min_sharpness: float = 0.0
+    max_turn: float | None = None
+    max_mean_turn: float | None = None
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(
+            self.min_confidence,
+            self.min_sync,
+            self.min_face_size,
+            self.min_sharpness,
+            self.max_turn,
+            self.max_mean_turn,
+        )
 
     @property
     def plan(self) -> Layout:

@@ -31,8 +31,12 @@ def settings_of(job: Job, listing: ListOptions) -> dict[str, object]:
         "language": (whisper or job.segment) and listing.language,
         "audio_track": job.audio_track,
         "fov": job.fov,
+        "from_manifest": job.is_rebuilding,
     }
+    has_crop = "crop" in layout.outputs
+    crop = {"crop_size": job.crop.size, "crop_margin": job.crop.margin} if has_crop else {}
     return {name: value for name, value in if_given.items() if value} | {
+        **crop,
         "layout": layout.name,
         "outputs": ",".join(layout.outputs),
         "dataset": layout.dataset if isinstance(layout, AutoAvsr) else "",

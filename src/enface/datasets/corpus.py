@@ -1,16 +1,21 @@
 """`enface.Corpus`: a prepared corpus as a sequence of arrays."""
 
+import copy
 import gc
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple, overload
+from functools import cached_property
+from itertools import compress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
 from enface.core.arrays import Floats, Image
 from enface.core.errors import InputError
 from enface.core.files import PathLike
+from enface.datasets.clip_info import ClipInfo
 from enface.datasets.example import Example
 from enface.datasets.layouts.recipe import SAMPLES_PER_FRAME
 from enface.datasets.manifest import finished_rows
@@ -18,9 +23,14 @@ from enface.datasets.mouths import read_mouths
 from enface.datasets.prepared import open_corpus
 from enface.datasets.record import spare_poses_file
 from enface.datasets.splits import split_name
+from enface.datasets.timings import TIMINGS, read_word_times
 from enface.face.render.views import FPS
 from enface.media.audio import NoSoundError
-from enface.media.video import nearest_frames
+from enface.media.video import Video, nearest_frames
+from enface.text.words import TimedWord
+
+if TYPE_CHECKING:
+    import torch
 
 _POSE_COLUMNS = ("confidence", "yaw", "pitch", "roll")
 
@@ -41,6 +51,8 @@ class CorpusExample(NamedTuple):
     pose, confidence : float32 ndarray, shapes (t, 3) and (t,)
         Yaw, pitch and roll in degrees, and the trust in each frame. They are NaN in a corpus of
         another tool, or of release 0.2 without the output `pose`.
+    crop : uint8 ndarray, shape (t, size, size, 3)
+        RGB. It is empty unless it is asked for. Then `mouths` is empty if the corpus has none.
     """
 
     name: str
@@ -50,47 +62,131 @@ class CorpusExample(NamedTuple):
     speaker: str
     pose: Floats
     confidence: Floats
+    crop: Image
+
+
+class CorpusBatch(NamedTuple):
+    """Several examples as torch tensors, each padded with zeros to the longest.
+
+    The fields are those of `CorpusExample`, with the batch first. `lengths` are in frames.
+    """
+
+    name: list[str]
+    mouths: "torch.Tensor"
+    sound: "torch.Tensor"
+    text: list[str]
+    speaker: list[str]
+    pose: "torch.Tensor"
+    confidence: "torch.Tensor"
+    crop: "torch.Tensor"
+    lengths: "torch.Tensor"
 
 
 class Corpus(Sequence[CorpusExample]):
-    """The clips of a prepared corpus in any layout, or those of one `split`, by name.
+    """The clips of a prepared corpus in any layout, or those of one `split`, in order of name.
 
-    Each is read from disk when it is asked for. A torch DataLoader takes it, with workers too.
-    Clips without a split count as `train`.
+    Each is read from disk when it is asked for, by its number or its name. A torch DataLoader takes
+    it, with workers too. Clips without a split count as `train`. With `crop`, each example has the
+    output of that name too.
+
+    Attributes
+    ----------
+    clips : list of ClipInfo
+        What the manifest says of each clip. Reading it decodes nothing.
     """
 
-    def __init__(self, path: PathLike, *, split: str | None = None) -> None:
+    def __init__(self, path: PathLike, *, split: str | None = None, crop: bool = False) -> None:
         corpus = open_corpus(path)
         wanted = None if split is None else split_name(split)
-        self._layout = corpus.layout
+        self._root, self._layout, self._has_crop = corpus.root, corpus.layout, crop
         self._examples = [e for e in corpus.examples if wanted in (None, e.split or "train")]
         if not self._examples:
             raise InputError(f"{path}: has no clip in the {wanted} split")
-        self._speakers = {
-            row["clip"].removeprefix("./"): row["speaker"].removeprefix("./")
-            for row in finished_rows(corpus.root)
-        }
+        if crop and not self._crop_path(self._examples[0]).exists():
+            raise InputError(f"{path}: has no crops; prepare it with `outputs='crop'`")
+        rows = {row["clip"].removeprefix("./"): row for row in finished_rows(corpus.root)}
+        self.clips = [ClipInfo.of(e, rows.get(e.name.removeprefix("./"))) for e in self._examples]
+
+    def __repr__(self) -> str:
+        return f"Corpus({str(self._root)!r}, {len(self)} clip{'s' * (len(self) != 1)})"
 
     def __len__(self) -> int:
         return len(self._examples)
 
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name in self._numbers
+
     @overload
-    def __getitem__(self, index: int) -> CorpusExample: ...
+    def __getitem__(self, index: int | str) -> CorpusExample: ...
 
     @overload
     def __getitem__(self, index: slice) -> list[CorpusExample]: ...
 
-    def __getitem__(self, index: int | slice) -> CorpusExample | list[CorpusExample]:
+    def __getitem__(self, index: int | str | slice) -> CorpusExample | list[CorpusExample]:
         if isinstance(index, slice):
-            return list(map(self._read, self._examples[index]))
-        return self._read(self._examples[index])
+            return [self._read(number) for number in range(len(self))[index]]
+        return self._read(self._number(index))
 
-    def _read(self, example: Example) -> CorpusExample:
-        name, mouths = example.name.removeprefix("./"), read_mouths(example.path)
-        sound, poses = self._sound(example, len(mouths)), self._poses(example, len(mouths))
-        speaker = self._speakers.get(name, "")
+    @cached_property
+    def lengths(self) -> list[int]:
+        """Each clip's frames, for batching by length. Only a clip that no list gives is decoded."""
+        return [
+            clip.frames or (self._layout.fps and example.frames) or len(read_mouths(example.path))
+            for clip, example in zip(self.clips, self._examples, strict=True)
+        ]
+
+    def word_times(self, index: int | str) -> tuple[TimedWord, ...]:
+        """A clip's words, in seconds since its first frame; none if they are not timed."""
+        return self._word_times.get(self.clips[self._number(index)].name, ())
+
+    def filter(self, is_wanted: Callable[[ClipInfo], bool]) -> "Corpus":
+        """The clips for whose `ClipInfo` a function is true, as a corpus of their own."""
+        part, wanted = copy.copy(self), list(map(is_wanted, self.clips))
+        part._examples = list(compress(self._examples, wanted))
+        part.clips = list(compress(self.clips, wanted))
+        for cached in ("lengths", "_numbers"):
+            vars(part).pop(cached, None)
+        return part
+
+    @staticmethod
+    def collate(examples: Sequence[CorpusExample]) -> CorpusBatch:
+        """For a DataLoader's `collate_fn`."""
+        import torch
+        from torch.nn.utils.rnn import pad_sequence
+
+        columns: list[Any] = [
+            list(values)
+            if isinstance(values[0], str)
+            else pad_sequence(list(map(torch.from_numpy, values)), batch_first=True)
+            for values in zip(*examples, strict=True)
+        ]
+        return CorpusBatch._make([*columns, torch.tensor([len(e.pose) for e in examples])])
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {clip.name: number for number, clip in enumerate(self.clips)}
+
+    @cached_property
+    def _word_times(self) -> dict[str, tuple[TimedWord, ...]]:
+        return read_word_times(path) if (path := self._root / TIMINGS).exists() else {}
+
+    def _number(self, index: int | str) -> int:
+        return self._numbers[index] if isinstance(index, str) else index
+
+    def _crop_path(self, example: Example) -> Path:
+        return self._layout.outputs_folder(example) / "crop.mp4"
+
+    def _read(self, number: int) -> CorpusExample:
+        example, clip = self._examples[number], self.clips[number]
+        crop = mouths = np.zeros((0, 0, 0), np.uint8)
+        if self._has_crop:
+            crop = np.array([frame.pixels for frame in Video(self._crop_path(example), fps=FPS)])
+        if example.path.exists() or not self._has_crop:
+            mouths = read_mouths(example.path)
+        frames = len(mouths) or len(crop)
+        sound, poses = self._sound(example, frames), self._poses(example, frames)
         return CorpusExample(
-            name, mouths, sound, example.transcript, speaker, poses[:, 1:], poses[:, 0]
+            clip.name, mouths, sound, clip.text, clip.speaker, poses[:, 1:], poses[:, 0], crop
         )
 
     def _sound(self, example: Example, frames: int) -> Floats:

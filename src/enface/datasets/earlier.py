@@ -8,7 +8,7 @@ import numpy as np
 import PIL.Image
 
 from enface.core.errors import InputError
-from enface.datasets.outputs import OPENFACE_HEADER, OUTPUTS, SIGNATURE, file_names
+from enface.datasets.outputs import CROP_HEADER, OPENFACE_HEADER, OUTPUTS, SIGNATURE, file_names
 from enface.face.render.views import VIEWS
 from enface.face.tracking.tracks import POSE_HEADER
 from enface.media.container import open_input, picture_stream
@@ -16,7 +16,7 @@ from enface.media.container import open_input, picture_stream
 RESULT_NAMES = {
     name for photo in (False, True) for name in file_names(OUTPUTS, photo=photo).values()
 }
-_HEADERS = {"pose.csv": POSE_HEADER, "openface.csv": OPENFACE_HEADER}
+_HEADERS = {"pose.csv": POSE_HEADER, "openface.csv": OPENFACE_HEADER, "crop.csv": CROP_HEADER}
 
 
 def earlier_results(folder: Path) -> list[Path]:

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from enface.text.words import Cue, TimedWord, Words, split_words
+
+if TYPE_CHECKING:
+    from enface.datasets.released import ReleasedSource
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +28,8 @@ class Example:
         The timed parts of its transcript, as a table gives them.
     is_verbatim
         Whether a table gives its transcript, which is then never reworded.
+    released
+        The clips that a published manifest has of it.
     """
 
     folder: Path
@@ -36,6 +42,7 @@ class Example:
     frames: int = 0
     cues: tuple[Cue, ...] = ()
     is_verbatim: bool = False
+    released: "ReleasedSource | None" = None
 
     @property
     def path(self) -> Path:

@@ -56,6 +56,16 @@ class Timings:
         return replace(example, transcript=" ".join(word.text for word in timed), timed=timed)
 
 
+def read_word_times(path: Path) -> dict[str, tuple[TimedWord, ...]]:
+    """A corpus's own timings.csv, by the clip's name."""
+    clips: dict[str, list[TimedWord]] = defaultdict(list)
+    for row in read_table(path, [columns.CLIP, columns.START, columns.END, columns.WORD]):
+        score = row.number("score") if row["score"] else None
+        word = TimedWord(row["word"], row.number("start_s"), row.number("end_s"), score)
+        clips[row["clip"].removeprefix("./")].append(word)
+    return {clip: tuple(words) for clip, words in clips.items()}
+
+
 def timings_text(clips: Iterable[tuple[str, Sequence[TimedWord]]]) -> str:
     """The rows below `TIMINGS_HEADER`, for each clip's name and words."""
     rows = []

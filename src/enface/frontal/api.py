@@ -29,6 +29,7 @@ from enface.face.shape.model import FaceModel
 from enface.face.tracking.choice import FaceChoice, FacesChoice, parse_face, parse_faces
 from enface.face.tracking.footage import Source, as_frames
 from enface.face.tracking.tracks import Poses, Track
+from enface.frontal.outputs.crop import CROP_MARGIN, CROP_SIZE, CropSettings
 from enface.frontal.outputs.writing import write_outputs
 from enface.media.frame import Frame
 from enface.media.sequence import DEFAULT_FPS
@@ -66,6 +67,8 @@ def frontalize(
     output: PathLike,
     *,
     outputs: str | Sequence[Output] = DEFAULT_OUTPUTS,
+    crop_size: int = CROP_SIZE,
+    crop_margin: float = CROP_MARGIN,
     method: Method | None = None,
     face: FacesChoice = "largest",
     fps: float | Fraction | None = None,
@@ -80,7 +83,11 @@ def frontalize(
     Parameters
     ----------
     outputs : names, or a text with commas
-        Any of `mouth`, `face`, `pose`, `track`, `preview`, `lips` and `openface`.
+        Any of `mouth`, `face`, `pose`, `track`, `crop`, `preview`, `lips` and `openface`.
+    crop_size : int
+        The side of `crop` in pixels. That is an unwarped, steady square around the whole head.
+    crop_margin : float
+        The room on each side of the head in it, as a share of the head's size.
     method : str
         `dynamic` (3D, smoothed over time; the default), `robust` (3D, each frame alone), or the 2D
         crops `similarity` and `affine`.
@@ -102,7 +109,7 @@ def frontalize(
         One for each person written.
     """
     wanted, face = parse_names(outputs, OUTPUTS, parameter="outputs"), parse_faces(face)
-    output = Path(output)
+    output, crop = Path(output), CropSettings(crop_size, crop_margin)
     with (
         open_clip(
             source,
@@ -117,7 +124,7 @@ def frontalize(
     ):
         names = file_names(wanted, photo=clip.is_photo)
         clip._expect_views(wanted)
-        if any(name in PICTURES for name in wanted):
+        if any(name in (*PICTURES, "crop") for name in wanted):
             _ = clip._sounds  # sound that the videos cannot carry is refused before the tracking
 
         def checked_folder(number: int) -> str:
@@ -134,7 +141,7 @@ def frontalize(
         with staged_folder(output) as scratch:
             for folder, person in chosen.items():
                 motion = clip.fit(person)
-                write_outputs(clip, motion, scratch / folder, names)
+                write_outputs(clip, motion, scratch / folder, names, crop)
                 files = {kind: output / folder / name for kind, name in names.items()}
                 written.append(Written(files, motion.poses))
             remove_files(output, earlier)

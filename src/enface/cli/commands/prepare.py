@@ -17,6 +17,8 @@ def prepare(
         options.Name, typer.Option(metavar="NAME", help="folders, auto-avsr, av-hubert or lrw.")
     ] = "folders",
     outputs: options.Outputs = None,
+    crop_size: options.CropSize = 512,
+    crop_margin: options.CropMargin = 0.1,
     transcripts: options.Transcripts = None,
     tokenizer: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The recipe's SentencePiece .model file.")
@@ -43,6 +45,24 @@ def prepare(
     min_text_score: Annotated[
         float, typer.Option(metavar="SHARE", help="Leave out labels that fit the sound worse.")
     ] = 0.8,
+    min_face_size: Annotated[
+        float, typer.Option(metavar="PIXELS", help="Leave out faces that are less high.")
+    ] = 0.0,
+    min_sharpness: Annotated[
+        float, typer.Option(metavar="SHARE", help="Leave out faces that are more blurred.")
+    ] = 0.0,
+    max_turn: Annotated[
+        float | None,
+        typer.Option(metavar="DEGREES", help="Leave out heads that ever turn further."),
+    ] = None,
+    max_mean_turn: Annotated[
+        float | None,
+        typer.Option(metavar="DEGREES", help="Leave out heads that turn further on average."),
+    ] = None,
+    from_manifest: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", help="Cut the clips of a published manifest.csv."),
+    ] = None,
     transcribe: Annotated[
         bool, typer.Option("--transcribe", help="Label with Whisper; align and mend labels.")
     ] = False,
@@ -88,6 +108,8 @@ def prepare(
             output,
             layout=layout,
             outputs=outputs or None,
+            crop_size=crop_size,
+            crop_margin=crop_margin,
             transcripts=transcripts or (),
             tokenizer=tokenizer,
             new_tokenizer=new_tokenizer,
@@ -98,6 +120,11 @@ def prepare(
             min_confidence=min_confidence,
             min_sync=min_sync,
             min_text_score=min_text_score,
+            min_face_size=min_face_size,
+            min_sharpness=min_sharpness,
+            max_turn=max_turn,
+            max_mean_turn=max_mean_turn,
+            from_manifest=from_manifest,
             transcribe=transcribe,
             whisper=whisper,
             language=language,

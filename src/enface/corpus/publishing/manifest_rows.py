@@ -12,7 +12,8 @@ from enface.corpus.store.facts import ClipFacts
 
 MANIFEST_HEADER = (
     "clip,source,status,cause,split,frames,found,confidence,transcript,notice,start,end,face,"
-    "speaker,offset,sync,labelled_by,code,language,text_score,duplicate_of,mended\r\n"
+    "speaker,offset,sync,labelled_by,code,language,text_score,duplicate_of,mended,seconds,"
+    "face_size,sharpness,mean_turn,max_turn,box,drift,source_seconds,source_id,source_url\r\n"
 )
 
 
@@ -54,4 +55,14 @@ def _cells(facts: ClipFacts, decision: Decision) -> tuple[object, ...]:
         label.score,
         decision.duplicate_of and inert(decision.duplicate_of, "./"),
         label.mended or None,
+        round(clip.seconds, 4) if clip.frames else None,
+        clip.face_size,
+        clip.sharpness,
+        clip.mean_turn,
+        clip.turn,
+        clip.box,
+        clip.drift and round(clip.drift, 7),
+        clip.source_seconds,
+        inert(clip.source_id),
+        clip.source_url,
     )

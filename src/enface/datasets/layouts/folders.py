@@ -35,7 +35,8 @@ class Folders(Layout):
 
     @classmethod
     def read_sound(cls, example: Example) -> Floats:
-        return Sound(example.path).read_mono(SAMPLE_RATE, start=Video(example.path).start)
+        path = example.path if example.path.exists() else example.path.with_name("crop.mp4")
+        return Sound(path).read_mono(SAMPLE_RATE, start=Video(path).start)
 
     @classmethod
     def outputs_folder(cls, example: Example) -> Path:

@@ -14,6 +14,7 @@ from enface.face.render.sequence import PieceViews
 from enface.face.render.views import VIEWS, ViewName
 from enface.face.tracking.motion import Motion
 from enface.face.tracking.tracks import save_track
+from enface.frontal.outputs.crop import CropSettings, write_crop
 from enface.frontal.outputs.openface import write_openface
 from enface.frontal.outputs.preview import Preview
 from enface.media.frame import Frame
@@ -26,6 +27,7 @@ def write_outputs(
     motion: Motion,
     folder: Path,
     names: Mapping[str, str],
+    crop: CropSettings,
     *,
     watch: Callable[[Frame, Image], None] | None = None,
 ) -> None:
@@ -42,6 +44,8 @@ def write_outputs(
         from enface.frontal.outputs.lip_plot import plot_lips
 
         plot_lips(motion.blocks(), paths["lips"])
+    if "crop" in paths:
+        write_crop(clip, motion.poses, crop, paths["crop"], paths["crop_boxes"])
     pictures = {kind: paths[kind] for kind in PICTURES if kind in paths}
     if pictures and clip._is_in_pieces and not watch and "preview" not in pictures:
         _write_by_piece(clip, motion, pictures)
