@@ -68,3 +68,17 @@ def test_what_counts_as_a_copy(frames, yaw, is_copy):
     one = Fingerprint(signal[:500], signal[:500], np.zeros((500, 2)))
     other = Fingerprint(signal[frames], signal[frames], np.full((600, 2), yaw)[frames])
     assert are_copies(one, other, frames.start + 1) == is_copy
+
+
+def test_word_clips_are_copies_under_any_word_if_they_start_together(
+    data, ffmpeg, inline, tmp_path, caplog
+):
+    raw = tmp_path / "raw"
+    for name, start in (("BLUE/train/a", 0.8), ("RED/test/b", 0.8), ("AT/val/c", 0.96)):
+        (raw / name).parent.mkdir(parents=True)
+        ffmpeg("-i", data / "grid/s1/bbaf2n.mp4", "-ss", start, "-t", 1.16, raw / f"{name}.mp4")
+    result = enface.prepare(raw, tmp_path / "out", layout="lrw")
+    rows = list(csv.DictReader(result.manifest.read_text().splitlines()))
+    assert [row["duplicate_of"] for row in rows] == ["", "", "BLUE/train/a"]
+    assert "RED/test/b (test) and BLUE/train/a (train)" in caplog.text
+    assert {row["speaker"] for row in rows} == {"AT/c/face-1"}

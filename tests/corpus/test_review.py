@@ -24,13 +24,14 @@ from playwright.sync_api import expect, sync_playwright
 
 import enface
 from enface.core.staging import reserved_folder
-from enface.corpus.clips import CorpusClip
+from enface.corpus.clips import CorpusClip, stored_label
 from enface.corpus.corrections import Correction, read_corrections
 from enface.corpus.reviewing import queries
 from enface.corpus.reviewing.catalog import open_catalog
 from enface.corpus.reviewing.edits import Edit
 from enface.corpus.reviewing.previews import Previews
 from enface.media.video import Video
+from enface.text.words import TimedWord
 
 MARKUP = "=<img src=x onerror=alert(1)>"
 PROCESSES = multiprocessing.get_context("forkserver")  # which imports enface once for all tests
@@ -240,10 +241,8 @@ def test_people_are_renamed_moved_and_separated_in_one_step_each(show, browser):
         press(page, "e")
         page.keyboard.type("Anna\n")
         told(page, "renaming a1/face-1 to Anna")
-        card.filter(has_text="Anna").click()
         page.select_option("#person-split", target)
         told(page, f"moving Anna to {target}")
-        card.filter(has_text="Anna").click()
         card.filter(has_text="b1/face-1").click()
         press(page, "j", "w")
         told(page, "up to date")
@@ -260,10 +259,8 @@ def test_people_are_renamed_moved_and_separated_in_one_step_each(show, browser):
         ]
 
         press(page, "p")
-        card.filter(has_text="Anna").click()
         page.get_by_role("button", name="Separate b1/face-1").click()
         told(page, "separating b1/face-1 from Anna")
-        card.filter(has_text="Anna").click()
         expect(page.locator("#tracks label")).to_have_text(["a1.mp4", "a2.mp4", "new.mp4"])
         page.locator("#tracks input").nth(1).check()
         press(page, "x")
@@ -274,6 +271,54 @@ def test_people_are_renamed_moved_and_separated_in_one_step_each(show, browser):
     show.prepare()
     assert start.items() < show.contents().items()  # the new recording's own files stay
     assert corrections(show.root) == {}
+
+
+def test_the_keys_act_on_the_person_who_was_just_renamed_or_chosen(show, browser):
+    with reviewing(browser, show.root) as page:
+        card = page.locator("#portraits button")
+        press(page, "p")
+        card.first.click()
+        press(page, "e")
+        page.keyboard.type("Kim\n3")  # with no wait for the new name
+        told(page, "moving Kim to test")
+        card.filter(has_text="b1/face-1").click()
+        press(page, "e")
+        page.keyboard.type("kim\n")
+        told(page, "differ only in letter case, and count as different people: Kim and kim")
+        press(page, "2")
+        told(page, "moving kim to val")
+
+
+def test_a_cell_that_both_changed_is_offered_back_beside_the_file_s(show, browser):
+    with reviewing(browser, show.root) as page:
+        press(page, "e")
+        page.keyboard.type(" too\nd")
+        told(page, "Saved: dropping a1/face-1/0")
+        show.correct("clip,transcript,keep", "a1/face-1/0,from the sheet,TRUE")
+        lost = page.locator("#lost li")
+        expect(lost).to_contain_text(["no (the file now has: yes)", "too (the file now has: from"])
+        lost.first.get_by_role("button").click()
+        expect(lost).to_have_count(1)
+        page.click("#restore")
+        told(page, "restoring 1 edit")
+        assert corrections(show.root) == {"a1/face-1/0": Correction("tell us now too", keep=True)}
+        page.fill("#transcript", "long " * 5000)
+        press(page, "Enter")
+        told(page, "too long")
+        assert len(page.inner_text("#message")) < 300
+
+
+def test_a_mended_label_and_its_doubtful_words_are_marked(show, browser):
+    words = [TimedWord("tell", 0, 1, 0.95), TimedWord("us", 1, 2, 0.1), TimedWord("now", 2, 3)]
+    said = enface.Transcript("tell us now", tuple(words), "subtitles", "en", 0.9, mended=1)
+    with open_catalog(show.root) as catalog:
+        query = "UPDATE clips SET label = ? WHERE name = 'a1/face-1/0'"
+        catalog.store.database.execute(query, [stored_label(said)])
+    with reviewing(browser, show.root) as page:
+        expect(page.locator("#verdict")).to_have_text("Kept · label mended")
+        expect(page.locator("#said .doubtful")).to_have_text(["us"])
+        press(page, "j")
+        expect(page.locator("#verdict")).to_have_text("Kept")
 
 
 def test_edits_that_a_spreadsheet_wiped_are_offered_back(show, browser, caplog):
@@ -342,10 +387,15 @@ def test_search_finds_whole_words_and_names_in_a_narrow_window(show, browser):
             ("us", ["a1/face-1/0"]),
             ("IT\u2019S, a cafe\u0301!", ["a2/face-1/0"]),
             ("face", []),
+            ("cafe", ["a2/face-1/0"]),
+            ("a1.mp4", ["a1/face-1/0", "a1/face-1/1"]),
             ("c1/face-1/2", ["c1/face-1/2"]),
         ]:
             page.fill("[name=transcript]", typed)
             expect(page.locator("#list li > :nth-child(2)")).to_have_text(found)
+        press(page, "Enter", "/", "Control+a")
+        page.keyboard.type("music\nd")  # sooner than the search would start by itself
+        told(page, "dropping a1/face-1/1")
         overflowing = """[...document.querySelectorAll("button, input, select, textarea, video")]
             .filter((e) => e.offsetParent && !e.matches("[type=checkbox]"))
             .filter((e) => e.getBoundingClientRect().right > innerWidth || e.offsetWidth < 24)

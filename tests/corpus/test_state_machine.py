@@ -11,6 +11,7 @@ After each, the corpus must hold to these:
 """
 
 import csv
+import html
 import os
 import random
 import sys
@@ -136,8 +137,14 @@ class Machine:
         said = [" ".join(self.random.sample(WORDS, length)) for length in lengths]
         confidence = 0.3 if len(self.people) > 4 and self.random.random() < 0.2 else 0.9
         self.people[name] = person
+        # In other light, someone is not recognised, and is only tied to who they probably are.
+        is_double = list(self.people.values()).count(person) > 1 and self.random.random() < 0.3
+        face = {person: 1, f"light of {name}": 1.15 * is_double}
         for each in (self.project, self.twin):
-            each.record(name, person, *said, confidence=confidence)
+            each.record(name, face, *said, confidence=confidence)
+
+    def person(self, row):
+        return self.people[row["source"].removesuffix(".mp4")]
 
     @contextmanager
     def page(self):
@@ -193,12 +200,22 @@ class Machine:
         with self.page() as (actions, clips, _):
             answer, concerns, columns = self.act(actions, clips)
             actions.publish({})
+            company = answer["name"].partition(", and with them ")[2]
+            speakers = {row["speaker"] for row in before.values() if concerns(row)}
+            people = {self.person(row) for row in before.values() if row["speaker"] in speakers}
             for key, row in self.rows().items():
                 was = before[key]
                 changed = {c for c in ("status", "transcript", "speaker") if row[c] != was[c]}
                 changed |= (
                     {"split"} if (row["split"] or "train") != (was["split"] or "train") else set()
                 )
+                if f"{row['speaker']}," in company and not concerns(was):
+                    assert any(
+                        self.person(own) in people
+                        for own in before.values()
+                        if own["speaker"] == row["speaker"]
+                    ), answer
+                    changed -= {"split"}
                 # Where the user's own rows divide a speaker, one of them may decide for the others.
                 assert changed - {"split" * self.is_split_by_hand} <= (
                     columns if concerns(was) else set()
@@ -292,6 +309,7 @@ class Machine:
 
     def check(self):
         check_agreement(self.project, self.layout)
+        self.check_people()
         if divided := [name for name, splits in self.project.splits().items() if len(splits) > 1]:
             assert self.is_split_by_hand
             self.caplog.clear()
@@ -300,6 +318,19 @@ class Machine:
                 said = queries.totals(catalog), (self.project.root / "report.html").read_text()
             for text in (*said, self.caplog.text):
                 assert f"in more than one split: {min(divided)} (" in text
+
+    def check_people(self):
+        """Whatever their names, someone who is in two splits is named in a warning."""
+        places = {}
+        for row in self.project.manifest().values():
+            if row["status"] == "done":
+                places.setdefault(self.person(row), set()).add(
+                    (row["speaker"], row["split"] or "train")
+                )
+        report = html.unescape((self.project.root / "report.html").read_text("utf-8"))
+        for own in places.values():
+            if len({split for _, split in own}) > 1:
+                assert any(f"{speaker} (" in report for speaker, _ in own), own
 
     def check_the_twin(self):
         """There each person is in one split. Without its corrections, the corpus is the same."""

@@ -17,7 +17,11 @@ NO_WORDS = "-"
 """The transcript that takes a clip's label away. An empty cell would change nothing."""
 COLUMNS = {"transcript": "transcript", "keep": "keep", "speaker": "person", "split": "split"}
 """For each field of a `Correction`, its column in a `Table`'s header."""
-_KEEP = {"yes": True, "no": False, "": None}
+_KEEP = {
+    **dict.fromkeys(["yes", "y", "true", "1"], True),
+    **dict.fromkeys(["no", "n", "false", "0"], False),
+    "": None,
+}
 # A `label` column is as likely to hold the user's own classes as words.
 _TRANSCRIPT = tuple(name for name in columns.TRANSCRIPT if name != "label")
 _NOTE_COLUMN = re.compile(r"note|comment|remark|reason|why")

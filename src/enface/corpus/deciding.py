@@ -5,9 +5,9 @@ is taken back leaves no trace. The lists, the report and the review page all sho
 """
 
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from rapidfuzz.distance import Indel
 from enface.corpus.causes import UNLABELLED, Cause
 from enface.corpus.checking import CORRECTED, Label, LabelCheck, heard_name, relabelled
 from enface.corpus.corrections import NO_CORRECTION, Correction
+from enface.corpus.placing import Placements
 from enface.corpus.store.facts import ClipFacts, Store
 from enface.datasets.splits import SPLITS, split_folder
 from enface.text.alignment.readings import looks_english
@@ -28,7 +29,6 @@ _SURVEYED_LABELS = 10_000
 _ENGLISH_SHARE = 0.3  # of labels with a word that only English has, for all to count as English
 _LEAST_LIKENESS = 0.5  # of the letters. A label that is less like the timed words is another.
 _MOVED_FROM = "-from-"
-_CACHED_PEOPLE = 4096
 
 
 class Decision(NamedTuple):
@@ -54,29 +54,6 @@ class Decision(NamedTuple):
     duplicate_of: str = ""
 
 
-class Placement(NamedTuple):
-    """Where a speaker's clips go.
-
-    Attributes
-    ----------
-    home
-        The split of those whose recording has none of its own.
-    is_spare_val
-        Whether the speaker makes a recipe's val split, even with recordings that are given `train`.
-    is_divided
-        Whether the user's own tables or folders put the speaker in several splits.
-        A correction's split then holds for its own clip alone.
-    moved_to
-        The split that corrections give to some of the speaker's clips, and so to all. If they give
-        several, there is none, and each holds for its own clip.
-    """
-
-    home: str = ""
-    is_spare_val: bool = False
-    is_divided: bool = False
-    moved_to: str | None = None
-
-
 class Decider:
     """Call it with a clip's facts. `rows` are those of corrections.csv.
 
@@ -88,8 +65,8 @@ class Decider:
         What the rows call each clip, by its id.
     unmatched : list
         The names in the rows that change nothing, since there is no such clip or it has no files.
-    placements : dict
-        Those of the speakers whom corrections name or move.
+    placement : Placements
+        Gives each speaker's.
     followed : dict
         For each value of `ClipFacts.follows`, the name that corrections give to that track.
     """
@@ -100,14 +77,13 @@ class Decider:
         self._thresholds = options.thresholds
         is_english = bool(store.note(_IS_ENGLISH))
         self._check = LabelCheck(options.min_text_score, options.language, is_english)
-        self._recorded_placement = lru_cache(_CACHED_PEOPLE)(self._read_placement)
         self.corrected: dict[int, tuple[ClipFacts, Correction]] = {}
         self.row_names: dict[int, list[str]] = {}
         self.unmatched: list[str] = []
         for name, correction in rows.items():
             self._match(name, correction)
         self.followed = self._followed_names()
-        self.placements = self._corrected_placements()
+        self.placement = Placements(store, self.corrected.values(), self.speaker)
 
     def __call__(self, facts: ClipFacts) -> Decision:
         clip = facts.clip
@@ -203,9 +179,6 @@ class Decider:
     def split(self, facts: ClipFacts) -> str:
         return self._split(facts, self.speaker(facts), self.correction(facts))
 
-    def placement(self, speaker: str) -> Placement:
-        return self.placements.get(speaker) or self._recorded_placement(speaker) or Placement()
-
     def _split(self, facts: ClipFacts, speaker: str, correction: Correction) -> str:
         placement = self.placement(speaker)
         if chosen := correction.split or placement.moved_to:
@@ -213,30 +186,6 @@ class Decider:
         if placement.is_spare_val and facts.fixed_split == "train":
             return placement.home
         return facts.fixed_split or placement.home
-
-    def _read_placement(self, person: str) -> Placement | None:
-        query = "SELECT home, is_spare_val, is_divided FROM people WHERE name = ?"
-        row = self._store.database.execute(query, [person]).fetchone()
-        return row and Placement(row[0], bool(row[1]), bool(row[2]))
-
-    def _corrected_placements(self) -> dict[str, Placement]:
-        """The order of the rows plays no part, so that sorting a spreadsheet moves nobody."""
-        origins: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-        splits = defaultdict(set)
-        for _, (facts, correction) in sorted(self.corrected.items()):
-            if correction.speaker or correction.split:
-                origins[self.speaker(facts)][facts.person] += facts.clip.seconds
-            if correction.split:
-                splits[self.speaker(facts)].add(correction.split)
-        placements = {}
-        for speaker, seconds in origins.items():
-            # A new name is placed as the person is who had most of its clips.
-            origin = self._recorded_placement(max(seconds, key=seconds.__getitem__))
-            placement = self._recorded_placement(speaker) or origin or Placement()
-            if len(splits[speaker]) == 1 and not placement.is_divided:
-                placement = placement._replace(moved_to=splits[speaker].pop())
-            placements[speaker] = placement
-        return placements
 
     # Names
 

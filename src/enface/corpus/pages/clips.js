@@ -1,6 +1,6 @@
 // The list of clips, and correcting the one that is shown.
 
-import { Pages, byId, element, inBackground, inTurn, post, remember, savesWaiting, showProgress, tell } from "./common.js";
+import { Pages, byId, count, element, hush, inBackground, inTurn, post, quoting, remember, savesWaiting, showProgress, tell, tellSaved } from "./common.js";
 import * as player from "./player.js";
 
 const PREPARED_AHEAD = 2;
@@ -72,7 +72,7 @@ function listed(clip, number) {
 function describe(clip) {
   byId("name").textContent = clip.clip;
   const verdict = clip.code ? `${clip.is_written ? "Held" : "Not written"} · ${clip.cause}` : "Kept";
-  Object.assign(byId("verdict"), { textContent: verdict, className: clip.code ? "bad" : "good" });
+  Object.assign(byId("verdict"), { textContent: verdict + (clip.mended ? " · label mended" : ""), className: clip.code ? "bad" : "good" });
   player.showWords(clip);
   for (const id of TEXT_FIELDS) {
     // A field that cannot be changed still takes the focus, so that what is typed is no command.
@@ -90,6 +90,7 @@ function describe(clip) {
     length: clip.seconds && `${clip.seconds.toFixed(1)} s`,
     offset: clip.offset?.toFixed(2).concat(" s"),
     language: clip.language,
+    mended: clip.mended && `in ${count(clip.mended, "place")}, with Whisper's words`,
     "labelled by": clip.labelled_by,
     recording: clip.source + (clip.start ? `, from ${clip.start.toFixed(1)} s` : ""),
     "copy of": clip.duplicate_of,
@@ -140,11 +141,11 @@ function review(clip, field, value) {
     try {
       const saved = await post("edit", field ? { key, field, old: clip.correction[field], new: value } : { key });
       remember({ ...saved, view: "clips", key });
-      if (field && field !== "keep") tell(`Saved: ${saved.name}.`);
+      if (field) tellSaved(saved);
     } catch (error) {
       if (!TEXT_FIELDS.includes(field)) throw error;
       drafts.set(field + key, value);
-      throw new Error(`${error.message.replace(/\.$/, "")}. You wrote: ${value}`);
+      throw quoting(error, value);
     } finally {
       await Promise.all([renew(), showProgress()]).catch(() => clips.length && describe(clips[place]));
     }
@@ -154,6 +155,8 @@ function review(clip, field, value) {
 function reviewAndGoOn(field, value) {
   inTurn(() => {
     const clip = clips[place];
+    if (!clip) return; // a search has just found none
+    hush();
     if (field && !clip.editable.includes(field)) return tell(`${clip.clip}: ${clip.why_fixed}.`, true);
     review(clip, field, value);
     showList();
@@ -209,9 +212,18 @@ for (const id of TEXT_FIELDS) {
 
 export const hasDrafts = () => drafts.size > 0 || Boolean(typing && document.activeElement.value !== typing.shown);
 
-let pause;
+let pause = null; // in typing, after which the filters are applied
+function applyFilters() {
+  clearTimeout(pause);
+  pause = null;
+  inTurn(() => (pages.restart(), load()));
+}
+
 filters.onsubmit = (event) => event.preventDefault();
 filters.oninput = ({ target }) => {
   clearTimeout(pause);
-  pause = setTimeout(() => inTurn(() => (pages.restart(), load())), target.type === "search" ? TYPING_MILLISECONDS : 0);
+  if (target.type === "search") pause = setTimeout(applyFilters, TYPING_MILLISECONDS);
+  else applyFilters();
 };
+// The next key is meant for what the search finds, so the search must take its turn first.
+filters.addEventListener("focusout", () => pause && applyFilters());

@@ -1,5 +1,7 @@
 // What all views share: making elements, asking the server, taking turns, paging, and the steps to undo.
 
+const MOST_QUOTED_LETTERS = 120;
+
 export const byId = (id) => document.getElementById(id);
 
 /** Strings among the children become text, never markup. */
@@ -32,6 +34,22 @@ export function tell(text, isBad = false) {
   if (!isBad) hiding = setTimeout(message.onclick, 6000);
 }
 
+/** Say what the server saved, and what it warns of. */
+export function tellSaved({ name, warnings = [] }) {
+  tell([`Saved: ${name}.`, ...warnings.map((text) => `Warning: ${text}.`)].join(" "), warnings.length > 0);
+}
+
+/** Hide good news, which would seem to be about the next clip. */
+export function hush() {
+  if (!byId("message").className) byId("message").hidden = true;
+}
+
+/** An error that also has the start of what was typed. */
+export function quoting(error, typed) {
+  const start = typed.length > MOST_QUOTED_LETTERS ? `${typed.slice(0, MOST_QUOTED_LETTERS)}…` : typed;
+  return new Error(`${error.message.replace(/\.$/, "")}. You wrote: ${start}`);
+}
+
 let queue = Promise.resolve();
 /** Run tasks one after another, so that a quick typist's keys apply to the clips that they mean. */
 export function inTurn(task) {
@@ -61,6 +79,7 @@ export function remember(change) {
   history.undone.length = 0;
 }
 
+let shownLost;
 export async function showProgress() {
   const { reviewed, total, is_current, lost, lost_count } = await get("progress");
   Object.assign(byId("bar"), { max: total, value: reviewed });
@@ -72,8 +91,18 @@ export async function showProgress() {
   }
   byId("lost").hidden = !lost_count;
   byId("lost-count").textContent = count(lost_count, "edit");
+  if (JSON.stringify(lost) === shownLost) return; // or a button could go from under a click
+  shownLost = JSON.stringify(lost);
+  byId("lost-edits").replaceChildren(...lost.map(lostEdit));
+  // Restoring would replace what the file has there, so that must be seen first.
+  if (lost.some((edit) => edit.old !== null)) byId("lost-edits").parentElement.open = true;
+}
+
+function lostEdit({ clip, field, old, new: written }) {
   const shown = (value) => (typeof value === "boolean" ? (value ? "yes" : "no") : (value ?? "empty"));
-  byId("lost-edits").replaceChildren(...lost.map((edit) => element("li", {}, `${edit.clip}, ${edit.field}: ${shown(edit.new)}`)));
+  const instead = old === null ? "" : ` (the file now has: ${shown(old)})`;
+  const onclick = () => inTurn(() => post("dismiss", { clip, field }).then(showProgress));
+  return element("li", {}, `${clip}, ${field}: ${shown(written)}${instead} `, element("button", { onclick }, "Give up this one"));
 }
 
 /** The pages of one of the server's lists. `show` is called after a turn of the page. */

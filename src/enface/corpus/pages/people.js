@@ -1,12 +1,12 @@
 // Everyone's portrait; and renaming, moving, joining and separating people.
 
 import { onlyOf } from "./clips.js";
-import { Pages, byId, count, element, get, inTurn, post, remember, showProgress, tell } from "./common.js";
+import { Pages, byId, count, element, get, inTurn, post, quoting, remember, showProgress, tell, tellSaved } from "./common.js";
 
 const pages = new Pages("people", refresh);
 const advice = byId("joining").textContent;
 const nameField = byId("new-name");
-let chosen = []; // the first one's name stays
+let chosen = []; // up to two: a join keeps the first one's name, and all else acts on the last
 
 export function setUp({ splits }) {
   byId("person-split").append(...splits.map((name) => new Option(name)));
@@ -15,7 +15,7 @@ export function setUp({ splits }) {
 export async function refresh() {
   const { people } = await pages.load({ name: byId("person-name").value });
   byId("portraits").replaceChildren(...people.map(card));
-  chosen = chosen.map((old) => people.find(({ name }) => name === old.name) ?? old);
+  chosen = chosen.map((old) => Object.assign(old, people.find(({ name }) => name === old.name)));
   await showChoice();
 }
 
@@ -44,7 +44,7 @@ function card(person) {
 
 function choose(person) {
   const others = chosen.filter(({ name }) => name !== person.name);
-  chosen = others.length < chosen.length ? others : [...others.slice(0, 1), person];
+  chosen = others.length < chosen.length ? others : [...others.slice(-1), person];
   showChoice().catch((error) => tell(error.message, true));
 }
 
@@ -57,29 +57,31 @@ async function showChoice() {
   byId("joining").textContent = second ? `Give the clips of ${second.name} to ${first.name}?` : advice;
   byId("join").disabled = !second;
   byId("person").hidden = !first;
-  if (!first || second) return;
-  if (nameField !== document.activeElement) nameField.value = first.name;
-  byId("person-split").value = first.splits.length > 1 ? "" : first.splits[0];
+  if (!first) return;
+  const last = chosen.at(-1);
+  if (nameField !== document.activeElement) nameField.value = last.name;
+  byId("person-split").value = last.splits.length > 1 ? "" : last.splits[0];
   byId("separate").disabled = true;
-  const { tracks, joined } = await get("person", { speaker: first.name });
-  if (chosen[0] !== first) return;
+  const { tracks, joined } = await get("person", { speaker: last.name });
+  if (chosen.at(-1) !== last) return;
   const track = ({ key, source, clips }) =>
     element("label", { title: `${source}, ${count(clips, "clip")}` }, portrait(key), element("input", { type: "checkbox", value: key }), source);
   byId("tracks").replaceChildren(...tracks.map(track));
-  const part = (person) => element("button", { onclick: () => act("separate", { speaker: first.name, person }) }, `Separate ${person}`);
+  const part = (former) => element("button", { onclick: () => act("separate", last, { former }) }, `Separate ${former}`);
   byId("joined").replaceChildren(...joined.map(part));
 }
 
-/** Save one step. Afterwards nobody is chosen. */
-function act(action, asked) {
-  chosen = [];
+/** Save one step for a person, who stays chosen. Their name is read in turn, since a step before may change it. */
+function act(action, person, asked) {
+  chosen = [person];
   inTurn(async () => {
     try {
-      const saved = await post(action, asked);
+      const saved = await post(action, { speaker: person.name, ...asked });
+      person.name = saved.speaker ?? person.name;
       remember({ ...saved, view: "people" });
-      tell(`Saved: ${saved.name}.`);
+      tellSaved(saved);
     } catch (error) {
-      throw action === "rename" ? new Error(`${error.message.replace(/\.$/, "")}. You wrote: ${asked.name}`) : error;
+      throw action === "rename" ? quoting(error, asked.name) : error;
     } finally {
       await Promise.all([refresh(), showProgress()]);
     }
@@ -90,7 +92,8 @@ export function onKey(key) {
   const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[key];
   const split = { 1: "train", 2: "val", 3: "test" }[key];
   if (step) buttons()[Math.max(buttons().indexOf(document.activeElement) + step, 0)]?.focus();
-  if (split && chosen.length === 1) act("move", { speaker: chosen[0].name, split });
+  if (split && chosen.length) act("move", chosen.at(-1), { split });
+  else if (split) tell("Choose a person first.");
   return Boolean(step || split);
 }
 
@@ -98,18 +101,18 @@ export function onKey(key) {
 export const fieldFor = () => (chosen.length ? nameField : byId("person-name"));
 
 let renamed; // whose name the field had when it got the focus
-nameField.onfocus = () => (renamed = chosen[0]?.name);
+nameField.onfocus = () => (renamed = chosen.at(-1));
 nameField.onkeydown = ({ key }) => {
-  if (key === "Escape") nameField.value = renamed;
+  if (key === "Escape") nameField.value = renamed.name;
 };
 nameField.onblur = () => {
-  if (renamed && nameField.value !== renamed) act("rename", { speaker: renamed, name: nameField.value });
+  if (renamed && nameField.value !== renamed.name) act("rename", renamed, { name: nameField.value });
 };
 byId("person-split").onchange = ({ target }) => {
-  if (chosen.length) act("move", { speaker: chosen[0].name, split: target.value });
+  if (chosen.length) act("move", chosen.at(-1), { split: target.value });
   target.blur();
 };
 byId("tracks").onchange = () => (byId("separate").disabled = !ticked().length);
-byId("separate").onclick = () => chosen.length && act("separate", { speaker: chosen[0].name, keys: ticked() });
-byId("join").onclick = () => chosen.length === 2 && act("rename", { speaker: chosen[1].name, name: chosen[0].name });
+byId("separate").onclick = () => chosen.length && act("separate", chosen.at(-1), { keys: ticked() });
+byId("join").onclick = () => chosen.length === 2 && act("rename", chosen[1], { name: chosen[0].name });
 byId("person-name").oninput = () => inTurn(() => (pages.restart(), refresh()));

@@ -4,6 +4,7 @@ import { ask, byId, element } from "./common.js";
 
 const MOST_SECONDS_APART = 0.12;
 const MOST_FETCHES = 3; // a browser has six connections to a server, and saves must find one free
+const LOW_WORD_SCORE = 0.5;
 const mouth = byId("mouth");
 const source = byId("source");
 const fetched = new Map(); // by address: the video's blob, and the means to start and give up on it
@@ -74,8 +75,13 @@ async function load(video, address, key) {
   }
 }
 
+function timedWord([text, start, end, score]) {
+  const marks = score !== null && score < LOW_WORD_SCORE ? { className: "doubtful", title: `Score ${score.toFixed(2)}` } : {};
+  return { start, end, span: element("span", marks, text) };
+}
+
 export function showWords(clip) {
-  words = (clip.words ?? []).map(([text, start, end]) => ({ start, end, span: element("span", {}, text) }));
+  words = (clip.words ?? []).map(timedWord);
   byId("said").replaceChildren(...(words.length ? words.flatMap(({ span }) => [span, " "]) : [clip.transcript]));
 }
 

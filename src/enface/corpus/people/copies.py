@@ -23,7 +23,7 @@ _COMPARED_UP_TO = "copies were looked for up to clip"
 _WINDOW = np.arange(-12, 13, 3)  # frames around a peak
 _LEAST_FRAMES_BETWEEN_PEAKS = 12
 _NEAREST_WINDOWS = 2  # that each window suggests
-_SHIFTS_TRIED = range(-2, 3)  # frames around a suggested one
+_SLACK_FRAMES = 2  # around a suggested shift
 _WINDOWS_AT_ONCE = 128
 # A clip is compared with the person's latest ten hours or so, so that time grows with the corpus.
 _MOST_WINDOWS_COMPARED = 100_000
@@ -93,14 +93,19 @@ def find_copies(store: Store) -> None:
         rows = [
             (copy.id, original.id)
             for copy, original in _copies(clips, asked, load)
-            # The clips of two words that follow each other have most of their frames in common.
-            if not is_by_word or copy.name.split("/")[0] == original.name.split("/")[0]
+            # The clips of two words that follow each other have most of their frames in common,
+            # so under different words, only those that start at the same frame are copies.
+            if not is_by_word
+            or copy.name.split("/")[0] == original.name.split("/")[0]
+            or are_copies(load(copy), load(original), 0, slack=0)
         ]
         database.executemany("INSERT OR IGNORE INTO copies VALUES (?, ?)", rows)
     store.set_note(_COMPARED_UP_TO, max(database.value("SELECT max(id) FROM clips") or 0, last))
 
 
-def are_copies(one: Fingerprint, other: Fingerprint, shift: int) -> bool:
+def are_copies(
+    one: Fingerprint, other: Fingerprint, shift: int, *, slack: int = _SLACK_FRAMES
+) -> bool:
     """Whether they agree if the other's first frame is this frame of the one, or one beside it."""
     shorter = min(len(one), len(other))
     enough = max(COPIES.enough_seconds * RATE, shorter / 2)
@@ -109,7 +114,7 @@ def are_copies(one: Fingerprint, other: Fingerprint, shift: int) -> bool:
         first, second, mismatch = one.sound, other.sound, COPIES.sound_mismatch
     else:
         first, second, mismatch = one.mouth, other.mouth, COPIES.mouth_mismatch
-    for start in (shift + step for step in _SHIFTS_TRIED):
+    for start in range(shift - slack, shift + slack + 1):
         begin, end = max(start, 0), min(len(one), start + len(other))
         here, there = slice(begin, end), slice(begin - start, end - start)
         if end - begin < needed:

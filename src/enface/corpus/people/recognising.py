@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from enface.corpus.deciding import Decider
 from enface.corpus.people.descriptors import traits_of
+from enface.corpus.people.tying import tie_newcomers
 from enface.corpus.store.facts import Store
 from enface.datasets.identity import Roster, Traits
 from enface.datasets.layouts.base import plain_name
@@ -25,8 +26,9 @@ def recognise_people(store: Store, corrected: Callable[[], Decider]) -> None:
 
     stored = database.execute("SELECT * FROM traits ORDER BY rowid")
     roster = Roster((name, Traits.from_blobs(*blobs)) for name, *blobs in stored)
+    earlier, decider = set(database.column("SELECT person FROM traits")), corrected()
     names = name_speakers(tracks, traits, roster)
-    leaders = _leaders(store, corrected(), tracks, names)
+    leaders = _leaders(store, decider, tracks, names)
     database.executemany(
         """UPDATE tracks SET person = ?1, is_given = ?2, is_new = 0,
             follows = CASE WHEN person = ?1 THEN follows ELSE ?3 END
@@ -48,12 +50,14 @@ def recognise_people(store: Store, corrected: Callable[[], Decider]) -> None:
         "REPLACE INTO traits VALUES (?, ?, ?)",
         ((name, *own.to_blobs()) for name, own in described if not own.is_empty),
     )
+    lookalikes = list(roster.lookalikes())
     # Two people who once looked alike stay so, however their means move.
     database.executemany(
         """INSERT INTO lookalikes VALUES (min(?1, ?2), max(?1, ?2), ?3)
         ON CONFLICT (person, other) DO UPDATE SET log_odds = max(log_odds, excluded.log_odds)""",
-        roster.lookalikes(),
+        lookalikes,
     )
+    tie_newcomers(store, roster.changed.keys() - earlier, lookalikes, decider.placement.is_moved)
 
 
 def folders_of(store: Store) -> dict[str, str]:
@@ -79,6 +83,7 @@ def _release_renamed_tracks(store: Store) -> dict[str, str]:
             database.execute("DELETE FROM people WHERE name = ?", [person])
             database.execute("DELETE FROM traits WHERE person = ?", [person])
             database.execute("DELETE FROM lookalikes WHERE ? IN (person, other)", [person])
+            database.execute("DELETE FROM ties WHERE ? IN (leader, follower)", [person])
     return {os.fsdecode(source): split for source, _, split in rows}
 
 
@@ -88,7 +93,7 @@ def _new_tracks(store: Store) -> list[FaceTrack]:
         return []
     folders = folders_of(store)
     plain = {folder: plain_name(folder) for folder in set(folders.values())} | {"": ""}
-    tracks = []
+    layout, tracks = store.options.plan, []
     for key, face, is_main, earlier, name, given in store.database.execute("""
         SELECT source, face, is_main, person, name, speaker
         FROM tracks JOIN sources USING (source) JOIN recordings USING (source)
@@ -96,7 +101,8 @@ def _new_tracks(store: Store) -> list[FaceTrack]:
     """):
         source = os.fsdecode(key)
         given, folder = (given, plain[folders.get(source, "")]) if is_main else ("", "")
-        tracks.append(FaceTrack(source, face, f"{name}/face-{face}", given, folder, earlier or ""))
+        new_name = f"{layout.name_without_split(name)}/face-{face}"
+        tracks.append(FaceTrack(source, face, new_name, given, folder, earlier or ""))
     return tracks
 
 

@@ -1,5 +1,6 @@
 """Each person's first split. It is drawn from the facts alone, once, and recorded."""
 
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
@@ -19,6 +20,8 @@ from enface.datasets.splits import share_out
 PARTED_FOLDERS = "parted folders"
 """The note of the folders whose people could not all be kept in one split."""
 _SPARE_VAL_SHARE = 0.02
+
+logger = logging.getLogger(__name__)
 
 
 class _Person(NamedTuple):
@@ -46,7 +49,13 @@ def place_people(store: Store) -> None:
     """Draw a split for whoever lacks one, and bring each person's `home` up to date."""
     options, database = store.options, store.database
     asked = [options.val, options.test, options.split_by]
-    if store.note(SHARES) not in (None, asked):
+    if (earlier := store.note(SHARES)) not in (None, asked):
+        if any(earlier[:2]):
+            logger.warning(
+                "all splits are drawn anew, since the last run had `val=%g`, `test=%g` and "
+                "`split_by=%r`; a model that was trained before may have seen the new test clips",
+                *earlier,
+            )
         database.execute("UPDATE people SET first_split = NULL, is_spare_val = 0")
         database.execute("UPDATE recordings SET drawn_split = NULL, is_spare_val = 0")
         store.set_note(PARTED_FOLDERS, [])

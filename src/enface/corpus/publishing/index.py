@@ -85,7 +85,7 @@ def _applied(decider: Decider) -> dict[str, dict[str, object]]:
     """All that corrections change in a decider, as JSON gives it back."""
     return {
         "clips": {str(number): list(own) for number, (_, own) in decider.corrected.items()},
-        "speakers": {name: list(own) for name, own in decider.placements.items()},
+        "speakers": {name: list(own) for name, own in decider.placement.corrected.items()},
         "followed": dict(decider.followed),
     }
 

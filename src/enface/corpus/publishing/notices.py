@@ -1,8 +1,12 @@
 """What a user should know of a corpus. The command, the report and the page all say the same."""
 
 import json
+import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
+
+from rapidfuzz.distance import Postfix
 
 from enface.corpus.causes import Cause
 from enface.corpus.clips import printable
@@ -17,6 +21,8 @@ from enface.datasets.record import CORRECTIONS
 from enface.datasets.splits import SPLITS
 
 _MOST_ROWS_NAMED = 20
+# What is left of a clip's name without its folders: the recording's stem, and which part of it.
+_NAME_IN_FOLDER = re.compile(r"[^/]*(/face-\d+)?(/\d+)?\Z")
 
 
 class Notice(NamedTuple):
@@ -35,13 +41,15 @@ def notices(
 ) -> Iterator[Notice]:
     """`tally` has the sums of the tallies by kind, and `splits` those that have clips."""
     if len(splits) > 1:
-        yield from _leaks(store)
+        yield from leaks(store)
+        yield from _parted_folders(store)
     yield from _splits(store, splits)
     yield from _table(store, decider, corrections)
     yield from _labels(store, tally)
 
 
-def _leaks(store: Store) -> Iterator[Notice]:
+def leaks(store: Store) -> Iterator[Notice]:
+    """Each way in which someone is, or may be, in two splits."""
     database = store.database
     divided = database.execute("""
         SELECT speaker, group_concat(DISTINCT split) FROM totals WHERE kept
@@ -50,6 +58,20 @@ def _leaks(store: Store) -> Iterator[Notice]:
         shown = [f"{name} ({', '.join(sorted(own.split(',')))})" for name, own in divided]
         who = _count(len(divided), "person is", "people are")
         yield Notice(f"{who} in more than one split: {_some(shown)}")
+
+    renamed = database.execute("""
+        SELECT DISTINCT one.speaker, one.split, two.speaker, two.split FROM (
+            SELECT person FROM totals WHERE kept GROUP BY person
+            HAVING min(split) != max(split) AND min(speaker) != max(speaker)
+        ) CROSS JOIN totals one USING (person) CROSS JOIN totals two USING (person)
+        WHERE one.kept AND two.kept AND one.speaker < two.speaker AND one.split != two.split
+        ORDER BY 1, 2, 3, 4""").fetchall()
+    if renamed:
+        yield Notice(
+            f"{CORRECTIONS} puts speakers who were recognised as one person in more than one "
+            f"split; unless they are different people, give them one: "
+            f"{_pairs(renamed, _MOST_ROWS_NAMED)}"
+        )
 
     copies = database.execute("""
         SELECT own.name, own.split, first.name, first.split FROM copies
@@ -63,20 +85,32 @@ def _leaks(store: Store) -> Iterator[Notice]:
             f"manifest's duplicate_of names: {_pairs(copies, _MOST_ROWS_NAMED)}"
         )
 
-    people = database.value("SELECT count(*) FROM people")
-    alike = database.execute(
-        """SELECT DISTINCT one.speaker, one.split, two.speaker, two.split FROM lookalikes
-        CROSS JOIN totals one ON one.person = lookalikes.person AND one.kept
-        CROSS JOIN totals two ON two.person = other AND two.kept
-        WHERE log_odds >= ? AND one.split != two.split AND one.speaker != two.speaker
-        ORDER BY log_odds DESC, 1, 2, 3, 4""",
-        [IDENTITY.probable_among(people)],
-    ).fetchall()
-    if alike:
+    if alike := _lookalikes_apart(store):
         yield Notice(
-            f"speakers in different splits may be one person; if so, join them in `enface review`: "
-            f"{_pairs(alike, MOST_NAMED)}"
+            f"speakers in different splits may be one person; if so, give them one name or one "
+            f"split: {_pairs(alike, _MOST_ROWS_NAMED)}"
         )
+
+
+def _lookalikes_apart(store: Store) -> list[tuple[str, str, str, str]]:
+    """First those of whom one was moved, however weak the match, and then the probable ones."""
+    people = store.database.value("SELECT count(*) FROM people")
+    rows = store.database.execute(
+        """WITH moved AS (
+            SELECT DISTINCT person FROM totals CROSS JOIN people ON name = person
+            WHERE split != coalesce(nullif(home, ''), 'train') AND NOT is_divided
+        ), pairs AS (SELECT *, person IN moved OR other IN moved AS is_moved FROM lookalikes)
+        SELECT one.speaker, one.split, two.speaker, two.split FROM pairs
+        CROSS JOIN totals one ON one.person = pairs.person AND one.kept
+        CROSS JOIN totals two ON two.person = other AND two.kept
+        WHERE (is_moved OR log_odds >= ?) AND one.split != two.split AND one.speaker != two.speaker
+        ORDER BY is_moved DESC, log_odds DESC, 1, 2, 3, 4""",
+        [IDENTITY.probable_among(people)],
+    )
+    return list(dict.fromkeys(rows))
+
+
+def _parted_folders(store: Store) -> Iterator[Notice]:
     if folders := store.note(PARTED_FOLDERS):
         yield Notice(
             f"to fill the splits, the people of these folders were not all put in the same one: "
@@ -98,13 +132,25 @@ def _splits(store: Store, splits: Collection[str]) -> Iterator[Notice]:
     spare = """SELECT 1 FROM people WHERE is_spare_val
         UNION ALL SELECT 1 FROM recordings WHERE is_spare_val"""
     if "val" in splits and isinstance(options.plan, Recipe) and database.value(spare):
-        yield Notice("no val split was given, so some training clips make one", is_warning=False)
+        cause = (
+            "`val` found nobody to share out who has no split yet"
+            if options.val
+            else "no val split was given"
+        )
+        yield Notice(f"{cause}, so some training clips make the val split", is_warning=False)
 
 
 def _table(store: Store, decider: Decider, corrections: Corrections) -> Iterator[Notice]:
     if decider.unmatched:
-        names = _some(sorted(decider.unmatched), _MOST_ROWS_NAMED)
-        yield Notice(f"{CORRECTIONS}: these name no clip that was written: {names}")
+        names = sorted(decider.unmatched)
+        likely = _likely_clips(store, names[:_MOST_ROWS_NAMED])
+        shown = [f"{name} (now {likely[name]}?)" if name in likely else name for name in names]
+        yield Notice(
+            f"{CORRECTIONS}: these corrections do not apply, since they name no clip that was "
+            f"written: {_some(shown, _MOST_ROWS_NAMED)}; if a video has moved, give its rows the "
+            f"clip's new name"
+        )
+    yield from namesakes(store, decider)
     if columns := corrections.unread_columns:
         yield Notice(
             f"{CORRECTIONS}: these columns change nothing, since only transcript, keep, speaker "
@@ -116,12 +162,49 @@ def _table(store: Store, decider: Decider, corrections: Corrections) -> Iterator
             yield Notice(f"{CORRECTIONS}: makes a new split, {split}, which no trainer reads")
 
 
+def namesakes(store: Store, decider: Decider) -> Iterator[Notice]:
+    """The speakers whose names differ by letter case alone, where a correction gives one."""
+    given = {own.speaker.casefold() for _, own in decider.corrected.values() if own.speaker}
+    spellings = defaultdict(list)
+    for name in store.database.column("SELECT DISTINCT speaker FROM totals") if given else ():
+        if name.casefold() in given:
+            spellings[name.casefold()].append(name)
+    if alike := sorted(" and ".join(sorted(own)) for own in spellings.values() if len(own) > 1):
+        yield Notice(
+            f"these names differ only in letter case, and count as different people: "
+            f"{_some(alike, separator='; ')}"
+        )
+
+
+def _likely_clips(store: Store, names: Sequence[str]) -> dict[str, str]:
+    """For names that no clip has: the one clip in another folder whose name ends most like each."""
+    endings = {name: found[0] for name in names if (found := _NAME_IN_FOLDER.search(name))}
+    # A word clip has its recording's folders in its stem, each with an underscore after it.
+    tests = " OR ".join(
+        ["substr('/' || name, -length(?) - 1) IN ('/' || ?, '_' || ?)"] * len(names)
+    )
+    values = [ending for ending in endings.values() for _ in range(3)]
+    clips = store.database.column(f"SELECT name FROM decisions WHERE {tests}", *values)
+    likely = {}
+    for name, ending in endings.items():
+        shared = {
+            clip: Postfix.similarity(f"/{name}", f"/{clip}")
+            for clip in clips
+            if clip.endswith(ending)
+        }
+        most = max(shared.values(), default=0)
+        best = [clip for clip, length in shared.items() if length == most]
+        if len(best) == 1 and best != [name]:
+            likely[name] = best[0]
+    return likely
+
+
 def _labels(store: Store, tally: Mapping[str, Mapping[str, float]]) -> Iterator[Notice]:
     for text, count in tally["notice"].items():
         query = "SELECT examples FROM tallies WHERE name = ? ORDER BY block LIMIT ?"
         examples = store.database.column(query, f"notice:{text}", MOST_NAMED)
         names = [name for some in examples for name in json.loads(some)][:MOST_NAMED]
-        yield Notice(text.format(count=f"{count:,.0f}", names=", ".join(names)))
+        yield Notice(text.format(clips=_count(count, "clip", "clips"), names=", ".join(names)))
     if unread := tally["code"].get(Cause.UNREAD_NUMBER):
         yield Notice(
             f"{_count(unread, 'clip is', 'clips are')} held for a number with several readings; "

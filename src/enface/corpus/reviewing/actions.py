@@ -7,9 +7,11 @@ from enface.core.tables import unguarded
 from enface.corpus.causes import UNLABELLED
 from enface.corpus.corrections import NO_WORDS
 from enface.corpus.publishing.api import Move
+from enface.corpus.publishing.notices import leaks, namesakes
 from enface.corpus.publishing.report import for_pages
 from enface.corpus.reviewing.catalog import Catalog, changed_elsewhere
 from enface.corpus.reviewing.edits import Edit
+from enface.corpus.reviewing.joins import people_of, remember_joins
 from enface.corpus.reviewing.planning import Plan
 from enface.corpus.reviewing.requests import (
     MOST_LABEL_LETTERS,
@@ -25,6 +27,7 @@ from enface.datasets.layouts.base import plain_name
 from enface.datasets.splits import split_name
 
 _MOST_MOVES_SHOWN = 50
+_MOST_COMPANIONS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,9 @@ class _Step:
 
 
 class Actions:
-    """Those that save something answer with their `step`, and a `name` for it in a sentence."""
+    """Those that save something answer with their `step`, a `name` for it in a sentence, and any
+    `warnings` about people that it gave rise to.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -74,23 +79,26 @@ class Actions:
         with self._catalog.current():
             plan = self._catalog.plan()
             is_known = name != speaker and plan.clips_of(name)
-            plan.give(_clips_of(plan, speaker), name)
-            return self._saved(plan, f"{'joining' if is_known else 'renaming'} {speaker} to {name}")
+            plan.give(_clips_of(plan, speaker), name, plan.split_of(speaker))
+            step = f"{'joining' if is_known else 'renaming'} {speaker} to {name}"
+            return self._saved(plan, step + _company(plan, name)) | {"speaker": name}
 
     def move(self, asked: Asked) -> Asked:
         speaker, split = text_of(asked, "speaker"), _split(asked, "split")
         with self._catalog.current():
             _clips_of(plan := self._catalog.plan(), speaker)
             plan.move_speaker(speaker, split)
-            return self._saved(plan, f"moving {speaker} to {split}")
+            return self._saved(plan, f"moving {speaker} to {split}{_company(plan, speaker)}")
 
     def separate(self, asked: Asked) -> Asked:
-        """Take from a speaker the face tracks of some clips' `keys`, or a joined `person`."""
+        """Take from a speaker the tracks of some clips' `keys`, or those of a `former` name."""
         speaker, catalog = text_of(asked, "speaker"), self._catalog
         with catalog.current():
             clips = _clips_of(plan := catalog.plan(), speaker)
-            if "person" in asked:
-                chosen = [facts for facts in clips if facts.person == text_of(asked, "person")]
+            if "former" in asked:
+                name, people = text_of(asked, "former"), people_of(catalog.store, speaker)
+                joined = {person for person, own in people.items() if own and own.speaker == name}
+                chosen = [facts for facts in clips if facts.person in joined]
             else:
                 keys = value_of(asked, "keys", list)
                 chosen = [catalog.facts(text_of({"key": key}, "key")) for key in keys]
@@ -108,8 +116,10 @@ class Actions:
             self._catalog.apply(edits)
             return self._remembered(_Step(edits), f"restoring {_counted(len(edits), 'edit')}")
 
-    def dismiss(self, _: Asked) -> Asked:
-        self._catalog.dismiss_lost_edits()
+    def dismiss(self, asked: Asked) -> Asked:
+        """Give up the lost edit of one `clip` and `field`, or all of them."""
+        cell = (text_of(asked, "clip"), text_of(asked, "field")) if asked else None
+        self._catalog.dismiss_lost_edits(cell)
         return {}
 
     def undo(self, asked: Asked) -> Asked:
@@ -151,22 +161,36 @@ class Actions:
         return f"{'keeping' if keep else 'dropping'} {name}"
 
     def _change_speaker(self, plan: Plan, facts: ClipFacts, name: str, asked: Asked) -> str:
-        """Without a name, the clip goes back to the person whom it was recognised as."""
-        speaker = _speaker_name(asked, "new")
-        plan.give([facts], speaker or facts.person, stays=bool(speaker))
-        return f"giving {name} to {speaker or facts.person}"
+        """Without a name, the clip goes back to its person, whatever they are called by now."""
+        name_given, former = _speaker_name(asked, "new"), self._catalog.decider.speaker(facts)
+        speaker = name_given or plan.usual_speaker(facts)
+        plan.give([facts], speaker, plan.split_of(former) if name_given else None)
+        if speaker == former and not name_given:
+            return f"leaving {name} with {speaker}, whom it was recognised as"
+        return f"giving {name} to {speaker}{_company(plan, speaker)}"
 
     def _change_split(self, plan: Plan, facts: ClipFacts, name: str, asked: Asked) -> str:
         speaker, split = self._catalog.decider.speaker(facts), _split(asked, "new")
         moved = f"all clips of {speaker}" if plan.move_clip(facts, split) else name
-        return f"moving {moved} to {split}"
+        return f"moving {moved} to {split}{_company(plan, speaker)}"
 
     def _saved(self, plan: Plan, name: str, reviewed: ClipFacts | None = None) -> Asked:
-        self._catalog.apply(edits := plan.edits())
+        edits = plan.edits()
+        is_of_people = any(edit.field in ("speaker", "split") for edit in edits)
+        known = self._warnings() if is_of_people else []
+        self._catalog.apply(edits)
+        for speaker, people in plan.joins.items():
+            remember_joins(self._catalog.store, speaker, people)
         is_marked = reviewed and self._catalog.mark(reviewed.clip.name, is_reviewed=True)
-        return self._remembered(
-            _Step(edits, reviewed.clip.name if reviewed and is_marked else None), name
-        )
+        step = _Step(edits, reviewed.clip.name if reviewed and is_marked else None)
+        new = [text for text in self._warnings() if text not in known] if is_of_people else []
+        return self._remembered(step, name) | {"warnings": new}
+
+    def _warnings(self) -> list[str]:
+        catalog = self._catalog
+        with catalog.current():
+            found = (*leaks(catalog.store), *namesakes(catalog.store, catalog.decider))
+        return [for_pages(notice.text) for notice in found]
 
     def _remembered(self, step: _Step, name: str) -> Asked:
         self._steps.append(step)
@@ -199,6 +223,15 @@ def _clips_of(plan: Plan, speaker: str) -> list[ClipFacts]:
     if not (clips := plan.clips_of(speaker)):
         raise InputError(f"{speaker}: is no longer a speaker of the corpus")
     return clips
+
+
+def _company(plan: Plan, speaker: str) -> str:
+    """The end of a step's name, if it moves others than this speaker."""
+    if not (others := plan.taken_along(speaker)):
+        return ""
+    more = len(others) - _MOST_COMPANIONS_NAMED
+    names = ", ".join(others[:_MOST_COMPANIONS_NAMED]) + f" and {more} more" * (more > 0)
+    return f", and with them {names}, who may be the same person"
 
 
 def _speaker_name(asked: Asked, key: str) -> str:

@@ -120,10 +120,11 @@ class Catalog:
                 raise
             self._stamp = ()
 
-    def dismiss_lost_edits(self) -> None:
+    def dismiss_lost_edits(self, cell: tuple[str, str] | None = None) -> None:
+        """All of them, or that of one clip and field."""
         with self.current():
-            forget_edits(self.store, self.lost)
-            self.lost = []
+            forget_edits(self.store, [edit for edit in self.lost if cell in (None, edit[:2])])
+            self.lost = lost_edits(self.store, self.corrections)
 
     def mark(self, clip: str, *, is_reviewed: bool) -> bool:
         """Gives whether that changed anything."""

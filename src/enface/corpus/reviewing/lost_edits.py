@@ -1,7 +1,7 @@
 """Noticing that corrections.csv has lost edits that the page made.
 
-A spreadsheet that stayed open saves the file as it once read it. So a cell that is back at a value
-from before the page's edit was most likely wiped, while any other value is the user's own.
+A spreadsheet that stayed open saves the file as it once read it, with whatever was typed into it
+since. Nothing tells that from a change that was meant, so the user is asked about each.
 """
 
 import json
@@ -35,14 +35,17 @@ def forget_edits(store: Store, edits: Iterable[Edit]) -> None:
 
 
 def lost_edits(store: Store, corrections: Corrections) -> list[Edit]:
-    """The edits that would bring back what was wiped. Those that were replaced are forgotten."""
+    """The edits that would bring back what was wiped.
+
+    Where the page only emptied a cell, a value that is new takes nothing away.
+    """
     lost: list[Edit] = []
     replaced: list[Edit] = []
     is_there = (store.corpus / CORRECTIONS).exists()  # no spreadsheet deletes it
     for clip, field, value, earlier in store.database.execute("SELECT * FROM page_edits"):
         now = getattr(corrections.rows.get(clip, NO_CORRECTION), field)
         if now != (written := json.loads(value)):
-            is_wiped = is_there and now in json.loads(earlier)
+            is_wiped = is_there and (written is not None or now in json.loads(earlier))
             (lost if is_wiped else replaced).append(Edit(clip, field, now, written))
     if replaced:
         forget_edits(store, replaced)
@@ -58,7 +61,7 @@ def warn_of_lost_edits(store: Store) -> None:
     if lost and store.set_note(_WARNED_OF, [corrections_digest(store.corpus), lost]):
         logger.warning(
             "%s has lost %d of the edits that were made in `enface review`, as if a spreadsheet "
-            "had saved an older copy; the page offers them back",
+            "had saved an older copy; unless you changed them on purpose, restore them there",
             CORRECTIONS,
             len(lost),
         )

@@ -15,9 +15,10 @@ from enface.corpus.publishing.search import searchable
 from enface.corpus.publishing.summary import duration, summarize
 from enface.corpus.reviewing.actions import editable_fields, why_fixed
 from enface.corpus.reviewing.catalog import Catalog
+from enface.corpus.reviewing.joins import people_of
 from enface.corpus.reviewing.requests import Asked, BadRequestError, text_of
 from enface.corpus.runner.database import Database
-from enface.corpus.store.facts import ClipFacts
+from enface.corpus.store.facts import ClipFacts, Store
 from enface.datasets.splits import SPLITS
 
 PAGE_SIZE = 100
@@ -105,12 +106,12 @@ def page_of_people(catalog: Catalog, asked: Asked) -> Asked:
             *values,
             text_of(asked, "after", default=""),
         )
-        people = [_person(database, speaker) for speaker in speakers[:PAGE_SIZE]]
+        people = [_person(catalog.store, speaker) for speaker in speakers[:PAGE_SIZE]]
     return {"people": people, "next": people[-1]["name"] if len(speakers) > PAGE_SIZE else None}
 
 
 def one_person(catalog: Catalog, asked: Asked) -> Asked:
-    """With a clip of each of their face tracks, and the people who were joined to make them."""
+    """With a clip of each of their face tracks, and the former names of those who were joined."""
     speaker = text_of(asked, "speaker")
     with catalog.current() as database:
         tracks = database.execute(
@@ -118,12 +119,10 @@ def one_person(catalog: Catalog, asked: Asked) -> Asked:
             GROUP BY source, face LIMIT {_MOST_TRACKS_SHOWN}""",
             [speaker],
         )
-        query = "SELECT person FROM totals WHERE speaker = ? GROUP BY 1 ORDER BY sum(clips) DESC, 1"
-        people = database.column(query, speaker)
-        own = speaker if speaker in people else next(iter(people), None)
+        joined = (own.speaker for own in people_of(catalog.store, speaker).values() if own)
         return {
             "tracks": [{"key": key, "source": printable(s), "clips": n} for key, s, n in tracks],
-            "joined": [person for person in people if person != own][:_MOST_NAMED],
+            "joined": [name for name in dict.fromkeys(joined) if name != speaker][:_MOST_NAMED],
         }
 
 
@@ -166,11 +165,11 @@ def _filters(database: Database, asked: Asked) -> _Test:
         tests.append((_STATES[code],) if code in _STATES else ("code = ?", code))
     if split:
         tests.append(("split = ?", split))
-    if words:  # or a clip's name, or whole folders of it
-        in_name = _has_part(
-            "'/' || decisions.name || '/'", f"/{words.removeprefix('./').strip('/')}/"
-        )
-        tests.append(_any_of(("instr(search, ?)", searchable(words) or "\n"), in_name))
+    if words:  # or the name of a clip or its recording, or whole folders of that
+        path = f"/{words.removeprefix('./').strip('/')}/"
+        columns = ("decisions.name", "CAST(source AS TEXT)")
+        in_names = (_has_part(f"'/' || {column} || '/'", path) for column in columns)
+        tests.append(_any_of(("instr(search, ?)", searchable(words) or "\n"), *in_names))
     # A whole name means that one alone, so that s1 can be told from s10.
     if speaker and database.value("SELECT 1 FROM totals WHERE speaker = ?", speaker):
         tests.append(("speaker = ?", speaker))
@@ -205,16 +204,19 @@ def _combined(operator: str, tests: Sequence[_Test]) -> _Test:
     return f"({operator.join(test[0] for test in tests)})", *values
 
 
-def _person(database: Database, speaker: str) -> dict[str, Any]:
+def _person(store: Store, speaker: str) -> dict[str, Any]:
+    """Their `key` is that of the clip whose face stands for them."""
+    database, own = store.database, next(iter(people_of(store, speaker)))
     rows = database.execute(
         """SELECT split, sum(clips), sum(kept), sum(seconds) FROM totals
         WHERE speaker = ? GROUP BY split""",
         [speaker],
     ).fetchall()
-    first = f"SELECT clips.name FROM {_CLIPS} WHERE speaker = ? AND frames ORDER BY position"
+    first = f"""SELECT clips.name FROM {_CLIPS} CROSS JOIN tracks USING (source, face)
+        WHERE speaker = ? AND person = ? AND frames ORDER BY position"""
     return {
         "name": speaker,
-        "key": database.value(first, speaker),
+        "key": database.value(first, speaker, own),
         "clips": sum(row[1] for row in rows),
         "kept": duration(sum(row[3] for row in rows)),
         "splits": [row[0] for row in rows if row[2]] or [row[0] for row in rows[:1]],
@@ -240,7 +242,10 @@ def _described(catalog: Catalog, facts: ClipFacts) -> dict[str, Any]:
         "speaker": decision.speaker,
         "split": decision.split or "train",
         "transcript": label.text if clip.frames else correction.transcript or label.text,
-        "words": [(word.text, word.start, word.end) for word in timed_words(facts, decision)],
+        "words": [
+            (word.text, word.start, word.end, word.score) for word in timed_words(facts, decision)
+        ],
+        "mended": label.mended,
         "text_score": label.score,
         "labelled_by": label.labelled_by,
         "language": label.language,

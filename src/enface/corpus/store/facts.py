@@ -1,10 +1,11 @@
 """Recording a corpus's facts, and reading them back."""
 
 import json
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,6 +41,8 @@ _FACTS = f"""
 _TRACK = "LEFT JOIN tracks ON tracks.source = clips.source AND tracks.face = clips.face"
 _NEW_CLIP = f"""INSERT INTO clips (source, {CLIP_COLUMNS})
     VALUES (?{", ?" * len(CorpusClip._fields)})"""
+
+logger = logging.getLogger(__name__)
 
 
 class ClipFacts(NamedTuple):
@@ -157,10 +160,18 @@ class Store:
             for folder, cause in unreadable.items():
                 self.save(folder, plain_name(folder), Failure("unreadable", cause))
             self._describe([*recordings, *folders])
-            self.set_note(OPTIONS, asdict(options))
+            self.set_note(OPTIONS, asdict(self._with_shares(options)))
             if database.total_changes != before or self.note(UNFINISHED):
                 self.set_note(STALE, True)
                 self.set_note(UNFINISHED, False)
+
+    def _with_shares(self, options: ListOptions) -> ListOptions:
+        """A run that gives no shares keeps the last ones, or the test set would be trained on."""
+        val, test, split_by = self.note(SHARES) or (0, 0, "")
+        if options.val or options.test or not (val or test):
+            return options
+        logger.info("the splits stay as they were drawn, with `val=%g` and `test=%g`", val, test)
+        return replace(options, val=val, test=test, split_by=split_by)
 
     def _describe(self, recordings: Sequence[Example]) -> None:
         database = self.database

@@ -40,6 +40,8 @@ CREATE TABLE people (
 ) WITHOUT ROWID;
 CREATE TABLE traits (person TEXT PRIMARY KEY, face BLOB, voice BLOB);
 CREATE TABLE lookalikes (person TEXT, other TEXT, log_odds REAL, PRIMARY KEY (person, other));
+-- Where corrections move the leader, the follower goes too: see `people/tying.py`.
+CREATE TABLE ties (leader TEXT, follower TEXT, PRIMARY KEY (leader, follower)) WITHOUT ROWID;
 
 -- Pairs of clips that show the same moment. The original arrived first.
 CREATE TABLE copies (clip INTEGER, original INTEGER, PRIMARY KEY (clip, original)) WITHOUT ROWID;
@@ -51,6 +53,11 @@ CREATE TABLE reviewed (clip TEXT PRIMARY KEY) WITHOUT ROWID;
 -- The cells of corrections.csv that the page wrote, each with the values that it had before.
 CREATE TABLE page_edits (
     clip TEXT, field TEXT, value TEXT, earlier TEXT, PRIMARY KEY (clip, field)
+) WITHOUT ROWID;
+
+-- The name and the split that a person had before the page gave them to a speaker.
+CREATE TABLE joins (
+    speaker TEXT, person TEXT, former TEXT, split TEXT, PRIMARY KEY (speaker, person)
 ) WITHOUT ROWID"""
 
 INDEX = """

@@ -6,20 +6,23 @@ from pathlib import Path
 
 from enface.clip import Clip
 from enface.core.arrays import Floats, Image
+from enface.core.tables import unguarded
 from enface.datasets.example import Example
 from enface.datasets.layouts import recipe
 from enface.datasets.layouts.base import ListContext, ListParts
+from enface.datasets.manifest import finished_rows
 from enface.datasets.sounds import SAMPLE_RATE
 from enface.datasets.splits import SPLITS, split_name
 from enface.face.render.settings import AUTO_AVSR_ZOOM
 from enface.media.audio import Sound
 from enface.text.tokenizer import UNKNOWN, Tokenizer, Units, train_pieces, units_file
+from enface.text.words import split_words
 
 _PIECES = 5000
 # Its loaders assert that no clip has more frames.
 _MOST_FRAMES = {"train": 1600, "val": 1000}
 _TOO_LONG = (
-    "{count} clips are longer than the recipe takes, and are left out of its manifests; "
+    "the manifests leave out {clips} longer than the recipe takes; "
     "give word times, or use `segment=True`"
 )
 
@@ -82,18 +85,25 @@ class AutoAvsr(recipe.SentenceRecipe):
 
     @classmethod
     def read(cls, root: Path) -> Iterator[Example]:
+        # The recipe trains on the token ids, which a label file that was edited no longer matches.
+        listed = {row["clip"].removeprefix("./"): row["transcript"] for row in finished_rows(root)}
         for labels in sorted(root.glob("labels/*_transcript_lengths_seg*.csv")):
             for dataset, video, frames, _ in recipe.list_rows(labels, ",", fields=4):
                 subset = labels.name.rpartition("_transcript_")[0]
                 is_named = subset.startswith(f"{dataset}_")
                 split = subset[len(dataset) + 1 :] if is_named else subset.rpartition("_")[2]
-                text = root / dataset / _text_of(video)
+                name = video.partition("/")[2].removesuffix(".mp4")
+                if name in listed:
+                    words = " ".join(split_words(unguarded(listed[name]))).upper()
+                else:
+                    text = root / dataset / _text_of(video)
+                    words = " ".join(recipe.list_lines(text)) if text.exists() else ""
                 yield Example(
                     root,
                     f"{dataset}/{video}",
-                    name=video.partition("/")[2].removesuffix(".mp4"),
+                    name=name,
                     split=split_name(split),
-                    transcript=" ".join(recipe.list_lines(text)) if text.exists() else "",
+                    transcript=words,
                     frames=recipe.listed_count(frames),
                 )
 

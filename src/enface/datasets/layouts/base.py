@@ -43,8 +43,8 @@ class ListParts:
     lines
         By each list's path in the corpus.
     notices
-        The names of the clips that each message is about. A message may hold `{count}` and
-        `{names}`.
+        The names of the clips that each message is about. A message may hold `{clips}`, as in
+        "3 clips", and `{names}`.
     """
 
     lines: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -83,6 +83,10 @@ class Layout(ABC):
 
     def name_in_split(self, name: str, split: str) -> str:
         """What a clip of this name is called once it is in a split."""
+        return name
+
+    def name_without_split(self, name: str) -> str:
+        """The part of a clip's name that no move changes."""
         return name
 
     def list_parts(self, clips: Sequence[Example], context: ListContext) -> ListParts:

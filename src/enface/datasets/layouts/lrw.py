@@ -47,6 +47,10 @@ class Lrw(Recipe):
         word, *rest = name.split("/")
         return f"{word}/{split or 'train'}/{rest[1]}" if len(rest) == 2 else name
 
+    def name_without_split(self, name: str) -> str:
+        word, *rest = name.split("/")
+        return f"{word}/{rest[1]}" if len(rest) == 2 else name
+
     def write_clip(self, clip: Clip, mouths: Iterator[Image], example: Example, root: Path) -> None:
         assert clip.video is not None
         if "/" not in example.name:

@@ -22,7 +22,7 @@ from enface.media.writer import VideoWriter
 from enface.text.tokenizer import Tokenizer
 
 SAMPLES_PER_FRAME = SAMPLE_RATE // FPS
-UNKNOWN_PIECES = "the tokenizer turns parts of {count} labels into <unk>, such as that of {names}"
+UNKNOWN_PIECES = "the tokenizer turns parts of the words of {clips} into <unk>, such as {names}"
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def labelled(
     fate = "left out of the recipe's manifests" if context.has_labels else "listed with no words"
     for clip in clips:
         if not (label := " ".join(clip.words)):
-            parts.notices[f"{{count}} clips have no transcript, and are {fate}"].append(clip.name)
+            parts.notices[f"there is no transcript for {{clips}}, {fate}"].append(clip.name)
         if label or not context.has_labels:
             yield clip, label
 
