@@ -71,7 +71,7 @@ def root(corpus, inline, tmp_path):
     raw = corpus("anna/1.mp4", "anna/2.mp4", f"ben/{MARKUP}.mp4")
     (table := tmp_path / "said.csv").write_text(
         f"clip,text,split\nanna/1,One,train\nanna/2,{'far too many ' * 9},train\n"
-        f"{MARKUP},<b>Привет,val\n",
+        f"{MARKUP},Привет,val\n",
         "utf-8",
     )
     enface.prepare(raw, tmp_path / "out", layout="av-hubert", transcripts=table)
@@ -144,7 +144,7 @@ def test_the_whole_job_from_the_keyboard_outlasts_a_kill(root, browser):
         for key in ("Enter", "3", "u", "d"):  # with no wait between them
             keys.press(key)
         expect(name).to_have_text(f"ben/{MARKUP}")
-        expect(page.locator("#said")).to_have_text("<b>Привет")
+        expect(page.locator("#said")).to_have_text("Привет")
         expect(page.locator("#reviewed")).to_have_text("2 of 3 reviewed")
     assert corrections(root) == {
         "anna/2": Correction("-Two, said"),
@@ -170,7 +170,7 @@ def test_the_whole_job_from_the_keyboard_outlasts_a_kill(root, browser):
         expect(page.locator("#message")).to_contain_text("2 clips kept, 1 left out")
         expect(page.locator("#update")).to_contain_text("anna: 1 clip moved from val to train")
     assert {row["speaker"] for row in manifest(root).values()} == {"anna"}
-    assert (root / "433h_data/train.wrd").read_text("utf-8") == "two said\nb привет\n"
+    assert (root / "433h_data/train.wrd").read_text("utf-8").splitlines() == ["two said", "привет"]
     assert [path.name for path in (root / "video/anna").iterdir()] == ["2.mp4"]
 
 
@@ -373,6 +373,9 @@ def test_typed_text_is_no_command_and_a_repeated_key_or_click_acts_once(show, br
         told(page, "Redid changing the words of b1/face-1/0")
         assert corrections(show.root) == wanted
 
+        page.fill("#transcript", MARKUP)
+        press(page, "Enter")
+        expect(page.locator("#said")).to_have_text(MARKUP)
         press(page, "e", "Control+a", "Delete", "Enter")
         expect(page.locator("#verdict")).to_have_text("Held · unlabelled: no words")
         expect(page.locator("#transcript")).to_have_value("")

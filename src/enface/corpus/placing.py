@@ -105,7 +105,8 @@ class Placements:
         splits = (
             self._speakers_splits.get(speaker)
             or self._speakers_splits.get(origin)
-            or self._persons_splits.get(origin, ())
+            or self._persons_splits.get(origin)
+            or set()
         )
         if len(splits) == 1 and not placement.is_divided:
             return placement._replace(moved_to=min(splits))

@@ -167,7 +167,7 @@ class Store:
 
     def _with_shares(self, options: ListOptions) -> ListOptions:
         """A run that gives no shares keeps the last ones, or the test set would be trained on."""
-        val, test, split_by = self.note(SHARES) or (0, 0, "")
+        val, test, split_by = self.note(SHARES) or (0, 0, options.split_by)
         if options.val or options.test or not (val or test):
             return options
         logger.info("the splits stay as they were drawn, with `val=%g` and `test=%g`", val, test)
