@@ -27,9 +27,9 @@ CHEEKS_AND_FOREHEAD = [50, 280, 151]
 
 def paint(picture, points, cover, lowered):
     """Lengths are in eye distances, from the middle of the mouth."""
-    encoder, (x, y) = indices.eye_distance(points), points[indices.MOUTH, :2].mean(axis=0)
+    eyes, (x, y) = indices.eye_distance(points), points[indices.MOUTH, :2].mean(axis=0)
     rows, columns = np.indices(picture.shape[:2])
-    u, v = (columns - x) / encoder, (rows - y) / encoder - lowered
+    u, v = (columns - x) / eyes, (rows - y) / eyes - lowered
     if cover == "card":
         inside, colour, shade = (abs(u) < 0.65) & (abs(v) < 0.38), 200, np.ones_like(u)
     elif cover == "pleated mask":
@@ -45,7 +45,7 @@ def paint(picture, points, cover, lowered):
         inside, colour, shade = radius < 1, 55, 1 - 0.6 * radius**2
     else:
         return picture
-    alpha = cv2.GaussianBlur(inside.astype(float), (0, 0), 0.012 * encoder)[..., None]
+    alpha = cv2.GaussianBlur(inside.astype(float), (0, 0), 0.012 * eyes)[..., None]
     return np.clip(picture + alpha * (shade[..., None] * colour - picture), 0, 255).astype(np.uint8)
 
 
