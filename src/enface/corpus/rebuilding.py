@@ -93,7 +93,7 @@ def released_clips(
         face = _face_of(clip, segment, row)
         segment = replace(segment, face=face, cause=None if face else Cause.NOT_AS_RELEASED)
         said = Transcript(row.text, row.words, RELEASED, row.language)
-        named = replace(example, name=row.name, transcript=row.text, split=row.split)
+        named = replace(example, name=row.name, transcript=row.text, split=row.split or "")
         if layout.is_by_word and len(row.text.split()) > 1:
             stem = replace(named, name=row.name.replace("/", "_"))
             for word in by_word(clip, Labelled(replace(segment, part="w"), said)):

@@ -21,7 +21,7 @@ class ReleasedClip:
     """A row of the manifest. `span` is None for all of the source.
 
     `correction` is the offset, the drift and the sync of a clip whose sound was moved into step.
-    `box` is its face's, in shares of the picture.
+    `box` is its face's, in shares of the picture. `split` is None if no clip has one.
     """
 
     name: str
@@ -33,7 +33,7 @@ class ReleasedClip:
     words: tuple[TimedWord, ...]
     language: str
     speaker: str
-    split: str
+    split: str | None
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,14 @@ def read_released(path: PathLike) -> list[ReleasedSource]:
             by_source[row["source"].replace("\\", "/").removeprefix("./")].append(row)
     if not by_source:
         raise InputError(f"{path}: lists no clip that is done")
+    has_splits = any(row["split"] for row in rows)
     return [
         ReleasedSource(
             file,
             _number(own[0], "source_seconds"),
             unguarded(own[0]["source_id"]),
             own[0]["source_url"],
-            tuple(_clip(row, times.get(_name(row), ())) for row in own),
+            tuple(_clip(row, times.get(_name(row), ()), has_splits) for row in own),
         )
         for file, own in by_source.items()
     ]
@@ -83,7 +84,7 @@ def _name(row: Row) -> str:
     return name
 
 
-def _clip(row: Row, words: tuple[TimedWord, ...]) -> ReleasedClip:
+def _clip(row: Row, words: tuple[TimedWord, ...], has_splits: bool) -> ReleasedClip:
     start, end, face, offset, drift, sync = (
         _number(row, column) for column in ("start", "end", "face", "offset", "drift", "sync")
     )
@@ -104,7 +105,7 @@ def _clip(row: Row, words: tuple[TimedWord, ...]) -> ReleasedClip:
         words if are_its_words else (),
         row["language"],
         tidy(row["speaker"].removeprefix("./")),
-        split_name(row["split"]),
+        split_name(row["split"]) if has_splits else None,
     )
 
 

@@ -3,8 +3,10 @@
 A box is a row of left, top, right and bottom, in pixels from the picture's corner.
 """
 
+import math
+
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from enface.core.arrays import Floats
 from enface.face.geometry.rigid import rotation_from_angles
@@ -23,7 +25,7 @@ _FACE = np.array([
 FACE_HEIGHT_MM = 160.0
 _FOLLOWING_SECONDS = 0.5
 _SLACK = 0.1  # of the window
-_SMOOTHING_ROUNDS = 6
+_PUSHES = 4
 
 
 def head_boxes(angles: Floats, position: Floats, scale: Floats) -> Floats:
@@ -85,7 +87,16 @@ def _steady_path(lows: Floats, highs: Floats, wanted: Floats, slack: float, rate
         if is_seen[frame]:
             place = min(max(place, earliest[frame]), latest[frame])
         path[frame] = place
-    for narrowings in range(_SMOOTHING_ROUNDS):
-        width = _FOLLOWING_SECONDS * rate / 2 ** (narrowings / 2)
-        path = np.clip(gaussian_filter1d(path, width, mode="nearest"), lows, highs)
-    return path
+    path = gaussian_filter1d(path, _FOLLOWING_SECONDS * rate, mode="nearest")
+    # Cutting the path off at a bound would jolt it, so it is pushed back by ever narrower swells.
+    for halvings in range(1, _PUSHES + 1):
+        width = _FOLLOWING_SECONDS * rate / 2**halvings
+        path += _swell(lows - path, width) - _swell(path - highs, width)
+    return np.clip(path, lows, highs)
+
+
+def _swell(excess: Floats, width: float) -> Floats:
+    """A smooth curve that is nowhere below the excess, and is zero far from any."""
+    reach = math.ceil(3 * width)
+    widened = maximum_filter1d(np.maximum(excess, 0), 2 * reach + 1)
+    return gaussian_filter1d(widened, width, mode="nearest", radius=reach)
