@@ -37,6 +37,8 @@ nav:
       - review.md
       - lipread.md
       - own-lip-reader.md
+      - talking-heads.md
+      - publish.md
   - Phonetics:
       - measure.md
   - Editing:
@@ -58,6 +60,8 @@ nav:
       - methods/hallucination.md
   - Model cards:
       - models/face-model.md
+      - models/distance.md
+      - models/cover.md
       - models/sync.md
       - models/voices.md
       - models/lipread.md
