@@ -105,7 +105,7 @@ def test_whoever_was_joined_is_separated_again_with_their_name_and_split(own):
         actions.move({"speaker": "Kim", "split": "test"})
     before = own.manifest()
     with page(own) as (actions, _):
-        actions.rename({"speaker": "Adam", "name": "Kim"})
+        assert actions.rename({"speaker": "Adam", "name": "Kim"})["name"] == "joining Adam to Kim"
         actions.rename({"speaker": "Kim", "name": "Kimberly"})
         actions.rename({"speaker": "Kimberly", "name": "Kim"})
     assert outside_train(own) == {"Kim": {"test"}}
@@ -182,7 +182,7 @@ def test_a_share_that_finds_nobody_is_not_called_missing(project, caplog):
         own.record(f"train/{name}", name, "go")
     with caplog.at_level(logging.INFO):
         own.prepare()
-    assert "`val` found nobody to share out" in caplog.text
+    assert "`val` had too few people without a split" in caplog.text
 
 
 def test_a_corpus_gives_the_words_of_its_lists_and_not_of_an_edited_label_file(project):

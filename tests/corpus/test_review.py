@@ -297,6 +297,7 @@ def test_a_cell_that_both_changed_is_offered_back_beside_the_file_s(show, browse
         show.correct("clip,transcript,keep", "a1/face-1/0,from the sheet,TRUE")
         lost = page.locator("#lost li")
         expect(lost).to_contain_text(["no (the file now has: yes)", "too (the file now has: from"])
+        expect(page.locator("#list li").first).to_contain_text("from the sheet")
         lost.first.get_by_role("button").click()
         expect(lost).to_have_count(1)
         page.click("#restore")

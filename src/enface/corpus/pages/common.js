@@ -79,7 +79,8 @@ export function remember(change) {
   history.undone.length = 0;
 }
 
-let shownLost;
+let shownLost = "[]";
+/** Gives whether the edits that were lost have changed. */
 export async function showProgress() {
   const { reviewed, total, is_current, lost, lost_count } = await get("progress");
   Object.assign(byId("bar"), { max: total, value: reviewed });
@@ -91,11 +92,12 @@ export async function showProgress() {
   }
   byId("lost").hidden = !lost_count;
   byId("lost-count").textContent = count(lost_count, "edit");
-  if (JSON.stringify(lost) === shownLost) return; // or a button could go from under a click
+  if (JSON.stringify(lost) === shownLost) return false; // or a button could go from under a click
   shownLost = JSON.stringify(lost);
   byId("lost-edits").replaceChildren(...lost.map(lostEdit));
   // Restoring would replace what the file has there, so that must be seen first.
   if (lost.some((edit) => edit.old !== null)) byId("lost-edits").parentElement.open = true;
+  return true;
 }
 
 function lostEdit({ clip, field, old, new: written }) {

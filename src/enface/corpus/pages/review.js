@@ -134,7 +134,9 @@ window.addEventListener("beforeunload", (event) => (savesWaiting() || clips.hasD
 
 async function poll() {
   // A fault that lasts is reported by the next thing that the user does.
-  if (!document.hidden && !savesWaiting()) await showProgress().catch(() => {});
+  const hasLost = !document.hidden && !savesWaiting() && (await showProgress().catch(() => false));
+  // Under a field that is being typed in, the clip stays as it was seen.
+  if (hasLost && !document.activeElement.matches("input, textarea")) await clips.renew().catch(() => {});
   setTimeout(poll, POLL_MILLISECONDS);
 }
 

@@ -133,7 +133,7 @@ def _splits(store: Store, splits: Collection[str]) -> Iterator[Notice]:
         UNION ALL SELECT 1 FROM recordings WHERE is_spare_val"""
     if "val" in splits and isinstance(options.plan, Recipe) and database.value(spare):
         cause = (
-            "`val` found nobody to share out who has no split yet"
+            "`val` had too few people without a split to draw from"
             if options.val
             else "no val split was given"
         )

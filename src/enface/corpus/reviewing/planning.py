@@ -77,7 +77,7 @@ class Plan:
         before, now = self._first_placement, self._decider.placement
         others = sorted({*before.corrected, *now.corrected} - {speaker})
         moved = (name for name in others if before(name).split != now(name).split)
-        return [name for name in moved if self._has_clips(name)]
+        return [name for name in moved if self.clips_of(name)]
 
     def usual_speaker(self, facts: ClipFacts) -> str:
         """The name that most other clips of this one's person have, or else the person's own."""
@@ -178,9 +178,6 @@ class Plan:
         query = """SELECT DISTINCT speaker FROM totals
             WHERE person IN (SELECT person FROM totals WHERE speaker = ?) ORDER BY 1"""
         return [name for own in speakers for name in self._store.database.column(query, own)]
-
-    def _has_clips(self, speaker: str) -> bool:
-        return bool(self._store.database.value("SELECT 1 FROM totals WHERE speaker = ?", speaker))
 
     def _unused(self, speaker: str) -> str:
         known = "SELECT 1 FROM people WHERE name = ?1 UNION SELECT 1 FROM totals WHERE speaker = ?1"
