@@ -399,7 +399,7 @@ class Clip:
             lips = {
                 number: self._lips(person, quickly=only is not None)
                 for number, person in people
-                if person is only or (only is None and not person.is_still)
+                if only in (None, person)
             }
             return Matching(heard, lips, predictor, seconds=self.seconds, cuts=self.cuts)
 
@@ -427,8 +427,7 @@ class Clip:
 
         def find() -> Timeline:
             signals, offset = matching.signals, matching.offset(max_offset)
-            in_view = {face: own for face, own in self.in_view.items() if face in matching.lips}
-            return Timeline(signals, matching.lips, in_view, offset, embed, max_offset)
+            return Timeline(signals, matching.lips, self.in_view, offset, embed, max_offset)
 
         return self._once(("timeline", id(matching), max_offset), find)
 

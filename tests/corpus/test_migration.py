@@ -58,7 +58,8 @@ def test_release_0_3_is_reviewed_and_goes_on_with_the_same_lists(layout, old):
     def assert_the_same():
         now = project.manifest()
         assert now.pop("broken")["code"] == "bad-input"
-        assert now == {name: row | {"duplicate_of": "", "mended": ""} for name, row in rows.items()}
+        assert {name: {c: now[name][c] for c in row} for name, row in rows.items()} == rows
+        assert now.keys() == rows.keys()
         changed = {name for name, _ in project.contents().items() ^ contents.items()}
         assert changed <= {"manifest.csv", "report.html"} | {
             name for name in contents if name.startswith("spm/")

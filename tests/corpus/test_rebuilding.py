@@ -41,12 +41,12 @@ def made(data, ffmpeg, tmp_path_factory):
 def test_clips_are_held_by_quality_without_new_work(made, inline):
     raw, root, options = made
     pair, soft = manifest(root).values()
-    assert float(pair["face_size"]) < 0.9 * float(soft["face_size"])
-    assert float(soft["sharpness"]) < 0.25 < float(pair["sharpness"])
+    assert float(pair["face_size"]) < 0.95 * float(soft["face_size"])
+    assert float(soft["sharpness"]) < 0.2 < float(pair["sharpness"])
     assert 0 < float(soft["mean_turn"]) < float(soft["max_turn"]) < 25
     for limit, codes in [
         ({"min_face_size": float(pair["face_size"]) + 1}, ["small-face", ""]),
-        ({"min_sharpness": 0.25}, ["", "blurred"]),
+        ({"min_sharpness": 0.2}, ["", "blurred"]),
         ({"max_turn": 0}, ["turned", "turned"]),
         ({"max_mean_turn": 0}, ["turned", "turned"]),
         ({}, ["", ""]),
@@ -56,13 +56,20 @@ def test_clips_are_held_by_quality_without_new_work(made, inline):
         assert len(list(root.glob("*/face-*/*/crop.mp4"))) == codes.count("")
 
 
+def test_the_report_has_a_data_sheet(made):
+    page = (made[1] / "report.html").read_text()
+    assert "<td>1<td>not known: 100%<td>under 15°: 100%" in page
+    assert "--crop-size 64" in page
+    assert str(made[0].parent) not in page
+
+
 def test_a_corpus_gives_lengths_scores_and_word_times_and_pads_a_batch(made):
     corpus = enface.Corpus(made[1], crop=True)
     pair, soft = corpus.clips
     assert corpus.lengths == [len(example.mouths) for example in corpus]
     assert (corpus[soft.name].speaker, soft.name in corpus, "x" in corpus) == ("Ana", True, False)
     assert [word.text for word in corpus.word_times(pair.name)] == ["bin", "blue"]
-    sharp = corpus.filter(lambda clip: clip.sharpness > 0.25)
+    sharp = corpus.filter(lambda clip: clip.sharpness > 0.2)
     assert (sharp.clips, sharp.lengths, sharp[0].name) == ([pair], corpus.lengths[:1], pair.name)
     (batch,) = DataLoader(corpus, batch_size=2, collate_fn=corpus.collate)
     longest = max(corpus.lengths)

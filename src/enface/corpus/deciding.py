@@ -15,6 +15,7 @@ from rapidfuzz.distance import Indel
 
 from enface.corpus.causes import UNLABELLED, Cause
 from enface.corpus.checking import CORRECTED, Label, LabelCheck, heard_name, relabelled
+from enface.corpus.clips import RELEASED
 from enface.corpus.corrections import NO_CORRECTION, Correction
 from enface.corpus.placing import Placements
 from enface.corpus.store.facts import ClipFacts, Store
@@ -96,7 +97,7 @@ class Decider:
         split = self._split(facts, speaker, correction)
         cause = self._own_cause(facts, label)
         original, is_redundant = self._original(facts) if facts.id in self._copies else ("", False)
-        if is_redundant and not cause:
+        if is_redundant and not cause and clip.released_speaker is None:
             cause = Cause.DUPLICATE
         if correction.keep is not None:
             cause = None if correction.keep else Cause.DROPPED
@@ -120,6 +121,8 @@ class Decider:
             said = relabelled(
                 said, label, lambda: self._store.attachment(facts.source, heard_name(clip.name))
             )
+        if said.labelled_by == RELEASED:  # its maker has decided on it
+            return Label(said.text, None, RELEASED, said.language)
         return self._check(said, clip.seconds)
 
     # The verdict
@@ -156,7 +159,12 @@ class Decider:
 
     def speaker(self, facts: ClipFacts) -> str:
         inherited = facts.follows and self.followed.get(facts.follows)
-        return self.correction(facts).speaker or inherited or facts.person
+        return (
+            self.correction(facts).speaker
+            or inherited
+            or facts.clip.released_speaker
+            or facts.person
+        )
 
     def renamed_track(self, facts: ClipFacts) -> str | None:
         """The name that corrections give to this clip's track, if they name all its clips."""
@@ -183,6 +191,8 @@ class Decider:
         placement = self.placement(speaker)
         if chosen := correction.split or placement.moved_to:
             return chosen
+        if facts.clip.released_split is not None:
+            return facts.clip.released_split
         if placement.is_spare_val and facts.fixed_split == "train":
             return placement.home
         return facts.fixed_split or placement.home

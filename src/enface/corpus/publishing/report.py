@@ -16,6 +16,7 @@ from enface.core.errors import PARAMETER
 from enface.corpus.causes import Cause
 from enface.corpus.clips import DOUBTFUL_CONFIDENCE, printable
 from enface.corpus.deciding import Decider
+from enface.corpus.publishing.data_sheet import made_with, split_sheets
 from enface.corpus.publishing.summary import Summary
 from enface.corpus.publishing.tallies import BIN_DEGREES, LARGEST_DEGREES, UNWRITTEN_TRUST
 from enface.corpus.store.facts import Store
@@ -50,6 +51,8 @@ def report_page(store: Store, decider: Decider, summary: Summary) -> str:
         summary=summary,
         causes=_commonest_failures(store) if summary.failed else [],
         pictured=pictured,
+        sheets=split_sheets(store),
+        made_with=made_with(store),
         doubtful_below=DOUBTFUL_CONFIDENCE,
     )
 

@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from enface.corpus.clips import DOUBTFUL_CONFIDENCE, MISMATCH_SYNC, CorpusClip
+from enface.corpus.clips import DOUBTFUL_CONFIDENCE, MISMATCH_SYNC, RELEASED, CorpusClip
 from enface.corpus.deciding import Decision
+from enface.corpus.publishing.data_sheet import sheet_tallies
 from enface.corpus.runner.database import Database
 from enface.corpus.store.facts import ClipFacts
 
@@ -49,10 +50,15 @@ def store_block(
         "frames": sum(clip.frames for clip in kept),
         "doubtful": sum((clip.confidence or 0) < DOUBTFUL_CONFIDENCE for clip in kept),
         "noticed": sum(1 for clip in kept if clip.notice),
-        "unchecked": sum(1 for label in labels if label.text and label.score is None),
+        "unchecked": sum(
+            1
+            for label in labels
+            if label.text and label.score is None and label.labelled_by != RELEASED
+        ),
         "mended": sum(1 for label in labels if label.mended),
         "mismatched": sum(1 for sync in syncs if sync is not None and sync < MISMATCH_SYNC),
     }
+    tally |= sheet_tallies(rows)
     columns = dict(zip(CorpusClip._fields, zip(*kept, strict=True), strict=False))
     for angle in ANGLES:
         for degrees, count in Counter(map(_angle_bin, columns.get(angle, ()))).items():

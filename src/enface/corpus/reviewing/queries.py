@@ -25,7 +25,8 @@ PAGE_SIZE = 100
 _MOST_QUERY_LETTERS = 1000
 _MOST_TRACKS_SHOWN = 300
 _MOST_NAMED = 20
-_SCORES = ("trust", "sync", "confidence", "text_score", "turn", "seconds")
+_QUALITIES = ("mean_turn", "face_size", "sharpness")
+_SCORES = ("trust", "sync", "confidence", "text_score", "turn", "seconds", *_QUALITIES)
 _STATES = {"kept": "code = ''", "held": "code != '' AND frames", "unwritten": "NOT frames"}
 _CLIPS = "decisions LEFT JOIN clips ON clips.id = decisions.clip"
 _IN_INDEX = "JOIN decisions ON decisions.clip = clips.id"
@@ -227,7 +228,7 @@ def _described(catalog: Catalog, facts: ClipFacts) -> dict[str, Any]:
     clip, decision = facts.clip, catalog.decider(facts)
     label, correction = decision.label, catalog.correction(facts)
     is_reviewed = catalog.store.database.value("SELECT 1 FROM reviewed WHERE clip = ?", clip.name)
-    measured = ("start", "seconds", "offset", "sync", "confidence", "turn")
+    measured = ("start", "seconds", "offset", "sync", "confidence", "turn", *_QUALITIES)
     return {
         **{name: getattr(clip, name) for name in measured},
         "key": clip.name,
