@@ -2,7 +2,7 @@
 
     python examples/data_loader.py VIDEO...
 
-For many epochs, run `enface prepare` once and load its crops instead.
+For many epochs, run `enface prepare` once and load it with `enface.Corpus` instead.
 """
 
 import sys

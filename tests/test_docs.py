@@ -65,7 +65,11 @@ def test_the_api_page_names_all_that_is_public():
 
 @pytest.mark.parametrize(
     ("example", "printed"),
-    [("live_camera.py", "a face in 50 of 50 frames"), ("data_loader.py", "(1, 50, 88, 88) [50]")],
+    [
+        ("live_camera.py", "a face in 50 of 50 frames"),
+        ("data_loader.py", "(1, 50, 88, 88) [50]"),
+        ("tour.py", "Frontalized(mouth=(50, 96, 96, 3), face=(50, 256, 256, 3)"),
+    ],
 )
 def test_example_programs_run(example, printed, talk, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "template")

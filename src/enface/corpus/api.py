@@ -17,7 +17,7 @@ from enface.core.errors import InputError, UsageError
 from enface.core.files import DISK_FULL, PathLike, Paths, check_targets, existing_folder
 from enface.core.progress import Progress, silent
 from enface.core.staging import clear_leftovers, reserved_folder
-from enface.core.threads import MOST_THREADS, usable_cores
+from enface.core.threads import MOST_THREADS, serial_libraries, usable_cores
 from enface.corpus.causes import UNLABELLED
 from enface.corpus.clips import Thresholds, printable
 from enface.corpus.corrections import Corrections, read_corrections
@@ -82,6 +82,7 @@ class Prepared:
     splits: dict[str, SplitSize]
 
 
+@serial_libraries()
 def prepare(
     folder: PathLike,
     output: PathLike,

@@ -18,6 +18,7 @@ from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike
 from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_file
+from enface.core.threads import serial_libraries
 from enface.datasets.sounds import read_clip_sound
 from enface.face.render.settings import Method, parse_method
 from enface.face.tracking.choice import FaceChoice, parse_face
@@ -52,6 +53,7 @@ class Measured:
     failures: dict[str, str]
 
 
+@serial_libraries()
 def measure(
     videos: PathLike | Clip | Sequence[PathLike | Clip],
     output: PathLike | None = None,

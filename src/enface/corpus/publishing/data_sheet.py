@@ -79,7 +79,8 @@ def made_with(store: Store) -> Iterator[tuple[str, str]]:
     yield "lists written by", f"enface {__version__}"
     yield "landmarks", f"MediaPipe's {MESH}"
     yield "face model", f"another, {has_own_face_model}" if has_own_face_model else "enface's own"
-    yield "camera", store.note(RECORD_NOTE)["views"].get("projection", "orthographic")
+    if record := store.note(RECORD_NOTE):
+        yield "camera", record["views"].get("projection", "orthographic")
     yield "lips against sound", "enface's own lip predictor"
     yield "speaker embedding", "Resemblyzer's encoder"
     if whisper := settings.get("whisper"):

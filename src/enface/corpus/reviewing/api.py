@@ -12,12 +12,14 @@ from pathlib import Path
 from enface.core.errors import InputError, UsageError
 from enface.core.extras import require_extra
 from enface.core.files import PathLike, existing_folder
+from enface.core.threads import serial_libraries
 from enface.corpus.reviewing.catalog import open_catalog
 from enface.corpus.reviewing.previews import Previews
 
 _LOOPBACK = "127.0.0.1"
 
 
+@serial_libraries()
 def review(
     corpus: PathLike,
     *,

@@ -7,6 +7,7 @@ from enface.core.files import PathLike, existing_file
 from enface.core.progress import Progress, silent
 from enface.core.staging import staged_folder
 from enface.core.tables import markdown_table
+from enface.core.threads import serial_libraries
 from enface.datasets.listing import media_paths
 from enface.evaluation.common import Scores, limited, scoring, write_scores
 from enface.evaluation.frontal import outliers as simulation
@@ -21,6 +22,7 @@ _TITLES = {
 }
 
 
+@serial_libraries()
 def evaluate_frontalize(
     data: PathLike | None = None,
     output: PathLike | None = None,

@@ -11,6 +11,7 @@ from enface.core.arrays import Floats, Ints
 from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.core.staging import reserved_file
+from enface.core.threads import serial_libraries
 from enface.face.geometry.raster import rasterize
 from enface.face.geometry.rigid import fit_similarity
 from enface.face.landmarks import indices
@@ -27,6 +28,7 @@ _SKIN, _BACKGROUND = np.array([225, 175, 150]), 60
 _DEEPEST_RELIEF = 4.0
 
 
+@serial_libraries()
 def convert_face_model(source: PathLike, output: PathLike, *, overwrite: bool = False) -> FaceModel:
     """Convert ICT-FaceKit or a Basel-style model, and save it for use as `face_model`."""
     with reserved_file(output, overwrite=overwrite, sources=[Path(source)]):
