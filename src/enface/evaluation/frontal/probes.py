@@ -19,9 +19,11 @@ from enface.datasets.sounds import SAMPLE_RATE
 
 WORD_FRAMES = 15
 _MOUTH = np.s_[:, 24:72, 20:76]
-_LAGS, _FOLDS = range(-2, 3), 5
+_LAGS = range(-2, 3)  # frames
+_FOLDS = 5
 _BANDS_HZ = [100, 400, 800, 1500, 2500, 4000, 8000]
-_WORD_PENALTY, _SOUND_PENALTY_A_FRAME = 0.1, 1.0
+_WORD_PENALTY = 0.1
+_SOUND_PENALTY_A_FRAME = 1.0
 
 
 def word_features(views: Image) -> Floats:

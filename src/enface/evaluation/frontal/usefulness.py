@@ -2,35 +2,29 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from enface.clip import Clip
-from enface.core.arrays import Floats, Image
-from enface.core.errors import InputError
+from enface.core.arrays import Floats, Ints, Mask
+from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike, Paths, existing_folder, path_list
 from enface.core.progress import Progress, counted, silent
 from enface.core.tables import markdown_table
 from enface.datasets.layouts.lrw import word_of_path
-from enface.datasets.layouts.recipe import SAMPLES_PER_FRAME
-from enface.datasets.listing import list_media
 from enface.datasets.mouths import read_mouths
-from enface.datasets.sounds import SAMPLE_RATE
 from enface.evaluation.common import Scores, limited, scoring, write_scores
 from enface.evaluation.frontal import probes
-from enface.face.render.settings import RECIPE_CENTRING, ViewSettings
+from enface.evaluation.frontal.paired import PairedDifference, paired_difference
+from enface.evaluation.frontal.probed_clips import MOST_FRAMES, open_clips
 
-_VIEWS = {
-    "usual crop": replace(ViewSettings.of("similarity"), centring=RECIPE_CENTRING),
-    "enface": ViewSettings(),
-    "enface, centred": ViewSettings(centring=RECIPE_CENTRING),
-}
-_YAWS = {"all": (0, 180), "under 10": (0, 10), "10 to 20": (10, 20), "over 20": (20, 180)}
-_MOST_CLIPS, _MOST_FRAMES = 2000, 250
+_YAW_DEGREES = {"under 10": (0, 10), "10 to 20": (10, 20), "over 20": (20, 180)}
+_MOST_CLIPS = 2000
+_SOUND = "r with the sound"
+_WORDS = "words %"
+_DECIMALS = {_SOUND: 3, _WORDS: 1}
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +34,7 @@ def evaluate_views(
     output: PathLike | None = None,
     *,
     crops: Paths = (),
+    baseline: PathLike | None = None,
     limit: int | None = None,
     seed: int = 0,
     overwrite: bool = False,
@@ -47,83 +42,109 @@ def evaluate_views(
 ) -> Scores:
     """Probe each kind of mouth view for the words and the sound that it holds.
 
+    Each is compared with the baseline clip by clip. A row has the mean difference, its 95%
+    confidence interval, and a verdict on whether that is more than noise.
+
     Parameters
     ----------
     clips : path
-        Videos with sound, in a subfolder for each person, or in LRW's folders. Words are probed
-        only in those.
+        A prepared corpus; or videos with sound, in a subfolder for each person or in LRW's folders.
+        Words are probed only in LRW's folders.
     crops : paths
         Folders of other tools' views of the same clips, under the same names, as .npz files.
+    baseline : str or path, optional
+        The views to compare with: a name in the table, or one of `crops`. By default the usual
+        crop, or the stored views of a corpus whose source videos are gone.
     seed : int
         Deals the people into the sound probe's folds.
     """
     folder, others = existing_folder(clips), list(map(existing_folder, path_list(crops)))
     with scoring(output, limit=limit, overwrite=overwrite):
-        files = limited(list_media(folder, "videos"), min(limit or _MOST_CLIPS, _MOST_CLIPS))
-        has_words = all(map(word_of_path, files)) and len(set(map(word_of_path, files))) > 1
+        source = open_clips(folder)
+        kinds = [*source.kinds, *map(str, others)]
+        baseline = kinds[0] if baseline is None else str(Path(baseline))
+        if baseline not in kinds:
+            raise UsageError(f"`baseline` must be one of {'; '.join(kinds)}; not {baseline}")
+        examples = limited(source.examples, min(limit or _MOST_CLIPS, _MOST_CLIPS))
+        words = {word_of_path(example.name) for example in examples}
+        has_words = all(words) and len(words) > 1
         used, yaws, bands = [], [], []
         pictures: dict[str, list[Floats]] = defaultdict(list)
         features: dict[str, list[Floats]] = defaultdict(list)
-        for file in counted(files, progress, "clips", len(files)):
-            theirs = {str(o): read_mouths((o / file).with_suffix(".npz")) for o in others}
+        for example in counted(examples, progress, "clips", len(examples)):
+            theirs = {str(other): read_mouths(other / f"{example.name}.npz") for other in others}
             try:
-                views, samples, yaw = _seen(folder / file)
+                clip = source.read(example)
+                views = clip.views | theirs
+                if (frames := min(MOST_FRAMES, *map(len, views.values()))) < probes.WORD_FRAMES:
+                    raise InputError(f"{example.path}: has fewer than {probes.WORD_FRAMES} frames")
             except InputError as error:
                 logger.warning("%s; left out", error)
                 continue
-            frames = min(_MOST_FRAMES, *map(len, (views | theirs).values()))
-            for name, own in (views | theirs).items():
-                pictures[name].append(probes.lagged_pictures(own[:frames]))
-                features[name] += [probes.word_features(own)] if has_words else []
-            used.append(file)
-            yaws.append(yaw)
-            bands.append(probes.band_energies(samples, frames))
-        owners = [file if word_of_path(file) else file.partition("/")[0] for file in used]
-        if len(set(owners)) < 2:
+            for kind, own in views.items():
+                pictures[kind].append(probes.lagged_pictures(own[:frames]))
+                features[kind] += [probes.word_features(own)] if has_words else []
+            used.append(example)
+            yaws.append(clip.yaw)
+            bands.append(probes.band_energies(clip.samples, frames))
+        names, people = np.unique([example.person for example in used], return_inverse=True)
+        if len(names) < 2:
             raise InputError(f"{clips}: needs usable clips of two people or more")
-        people, rows = np.unique(owners, return_inverse=True)[1], Scores()
-        for name in pictures:
-            correlations = probes.sound_correlations(pictures[name], bands, people, seed)
-            scores = {"r with the sound": correlations}
-            if has_words:
-                words = list(map(word_of_path, used))
-                scores["words %"] = 100.0 * probes.words_right(np.array(features[name]), words)
-            rows += _by_yaw(name, scores, np.array(yaws))
+        scores = {
+            kind: {_SOUND: probes.sound_correlations(own, bands, people, seed)}
+            for kind, own in pictures.items()
+        }
+        for kind in scores if has_words else ():
+            said = [word_of_path(example.name) for example in used]
+            scores[kind][_WORDS] = 100.0 * probes.words_right(np.array(features[kind]), said)
+        rows = list(_rows(scores, baseline, np.array(yaws), people))
         write_scores(output, rows)
     return rows
 
 
-def _seen(path: Path) -> tuple[dict[str, Image], Floats, float]:
-    """Each of `_VIEWS`, the sound, and the size of the median yaw."""
-    with Clip(path) as clip:
-        clip._require_sound()
-        assert clip._speech is not None
-        variants = {name: clip._using(settings) for name, settings in _VIEWS.items()}
-        views = {
-            name: np.array(list(islice(own.mouths(own.fit(clip.choose())), _MOST_FRAMES)))
-            for name, own in variants.items()
-        }
-        if (frames := len(views["enface"])) < probes.WORD_FRAMES:
-            raise InputError(f"{path}: has fewer than {probes.WORD_FRAMES} frames")
-        yaw = np.nanmedian(np.abs(clip.fit(clip.choose()).poses.angles[:, 0]))
-        samples = clip._speech.read_mono(SAMPLE_RATE, length=frames * SAMPLES_PER_FRAME)
-        return views, samples, float(yaw)
-
-
-def _by_yaw(views: str, scores: dict[str, Floats], yaws: Floats) -> Iterator[dict[str, object]]:
-    for name, (least, most) in _YAWS.items():
-        if count := int((inside := (least <= yaws) & (yaws < most)).sum()):
-            row: dict[str, object] = {"views": views, "yaw": name, "clips": count}
-            for probe, values in scores.items():
+def _rows(
+    scores: Mapping[str, Mapping[str, Floats]], baseline: str, yaws: Floats, people: Ints
+) -> Iterator[dict[str, Any]]:
+    """`scores` has each clip's, by the kind of view and the probe."""
+    subsets: dict[str, Mask] = {"all": np.ones(len(yaws), bool)}
+    for name, (least, most) in _YAW_DEGREES.items():
+        if (inside := (least <= yaws) & (yaws < most)).any():
+            subsets[name] = inside
+    for kind, own in scores.items():
+        for yaw, inside in subsets.items():
+            row: dict[str, Any] = {"views": kind, "yaw": yaw, "clips": int(inside.sum())}
+            for probe, values in own.items():
                 row[probe] = float(values[inside].mean())
-                row[f"{probe} ±"] = float(values[inside].std() / np.sqrt(count))
+                row[f"{probe} ±"] = float(values[inside].std() / np.sqrt(row["clips"]))
+                differences = (values - scores[baseline][probe])[inside]
+                gain = paired_difference(differences, people[inside])
+                if kind == baseline:
+                    gain = PairedDifference(0.0)
+                row[f"{probe} difference"] = gain.mean
+                row[f"{probe} low"], row[f"{probe} high"] = gain.low, gain.high
+                row[f"{probe} verdict"] = "baseline" if kind == baseline else gain.verdict
             yield row
 
 
 def format_table(rows: Scores) -> str:
-    """Markdown."""
+    """A Markdown table for each probe."""
 
-    def cell(name: str, value: object) -> str:
-        return f"{value:.{0 if '%' in name else 3}f}" if isinstance(value, float) else str(value)
+    def cells(row: dict[str, Any], probe: str) -> list[str]:
+        digits, verdict = _DECIMALS[probe], row[f"{probe} verdict"]
+        mean, low, high = (row[f"{probe} {part}"] for part in ("difference", "low", "high"))
+        return [
+            *(str(row[name]) for name in ("views", "yaw", "clips")),
+            f"{row[probe]:.{digits}f}",
+            "" if verdict == "baseline" else f"{mean:+.{digits}f}",
+            "" if low is None else f"{low:+.{digits}f} to {high:+.{digits}f}",
+            verdict,
+        ]
 
-    return markdown_table(list(rows[0]), [[cell(*item) for item in row.items()] for row in rows])
+    return "\n\n".join(
+        markdown_table(
+            ["views", "yaw", "clips", probe, "difference", "95% interval", "verdict"],
+            [cells(row, probe) for row in rows],
+        )
+        for probe in _DECIMALS
+        if probe in rows[0]
+    )
