@@ -11,8 +11,8 @@ from enface.evaluation.hallucination.contestants import psnr
 from enface.face.geometry.rigid import Pose
 from enface.hallucination.gallery.heads import FACE_CENTRE
 from enface.hallucination.video.appearances import Appearance
-from enface.hallucination.video.bending import bent, pixel_grid, sampled
 from enface.hallucination.video.framing import crop_corners
+from enface.hallucination.video.optical_flow import flow_aligned, pixel_grid, sampled
 
 CLOSE, WIDE = 25, 30
 FACE = np.s_[:, 120:250, 120:240]
@@ -95,9 +95,9 @@ def test_the_crop_ignores_a_sway_and_follows_a_walk():
     assert np.abs(walk - corners(walk) - 240).max() < 100
 
 
-def test_bending_finds_a_shift_to_a_tenth_of_a_pixel_in_other_light():
+def test_optical_flow_finds_a_shift_to_a_tenth_of_a_pixel_in_other_light():
     rng = np.random.default_rng(0)
     soft = 120 + 300 * cv2.GaussianBlur(rng.normal(size=(60, 60)).astype(np.float32), (0, 0), 2)
     grid, shift = pixel_grid(soft.shape), np.float32([0.7, -0.4])
-    found = bent(0.7 * sampled(soft, grid + shift), soft, grid, (9, 5, 3))
+    found = flow_aligned(0.7 * sampled(soft, grid + shift), soft, grid, (9, 5, 3))
     assert np.abs(found - grid - shift)[15:-15, 15:-15].mean() < 0.1

@@ -25,6 +25,7 @@ from enface.hallucination.priors.solvers import Solver
 from enface.hallucination.restore import Restoration, RestoredFace, make_settings, restore
 from enface.hallucination.video.restoring import VideoJob, restore_video
 from enface.media.image import can_write, is_animation, is_image, read_image, write_image
+from enface.media.lens import checked_fov
 from enface.media.rewriting import VIDEO_FORMATS
 
 logger = logging.getLogger(__name__)
@@ -77,6 +78,7 @@ def hallucinate_each(
     lam: float | None = None,
     mu: float | None = None,
     fps: float | Fraction | None = None,
+    fov: float | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
     on_done: Callable[[RestoredFile], None] | None = None,
@@ -96,10 +98,12 @@ def hallucinate_each(
     punch_in : bool
         Write a steady crop around that person, enlarged to the video's own size. Shots in which
         they are large, or absent, stay as they are.
+    fov : float, optional
+        A video's horizontal field of view in degrees, as in `frontalize`.
     """
     camera, settings = make_camera(scale, blur), make_settings(solver, noise_level, lam, mu)
     given = [images] if isinstance(images, str | os.PathLike | Clip) else list(images)
-    hint = parse_hint(box, points)
+    hint, fov = parse_hint(box, points), checked_fov(fov)
     sources = [Path(image.name if isinstance(image, Clip) else image) for image in given]
     targets, face = _targets(sources, Path(output)), parse_faces(face)
     if punch_in and face == "all":
@@ -118,7 +122,7 @@ def hallucinate_each(
             try:
                 if _moves(source):
                     with open_clip(
-                        image, settings=ViewSettings(), fps=fps, progress=progress
+                        image, settings=ViewSettings(), fps=fps, fov=fov, progress=progress
                     ) as clip:
                         faces = restore_video(clip, target, job, progress)
                     file = RestoredFile(source, target, None, faces)

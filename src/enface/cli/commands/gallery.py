@@ -20,6 +20,7 @@ def gallery(
         typer.Option("--aligned", help="The photos are ready crops of one size: skip the 3D fit."),
     ] = False,
     face: options.FaceOrAll = "all",
+    fov: options.Fov = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Build a gallery for `enface hallucinate`.
@@ -35,7 +36,13 @@ def gallery(
 
     with progress_bar() as progress:
         built = build_gallery(
-            folder, output, aligned=aligned, face=face, overwrite=overwrite, progress=progress
+            folder,
+            output,
+            aligned=aligned,
+            face=face,
+            fov=fov,
+            overwrite=overwrite,
+            progress=progress,
         )
     counts = (
         f"photos: {len(built)}, people: {len(set(built.people))}, left out: {len(built.skipped)}"

@@ -74,9 +74,10 @@ def hallucinate(
         typer.Option(metavar="X", help="The weight of the prior. By default, from the noise."),
     ] = None,
     fps: options.Fps = None,
+    fov: options.Fov = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Restore tiny faces from good photos, or a video's own close-ups.
+    """Restore tiny faces (face super-resolution) from photos or a video's close-ups.
 
     The result is a reconstruction, and no evidence of who someone is. For a picture, the photos
     that it drew on most are printed, with their shares. A video gets a line for each person
@@ -123,6 +124,7 @@ def hallucinate(
             lam=lam,
             mu=mu,
             fps=fps,
+            fov=fov,
             overwrite=overwrite,
             progress=progress,
             on_done=show,

@@ -12,7 +12,7 @@ from enface.face.shape.head import fit_face
 from enface.face.shape.model import shipped_model
 from enface.hallucination.alignment.hints import Hint, pose_from_points
 from enface.hallucination.alignment.placement import FlatPlacement, Placement, PosedPlacement
-from enface.hallucination.alignment.pose import SMALLEST_FACE, Expectation, PoseFit, PoseFitter
+from enface.hallucination.alignment.pose import SMALLEST_FACE, PoseFit, PoseFitter, PosePrior
 from enface.hallucination.gallery.heads import BOX_ASPECT, FACE_MM
 from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.camera import Camera
@@ -50,7 +50,7 @@ def locate(tiny: Floats, gallery: Gallery, camera: Camera, hint: Hint) -> list[P
     elif hint.box is not None:
         corner, size = hint.box[:2], hint.box[2:]
         _check_size(height := math.sqrt(BOX_ASPECT * size.prod()))
-        fits = [fitter.best(Expectation(corner + (size - 1) / 2, height, 0.2), [])]
+        fits = [fitter.best(PosePrior(corner + (size - 1) / 2, height, 0.2), [])]
     else:
         fits = _find(tiny, fitter)
     fits.sort(key=lambda fit: fit.pose.translation[0])
@@ -77,7 +77,7 @@ def _find(tiny: Floats, fitter: PoseFitter) -> list[PoseFit]:
     if max(height, width) <= _LARGEST_CROP and not is_settled:
         room = min(height, 1.3 * width)
         centre, size = np.array([width - 1, height - 1]) / 2, max(0.7 * room, min(room, 7), 4)
-        best = fitter.best(Expectation(centre, size, 0.3), fits)
+        best = fitter.best(PosePrior(centre, size, 0.3), fits)
         if best.evidence > LEAST_EVIDENCE or min(height, width) < _SMALLEST_TO_JUDGE:
             return [best]
     if not fits:

@@ -52,7 +52,7 @@ class PoseFit:
 
 
 @dataclass(frozen=True)
-class Expectation:
+class PosePrior:
     """Roughly where a face is, in tiny pixels. `spread` is the standard deviation of the log of
     its height; its centre is about as uncertain as its edges."""
 
@@ -89,7 +89,7 @@ class PoseFitter:
     views: Ints
     camera: Camera
 
-    def best(self, expected: Expectation, known: Sequence[PoseFit]) -> PoseFit:
+    def best(self, expected: PosePrior, known: Sequence[PoseFit]) -> PoseFit:
         """The most probable pose: one that is `known`, or a refined start of a search."""
 
         def probability(fit: PoseFit) -> float:
@@ -146,7 +146,7 @@ class PoseFitter:
             change = solution[:6].clip(-3, 3)
         return PoseFit(moved(change), as_face - _explain(target, modes[:0], weights)[1])
 
-    def _search(self, expected: Expectation) -> list[Pose]:
+    def _search(self, expected: PosePrior) -> list[Pose]:
         """The likeliest few distinct poses of the mean face, by trying turns, sizes and places."""
         radius = expected.height * (0.8 + 2 * expected.spread)
         window = Window.around(expected.centre, radius, self.grey.shape)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -26,10 +26,11 @@ from enface.face.shape.model import shipped_model
 from enface.face.tracking.choice import FacesChoice, parse_faces
 from enface.face.tracking.people import Person
 from enface.hallucination.gallery.heads import FACE_MM, make_head
-from enface.hallucination.gallery.stills import pick_stills
+from enface.hallucination.gallery.stills import CloseUp, pick_stills
 from enface.hallucination.gallery.store import Gallery, pack_head
 from enface.hallucination.pictures import with_channels
 from enface.media.image import as_rgb, is_image, read_image
+from enface.media.lens import checked_fov
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +54,7 @@ def build_gallery(
     *,
     aligned: bool = False,
     face: FacesChoice = "all",
+    fov: float | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Gallery:
@@ -70,13 +72,15 @@ def build_gallery(
         looked for and no meshes are made.
     face : str or int
         Whom to take from a video: `all`, `largest`, `left`, `right`, `speaking` or a number from 1.
+    fov : float, optional
+        The videos' horizontal field of view in degrees, as in `frontalize`.
 
     Returns
     -------
     Gallery
         Its `skipped` says which files were left out and why; each is also logged.
     """
-    clip, face = None, parse_faces(face)
+    clip, face, fov = None, parse_faces(face), checked_fov(fov)
     if isinstance(folder, Clip):
         clip, folder = folder, folder._require_file().path
     if Path(folder).is_file() and _is_video(Path(folder).name):
@@ -88,7 +92,7 @@ def build_gallery(
         own = output and Path(output).resolve()
         files = [file for file in files if (folder / file).resolve() != own]
         gallery = gallery_of_files(
-            folder, files, aligned=aligned, face=face, clip=clip, progress=progress
+            folder, files, aligned=aligned, face=face, fov=fov, clip=clip, progress=progress
         )
         if output is not None:
             gallery.save(output)
@@ -101,6 +105,7 @@ def gallery_of_files(
     *,
     aligned: bool,
     face: FacesChoice = "all",
+    fov: float | None = None,
     clip: Clip | None = None,
     progress: Progress = silent,
 ) -> Gallery:
@@ -110,7 +115,7 @@ def gallery_of_files(
         stack = _stack(folder, crops)
         return Gallery(*_names(folder, crops), {"crops": stack}, (), skipped)
     by_file, skipped = _read_all(
-        folder, files, partial(_read_heads, clip=clip, face=face), progress
+        folder, files, partial(_read_heads, clip=clip, face=face, fov=fov), progress
     )
     photos = []
     for file, owner in zip(*_names(folder, by_file), strict=True):
@@ -121,11 +126,17 @@ def gallery_of_files(
     return _gallery_of(photos, skipped)
 
 
-def close_ups(clip: Clip, smallest_face: float) -> Gallery | None:
-    """The gallery of a video's faces that are this high somewhere, each named as `face 1` is."""
-    photos = _stills(clip, dict(enumerate(clip.people, 1)), max(smallest_face, SMALLEST_FACE))
-    named = [photo._replace(name=photo.person + photo.name) for photo in photos]
-    return _gallery_of(named, {}) if named else None
+def close_ups(
+    clip: Clip, shots: Sequence[range], smallest_face: float
+) -> tuple[Gallery | None, list[CloseUp]]:
+    """The gallery of a video's faces that are this high, and the close-up that each photo is from.
+
+    Its people have names such as `face 1`.
+    """
+    people = dict(enumerate(clip.people, 1))
+    stills = list(_stills(clip, people, shots, max(smallest_face, SMALLEST_FACE)))
+    named = [photo._replace(name=photo.person + photo.name) for _, photo in stills]
+    return _gallery_of(named, {}) if named else None, [close_up for close_up, _ in stills]
 
 
 def _gallery_of(photos: Sequence[Photo], skipped: dict[str, str]) -> Gallery:
@@ -178,27 +189,28 @@ def _is_video(file: str) -> bool:
     return Path(file).suffix.lower() in VIDEO_SUFFIXES
 
 
-def _read_heads(path: Path, clip: Clip | None, face: FacesChoice) -> list[Photo]:
+def _read_heads(path: Path, clip: Clip | None, face: FacesChoice, fov: float | None) -> list[Photo]:
     """A photo's head, or a video's `_stills`."""
     if not _is_video(path.name):
         return [Photo("", "", _read_head(path))]
-    with open_clip(clip or path, settings=ViewSettings()) as video:
+    with open_clip(clip or path, settings=ViewSettings(), fov=fov) as video:
         video._expect_views(["face"])
-        photos = _stills(video, video.faces(face), SMALLEST_FACE)
+        people, whole = video.faces(face), [range(len(video.times))]
+        photos = [photo for _, photo in _stills(video, people, whole, SMALLEST_FACE)]
         video._log_notices(face)
     if not photos:
         raise InputError(f"shows no face clearly at {SMALLEST_FACE} pixels high or more")
     return photos
 
 
-def _stills(clip: Clip, people: Mapping[int, Person], smallest_face: float) -> list[Photo]:
+def _stills(
+    clip: Clip, people: Mapping[int, Person], shots: Sequence[range], smallest_face: float
+) -> Iterator[tuple[CloseUp, Photo]]:
     """Each is named by its moment, such as `@12.40s`."""
-    photos = []
-    for number, frame, points in pick_stills(clip, people, smallest_face):
+    for close_up, frame, points in pick_stills(clip, people, shots, smallest_face):
         face = fit_face(shipped_model(), points)
         head = pack_head(make_head(frame.pixels, face.pose, face.vertices))
-        photos.append(Photo(f"@{frame.time:.2f}s", f"face {number}", head))
-    return photos
+        yield close_up, Photo(f"@{frame.time:.2f}s", f"face {close_up.face}", head)
 
 
 def _read_head(path: Path) -> PackedHead:

@@ -1,7 +1,8 @@
 """Picking a gallery's photos out of a video: sharp and varied frames of each person."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,48 +16,96 @@ from enface.face.tracking.people import Person
 from enface.hallucination.gallery.heads import FACE_MM
 from enface.media.frame import Frame
 
-_STILLS, _CANDIDATES = 24, 400
-# Close-ups count: frames in which the face has this share of its largest size.
-_CLOSE, _LEAST_CONFIDENCE = 0.7, 0.6
-_SHARPER_SHARE, _SIDE = 0.7, 192
+_STILLS_PER_SHOT = 24
+_SHOTS_PER_PERSON = 8
+_CANDIDATES_PER_PERSON = 400  # frames
+_ENOUGH_FRAMES = 50  # a longer shot is no better as a source
+_CLOSE_SHARE = 0.7  # of the face's largest height in the shot
+_LEAST_CONFIDENCE = 0.6
+_SHARPER_SHARE = 0.7  # of the candidates
+_SIDE = 192  # pixels
 # Degrees of yaw and pitch, and millimetres of opening and width, that make a frame another one.
 _NOTABLE = np.array([8.0, 8.0, 3.0, 4.0])
-_NEXT_TO_NOTHING = 0.05
+_NEXT_TO_NOTHING = 0.05  # in units of `_NOTABLE`
+
+
+class CloseUp(NamedTuple):
+    """A `face`, by its number, in the frames of one `shot`."""
+
+    face: int
+    shot: range
+
+
+class _Candidate(NamedTuple):
+    close_up: CloseUp
+    points: Floats
+    traits: Floats
 
 
 def pick_stills(
-    clip: Clip, people: Mapping[int, Person], smallest_face: float
-) -> Iterator[tuple[int, Frame, Floats]]:
-    """Some frames of each person's close-ups, with that face's number and its landmarks."""
-    found = {face: _candidates(clip.fit(person), smallest_face) for face, person in people.items()}
-    sharpness: dict[int, list[float]] = defaultdict(list)
+    clip: Clip, people: Mapping[int, Person], shots: Sequence[range], smallest_face: float
+) -> Iterator[tuple[CloseUp, Frame, Floats]]:
+    """Some frames of each person's close-ups, shot by shot, with the face's landmarks."""
+    candidates: dict[int, list[_Candidate]] = defaultdict(list)
+    for face, person in people.items():
+        for number, candidate in _candidates(face, clip.fit(person), shots, smallest_face):
+            candidates[number].append(candidate)
+    scored = defaultdict(list)
     for frame in clip.frames(faces_only=True):
-        for face, own in found.items():
-            if frame.index in own:
-                sharpness[face].append(_sharpness(frame.picture, own[frame.index][0]))
+        for close_up, points, traits in candidates.get(frame.index, ()):
+            scored[close_up].append((frame.index, traits, _sharpness(frame.picture, points)))
     chosen = {}
-    for face, sharp in sharpness.items():
-        traits = np.array([own for _, own in found[face].values()]) / _NOTABLE
-        chosen[face] = set(np.array(list(found[face]))[_varied(traits, np.array(sharp))].tolist())
+    for close_up, rows in scored.items():
+        numbers, traits, sharpness = map(np.array, zip(*rows, strict=True))
+        chosen[close_up] = set(numbers[_varied(traits / _NOTABLE, sharpness)].tolist())
     for frame in clip.frames(faces_only=True):
-        for face, frames in chosen.items():
-            if frame.index in frames:
-                yield face, frame, found[face][frame.index][0]
+        for close_up, points, _ in candidates.get(frame.index, ()):
+            if frame.index in chosen[close_up]:
+                yield close_up, frame, points
 
 
-def _candidates(motion: Motion, smallest_face: float) -> dict[int, tuple[Floats, Floats]]:
-    """The landmarks and traits of some frames, by their number."""
+def close_frames(
+    heights: Floats, shots: Sequence[range], smallest_face: float
+) -> dict[range, Ints]:
+    """The shots to take stills from, and the frames of each in which the face is large.
+
+    `heights` has the face's height in every frame. The shots are spread over the video, since the
+    largest close-ups may all be from another day.
+    """
+    usable = {}
+    for shot in shots:
+        own = heights[shot.start : shot.stop]
+        least = max(_CLOSE_SHARE * own.max(), smallest_face)
+        if len(frames := shot.start + np.flatnonzero(own >= least)):
+            usable[shot] = frames
+
+    def worth(shot: range) -> float:
+        return float(np.median(heights[usable[shot]])) * min(len(usable[shot]), _ENOUGH_FRAMES)
+
+    in_order = list(usable)
+    parts = np.array_split(np.arange(len(usable)), _SHOTS_PER_PERSON)
+    best = (max((in_order[k] for k in part), key=worth) for part in parts if len(part))
+    return {shot: usable[shot] for shot in best}
+
+
+def _candidates(
+    face: int, motion: Motion, shots: Sequence[range], smallest_face: float
+) -> Iterator[tuple[int, _Candidate]]:
+    """Each with its frame's number."""
     poses = motion.poses
     heights = np.where(poses.confidence > _LEAST_CONFIDENCE, FACE_MM * poses.scale, 0)
-    usable = np.flatnonzero(heights >= max(_CLOSE * heights.max(), smallest_face))
-    wanted, found = set(usable[evenly_spread(len(usable), _CANDIDATES)].tolist()), {}
+    usable = close_frames(heights, shots, smallest_face)
+    wanted = {
+        number: CloseUp(face, shot)
+        for shot, own in usable.items()
+        for number in own[evenly_spread(len(own), _CANDIDATES_PER_PERSON // len(usable))].tolist()
+    }
     for block in motion.blocks(in_view_only=True) if wanted else ():
         traits = np.column_stack([block.angles[:, :2], block.lip_opening, block.lip_width])
         numbers = np.searchsorted(poses.time, block.time).tolist()
         for number, points, own in zip(numbers, block.image_landmarks, traits, strict=True):
             if number in wanted:
-                found[number] = points.copy(), own
-    return found
+                yield number, _Candidate(wanted[number], points.copy(), own)
 
 
 def _sharpness(picture: Picture, points: Floats) -> float:
@@ -71,7 +120,7 @@ def _varied(traits: Floats, sharpness: Floats) -> Ints:
     """Of the sharper frames, the sharpest, and then each time the one least like those before."""
     sharp = np.argsort(-sharpness)[: max(round(_SHARPER_SHARE * len(sharpness)), 1)]
     chosen, distances = [sharp[0]], np.full(len(sharp), np.inf)
-    while len(chosen) < _STILLS:
+    while len(chosen) < _STILLS_PER_SHOT:
         distances = np.minimum(
             distances, np.linalg.norm(traits[sharp] - traits[chosen[-1]], axis=1)
         )

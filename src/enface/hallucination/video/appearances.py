@@ -16,8 +16,10 @@ from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import Window
 from enface.hallucination.video.following import follow
 
-FULL_MM, REACH_MM = 105.0, 125.0
-"""Restoring fades out between these distances from the middle of the head."""
+FULL_MM = 105.0
+"""A face is fully restored within this distance of the middle of the head."""
+REACH_MM = 125.0
+"""By this distance, the restoration has faded out."""
 _GLIMPSE_FRAMES = 3
 
 

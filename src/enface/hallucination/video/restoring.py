@@ -21,10 +21,10 @@ from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.priors.solvers import Settings
 from enface.hallucination.restore import RestoredFace, restore, sources_of
 from enface.hallucination.video.appearances import Appearance, searched, shots_of, tracked
+from enface.hallucination.video.compositing import Compositor
 from enface.hallucination.video.compression import matching_quantizer
 from enface.hallucination.video.framing import crop_corners
-from enface.hallucination.video.owners import LEAST_LARGER, own_photos
-from enface.hallucination.video.painting import Painter
+from enface.hallucination.video.references import LEAST_LARGER, Group, select_references
 from enface.media.frame import Frame
 from enface.media.rewriting import rewrite
 from enface.media.video import MAX_FRAME_PIXELS
@@ -92,11 +92,11 @@ def restore_video(
             "mark one in the first frame with `box`, or give a `gallery`"
         )
     quantizer = matching_quantizer(video) if job.settings.noise is None else None
-    painter = Painter(gallery, photos, camera, job.settings, quantizer)
-    write(painter.frames(video, corners))
+    compositor = Compositor(gallery, photos, camera, job.settings, quantizer)
+    write(compositor.frames(video, corners))
     clip._log_notices()
     found = [
-        _described(clip, face, _number(face, gallery, photos), gallery, painter.shares[face])
+        _described(clip, face, _number(face, gallery, photos), gallery, compositor.shares[face])
         for face in photos
     ]
     return sorted(found, key=lambda face: (face.span, face.box))
@@ -108,7 +108,7 @@ def _planned(clip: Clip, job: VideoJob) -> tuple[Gallery, list[Appearance], dict
     everyone, shots = list(tracked(clip)), shots_of(clip)
     empty = shots[:1] if is_marked else [s for s in shots if all(f.shot != s for f in everyone)]
     smallest = 0 if empty else min(face.height for face in everyone)
-    own = close_ups(clip, LEAST_LARGER * smallest)
+    own, own_groups = close_ups(clip, shots, LEAST_LARGER * smallest)
     gallery = own.joined(job.gallery) if own and job.gallery else own or job.gallery
     if gallery is None and job.punch_in:
         return Gallery((), (), {}), everyone, {}
@@ -121,7 +121,8 @@ def _planned(clip: Clip, job: VideoJob) -> tuple[Gallery, list[Appearance], dict
     everyone = missed if is_marked else everyone + missed
     largest = min(gallery.face_heights.max() / LEAST_LARGER, _LARGEST_FACE)
     small = [face for face in everyone if face.height <= largest]
-    return gallery, everyone, own_photos(clip._require_file(), small, gallery, job.camera)
+    groups: list[Group] = [*own_groups, *(job.gallery.people if job.gallery else ())]
+    return gallery, everyone, select_references(clip, small, gallery, groups, job.camera)
 
 
 def _number(face: Appearance, gallery: Gallery, photos: Mapping[Appearance, Ints]) -> int | None:

@@ -10,15 +10,15 @@ class VideoRules:
     """`scripts/tune.py video` scores these. Misses are variances, in grey levels of the input."""
 
     least_face: float = switchable(26.0, off=0.0)
-    """A face of fewer pixels has too few to bend photos onto, and is restored as in a photo."""
+    """A face of fewer pixels has too few for optical flow, and is restored as in a photo."""
     by_face: int = 5
     """How many photos are chosen for a frame by its whole face."""
     by_mouth: int = switchable(3, off=0)
     """How many more by its mouth."""
-    bending_widths: tuple[float, ...] = switchable((9.0, 5.0, 3.0, 2.0), off=(9.0,))
-    """In pixels of the input: the window of each step of bending a photo onto the frame."""
+    flow_widths: tuple[float, ...] = switchable((9.0, 5.0, 3.0, 2.0), off=(9.0,))
+    """In pixels of the input: the window of each step of optical flow."""
     stiffness: float = 10.0
-    """A squared slope, in grey levels a pixel, below which a photo is hardly bent."""
+    """A squared slope, in grey levels a pixel, below which a photo is hardly warped."""
     miss_width: float = 1.2
     """The width, in pixels of the input, of the window in which a photo's miss is taken."""
     least_miss: float = 1.0
@@ -33,7 +33,9 @@ class VideoRules:
     """Photos that leave this share of a face's contrast unexplained are someone else's: for a face
     of 12 pixels, where all look alike, and for one of 60."""
     rival_misfit: float = 1.2
-    """So are those that leave so many times as much as another person's."""
+    """So are those that leave so many times as much as the best group of photos."""
+    voice_factor: float = switchable(1.25, off=1.0)
+    """`foreign_misfit` is so many times as high for the same voice, and as low for another."""
     memory: float = switchable(0.65, off=0.0)
     """The share of the last frame's face that stays, where that still explains the input."""
     tolerated_change: float = 30.0

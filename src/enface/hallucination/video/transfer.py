@@ -1,8 +1,8 @@
-"""Giving a face in a video the detail of its own photos.
+"""Transferring the detail of reference photos to a face in a video.
 
-The photos that are most like the frame are turned to its pose and bent onto it. Each then counts
-as far as it explains the input nearby. Where none does, as in a mouth that no photo shows, there is
-no detail.
+The photos that are most like the frame are turned to its pose and warped onto it. Each is then
+weighted by how well it explains the input nearby. Where none does, as in a mouth that no photo
+shows, no detail is added.
 """
 
 import math
@@ -19,13 +19,17 @@ from enface.hallucination.gallery import heads
 from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import Window, enlarge, luma, resize, structure, with_channels
-from enface.hallucination.video.bending import bent, blurred, enlarged_places, sampled
+from enface.hallucination.video.optical_flow import blurred, enlarged_places, flow_aligned, sampled
 from enface.hallucination.video.rules import VIDEO
 
+SIZE_STEP = 1.2
+"""A face that grows by this factor needs its photos prepared anew."""
 # Photos are compared with a frame from the front, in cells of this size.
-_CELL_MM, _CELLS = 4.0, 40
+_CELL_MM = 4.0
+_CELLS = 40  # on a side
 _FRONT = Pose(1 / _CELL_MM, np.eye(3), (_CELLS - 1) / 2 - heads.FACE_CENTRE / _CELL_MM)
-_FACE, _MOUTH = np.s_[..., 4:-2, 6:-6], np.s_[..., 23:35, 12:-12]
+_FACE = np.s_[..., 4:-2, 6:-6]
+_MOUTH = np.s_[..., 23:35, 12:-12]
 _LIGHT_WIDTH = 4.0  # pixels of the input
 _KEPT_TEXTURES = 32
 
@@ -43,8 +47,8 @@ class Detail:
     misfit: float
 
 
-class Lender:
-    """One person's photos, for a face of about `size` input pixels a millimetre.
+class DetailTransfer:
+    """Restores from one person's photos a face of about `size` input pixels a millimetre.
 
     Its `camera` enlarges no further than the photos have detail.
     """
@@ -67,7 +71,7 @@ class Lender:
             places = heads.texture_places(
                 self.gallery.arrays["vertices"][photo], len(texture), pose, grey.shape
             )
-            places = bent(grey, soft, places, VIDEO.bending_widths)
+            places = flow_aligned(grey, soft, places, VIDEO.flow_widths)
             sharp = sampled(texture, enlarged_places(places, camera.scale), cv2.INTER_CUBIC)
             small = camera.shrink(sharp)
             gain = level / (blurred(small, light) + 10)

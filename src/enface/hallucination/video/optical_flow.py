@@ -1,4 +1,4 @@
-"""Laying a sharp picture over a tiny one, to a small part of a tiny pixel."""
+"""Registering a sharp picture to a low-resolution one by optical flow, to a part of a pixel."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ from enface.core.arrays import Floats
 from enface.hallucination.pictures import Pixels
 from enface.hallucination.video.rules import VIDEO
 
-_LARGEST_STEP = 1.0  # tiny pixels
+_LARGEST_STEP = 1.0  # pixels of the input
 
 
 def blurred(values: Floats, sigma: float) -> Floats:
@@ -30,7 +30,7 @@ def pixel_grid(shape: tuple[int, ...]) -> Floats:
     return np.dstack(list(np.indices(shape[:2], np.float32)[::-1]))
 
 
-def bent(target: Floats, soft: Floats, places: Floats, widths: Iterable[float]) -> Floats:
+def flow_aligned(target: Floats, soft: Floats, places: Floats, widths: Iterable[float]) -> Floats:
     """Move the `places` at which the pixels of a grey `target` lie in a picture as `soft` as it.
 
     Each of the `widths` is the window of one step of Lucas and Kanade's method.

@@ -21,16 +21,15 @@ from enface.hallucination.pictures import Window, enlarge, luma, resize, to_byte
 from enface.hallucination.priors.solvers import Settings, make_prior
 from enface.hallucination.video.appearances import FULL_MM, REACH_MM, Appearance, window_of
 from enface.hallucination.video.compression import compression_error
+from enface.hallucination.video.refinement import Patch, back_projected, temporally_filtered
 from enface.hallucination.video.rules import VIDEO
-from enface.hallucination.video.settling import Patch, agreeing, steadied
-from enface.hallucination.video.transfer import Lender
+from enface.hallucination.video.transfer import SIZE_STEP, DetailTransfer
 from enface.media.frame import Frame
 
-# The share of the compression's error that is one of brightness, and the noise without any.
-_IN_BRIGHTNESS, _LEAST_NOISE = 0.55, 0.5
-_NOISE_EVERY = 25
-_SIZE_STEP = 1.2  # a face that grows by this needs its photos anew
-_LANCZOS_REACH = 4
+_IN_BRIGHTNESS = 0.55  # the share of the compression's error that is one of brightness
+_LEAST_NOISE = 0.5  # grey levels, in a lossless file
+_NOISE_EVERY = 25  # frames
+_LANCZOS_REACH = 4  # pixels
 
 
 class _Draft(NamedTuple):
@@ -43,7 +42,7 @@ def lanczos(pixels: Image, scale: int) -> Image:
     return cv2.resize(pixels, None, None, scale, scale, cv2.INTER_LANCZOS4)
 
 
-class Painter:
+class Compositor:
     """Restores each of the faces from its own `photos`, and sums each photo's share in `shares`.
 
     `quantizer` says how strongly the video was compressed.
@@ -63,8 +62,8 @@ class Painter:
         for face in (face for face, own in photos.items() if len(own)):
             for number in face.poses:
                 self._faces[number].append(face)
-        self._lender = lru_cache(2 * max(map(len, self._faces.values()), default=0) + 2)(
-            self._new_lender
+        self._transfer = lru_cache(2 * max(map(len, self._faces.values()), default=0) + 2)(
+            self._new_transfer
         )
         self.shares: dict[Appearance, Floats] = defaultdict(lambda: np.zeros(len(gallery)))
 
@@ -94,9 +93,11 @@ class Painter:
             before, last = last, {}
             for face, (patch, photos, shares) in drafts.items():
                 last[face] = (
-                    steadied(patch, before[face], self._camera) if face in before else patch
+                    temporally_filtered(patch, before[face], self._camera)
+                    if face in before
+                    else patch
                 )
-                _lay(last[face], face.poses[frame.index], sharp, origin, scale)
+                _blend_in(last[face], face.poses[frame.index], sharp, origin, scale)
                 np.add.at(self.shares[face], self._photos[face][photos], shares)
             yield replace(frame, picture=sharp)
 
@@ -125,14 +126,14 @@ class Painter:
         pose, settings = face.poses[frame.index], self._settings
         window = window_of(pose, frame.picture.shape)
         pixels = frame.picture[window.slices()]
-        lender = self._lender(face, round(math.log(pose.scale, _SIZE_STEP)))
+        transfer = self._transfer(face, round(math.log(pose.scale, SIZE_STEP)))
         tiny, camera = pixels.astype(np.float32), self._camera
         if settings.solver == "patches" and FACE_MM * pose.scale >= VIDEO.least_face:
-            detail, camera = lender(tiny, window, pose), lender.camera
+            detail, camera = transfer(tiny, window, pose), transfer.camera
             picture, photos, shares = detail.picture, detail.photos, detail.shares
         else:
-            chosen = lender.chosen(luma(tiny), inside := window.inside(pose))
-            placement = PosedPlacement.around(lender.gallery.select(chosen), inside, tiny.shape)
+            chosen = transfer.chosen(luma(tiny), inside := window.inside(pose))
+            placement = PosedPlacement.around(transfer.gallery.select(chosen), inside, tiny.shape)
             own = replace(settings, noise=settings.noise or noise / _IN_BRIGHTNESS)
             prior, picture = (
                 make_prior(tiny, placement, camera, own, 0.0),
@@ -141,11 +142,15 @@ class Painter:
             under = picture[prior.placement.window.slices(camera.scale)]
             under += prior.weight[..., None] * (prior.picture - under)
             photos, shares = chosen[prior.photos], prior.shares
-        picture = resize(agreeing(picture, tiny, camera, noise), window.shape(self._camera.scale))
+        picture = resize(
+            back_projected(picture, tiny, camera, noise), window.shape(self._camera.scale)
+        )
         return _Draft(Patch(window, picture), photos, shares)
 
-    def _new_lender(self, face: Appearance, size: int) -> Lender:
-        return Lender(self._gallery.select(self._photos[face]), self._camera, _SIZE_STEP**size)
+    def _new_transfer(self, face: Appearance, size: int) -> DetailTransfer:
+        return DetailTransfer(
+            self._gallery.select(self._photos[face]), self._camera, SIZE_STEP**size
+        )
 
 
 def _cropped(frame: Frame, corner: Floats, scale: int) -> tuple[Image, Ints]:
@@ -160,7 +165,7 @@ def _cropped(frame: Frame, corner: Floats, scale: int) -> tuple[Image, Ints]:
     ].copy(), origin
 
 
-def _lay(patch: Patch, pose: Pose, sharp: Image, origin: Ints, scale: int) -> None:
+def _blend_in(patch: Patch, pose: Pose, sharp: Image, origin: Ints, scale: int) -> None:
     """Fade a face into as much of the enlarged picture as lies from `origin` on."""
     top, left = scale * patch.window.top - origin[1], scale * patch.window.left - origin[0]
     shown = Window(top, left, *patch.picture.shape[:2]).grown(0, sharp.shape)
