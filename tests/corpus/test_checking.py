@@ -37,7 +37,7 @@ def test_given_labels_are_checked_and_can_change_without_new_work(data, inline, 
 def test_unchecked_labels_are_said_to_be_so(corpus, inline, tmp_path, caplog):
     raw = corpus("a.mp4", "b.mp4", "c.mp4", "d.mp4")
     for name, text in zip(
-        "abcd", ["the 3%", "the 1,200", "word " * 9, "Text: IN 1984"], strict=True
+        "abcd", ["Speaker 1: the 3%", "the 1,200", "word " * 9, "Text: IN 1984"], strict=True
     ):
         (raw / f"{name}.txt").write_text(text)
     with caplog.at_level(logging.INFO):

@@ -78,6 +78,8 @@ def test_what_has_one_reading_is_written_out(written, said):
         ("1,200 people", "one thousand two hundred people"),
         ("in 2008", "in two thousand and eight"),
         ("call 911", "call nine one one"),
+        ("at 3:30", "at half past three"),
+        ("Henry VIII came", "henry the eighth came"),
         ("at 10:05", "at ten oh five"),
         ("1/2 of 100", "a half of a hundred"),
     ],
@@ -107,6 +109,11 @@ def test_whichever_text_is_right_at_a_place_wins_there(data):
     assert (fitted.text, fitted.mended > 0, fitted.score) == (SENTENCE, True, 1)
     edges = [time for word in fitted.words for time in (word.start, word.end)]
     assert edges == sorted(edges)
+
+
+def test_a_phrase_is_mended_whole():
+    said = "in western los angeles county today"
+    assert heard_of(said).fit_label(Transcript("in western las county today")).text == said
 
 
 def test_a_word_is_timed_where_its_letters_are():
@@ -153,6 +160,7 @@ def test_without_an_aligner_a_label_takes_whisper_s_times_and_numbers():
     fitted = heard.fit_label(Transcript("Es sind 3 Äpfel in Korb."))
     assert (fitted.text, fitted.score > LEAST_TEXT_SCORE) == ("Es sind drei Äpfel in Korb.", True)
     assert [w.start for w in fitted.words] == [w.start for w in heard.alignment.words]
+    assert heard.fit_label(Transcript("es sind 7 Äpfel")).text == "es sind sieben Äpfel"
     assert heard.fit_label(Transcript("ganz andere worte")).score < LEAST_TEXT_SCORE
 
 

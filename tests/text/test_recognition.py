@@ -58,23 +58,24 @@ def test_packed_stretches_keep_their_own_words_and_noise_has_none(data):
     assert 31 < words[0].start < words[-1].end < len(late) / 16000
 
 
-def test_without_an_aligner_or_alignment_heads_whisper_times_its_words(
-    sentence, tmp_path, monkeypatch, caplog
-):
+def test_a_model_without_alignment_heads_times_its_words(sentence, tmp_path, monkeypatch):
     folder = shutil.copytree(model_folder("openai/whisper-tiny"), tmp_path / "whisper")
     settings = json.loads((folder / "generation_config.json").read_text())
     del settings["alignment_heads"]
     (folder / "generation_config.json").write_text(json.dumps(settings))
     monkeypatch.setenv("ENFACE_MODELS", str(tmp_path / "weights"))
-    monkeypatch.setattr(wav2vec, "WAV2VEC", str(tmp_path))
-    wav2vec.load_wav2vec.cache_clear()
-    try:
-        (heard,) = hear(folder, sentence)
-    finally:
-        wav2vec.load_wav2vec.cache_clear()
-    assert (heard.costs, heard.alignment.words[-1].text) == (None, "now")
-    assert heard.alignment.words[-1].start == pytest.approx(1.89, abs=0.4)
-    assert "labels are not aligned" in caplog.text
+    (decoded,) = Whisper(str(folder), "cpu", 1).decode([sentence], {"en": 1}, times_english=True)
+    assert decoded.words[-1].end == pytest.approx(2.1, abs=0.5)
+
+
+def test_offline_a_missing_aligner_is_an_error_that_says_what_to_do(tmp_path, monkeypatch):
+    def offline(*_, **__):
+        raise OSError
+
+    monkeypatch.setenv("ENFACE_MODELS", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
+    with pytest.raises(SetupError, match=r"needed to align English.*enface models --fetch"):
+        wav2vec.Wav2Vec("cpu")
 
 
 def test_a_bad_folder_is_told_from_a_model_that_cannot_be_fetched(tmp_path):

@@ -18,6 +18,8 @@ Result = TypeVar("Result")
 
 # Each process has one core; the libraries' own threads would fight over the others.
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+# A worker that loads a speech model would be taken to leak, and be restarted to load it again.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 _IDLE_SECONDS = 10  # after which a helper ends, and gives its memory back
 _WAITING_RESULTS = 3  # for each core, at most
 _FAILED: Any = object()
@@ -31,7 +33,11 @@ def worker_process(*, idle_seconds: float | None = None) -> Any:
     from loky import ProcessPoolExecutor
 
     return ProcessPoolExecutor(
-        1, timeout=idle_seconds, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
+        1,
+        timeout=idle_seconds,
+        initializer=_start_worker,
+        initargs=(os.getpid(),),
+        env=_ONE_THREAD | _NO_RESTARTS,
     )
 
 

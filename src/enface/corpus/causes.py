@@ -53,7 +53,7 @@ _WORDS = {
     Cause.UNSURE_SPEAKER: "unsure who speaks: sync is below the threshold",
     Cause.TOO_MANY_WORDS: "wrong label: nobody could say it in the time",
     Cause.WRONG_LABEL: "wrong label: text_score is below the threshold",
-    Cause.UNREAD_NUMBER: "unsure label: it does not show how a number or a sign was said",
+    Cause.UNREAD_NUMBER: "unsure label: it does not show how a number or an abbreviation was said",
     Cause.OTHER_LANGUAGE: "another language is spoken",
     Cause.DROPPED: "dropped: corrections.csv says so",
     Cause.DUPLICATE: "duplicate: it is a copy of an earlier clip",

@@ -7,6 +7,7 @@ is taken back leaves no trace. The lists, the report and the review page all sho
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -253,7 +254,13 @@ def _label_to_align(facts: ClipFacts, said: Transcript, corrected: str | None) -
 
 def timed_words(facts: ClipFacts, decision: Decision) -> tuple[TimedWord, ...]:
     """The times of the words that were decided on, if the clip has any."""
-    label = decision.label
+    words, seconds = _timed(facts, decision.label), round(facts.clip.seconds, 3)
+    if words and words[-1].start < seconds < words[-1].end:  # a sound may outlast its picture
+        return (*words[:-1], replace(words[-1], end=seconds))
+    return words
+
+
+def _timed(facts: ClipFacts, label: Label) -> tuple[TimedWord, ...]:
     if label.words or not (recorded := facts.clip.timed_words):
         return label.words
     old = " ".join(word.text for word in recorded)

@@ -16,6 +16,7 @@ from enface.face.render.views import FPS
 from enface.media.audio import Sound
 from enface.text.alignment.heard import Heard, is_as_published
 from enface.text.alignment.placing import share_out
+from enface.text.alignment.rules import ALIGNMENT
 from enface.text.cues import TimedText
 from enface.text.recognition.transcriber import Transcriber, spans_of_speech
 from enface.text.transcripts import Transcript
@@ -138,8 +139,7 @@ class Labeller:
         if segment.cause or self.transcriber.choice.language not in (None, "en"):
             return None
         samples = np.concatenate([np.zeros(0, np.float32), *samples_of(self.sound, segment)])
-        costs = self.transcriber.letters(samples)
-        return None if costs is None else Heard(language="en", costs=costs)
+        return Heard(language="en", costs=self.transcriber.letters(samples))
 
     def _aligned(self, placed: Sequence[tuple[Segment, Transcript | None]]) -> list[Labelled]:
         """Segments with the words that the cues' times give them, which stay as they are."""
@@ -171,7 +171,9 @@ class Labeller:
             said = Transcript()
             if heard and share:
                 said = heard.fit(share, source, is_verbatim=is_verbatim)
-            elif heard and self.transcriber:
+            # A translation shares names with the speech, and a paraphrase some phrases.
+            is_other_text = said.mended > ALIGNMENT.most_mended * len(said.words)
+            if heard and self.transcriber and (is_other_text or not said.text):
                 said = heard.transcript(self.transcriber.choice.label)
             lacks_words = heard and not said.text and not own.is_whole
             piece = replace(own, cause=Cause.NO_WORDS) if lacks_words else own

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from enface.clip import Clip, open_clip
 from enface.core.arrays import Floats
+from enface.core.errors import UsageError
 from enface.core.files import PathLike
 from enface.core.progress import Progress, counted, silent
 from enface.core.threads import serial_libraries
@@ -25,7 +26,7 @@ from enface.timeline.sync.spectrum import RATE
 @serial_libraries()
 def transcribe(
     source: PathLike | Clip,
-    segments: Sequence[Segment] = (Segment(),),
+    segments: Sequence[Segment | tuple[float, float]] = (Segment(),),
     *,
     whisper: PathLike = DEFAULT_WHISPER,
     language: str | None = None,
@@ -35,10 +36,14 @@ def transcribe(
 ) -> list[Transcript]:
     """A transcript for each segment of a video or a sound file; by default, one of all of it.
 
+    A segment may also be a start and an end in seconds. Its words' times count from its start.
     `whisper` is a size, a name on the model hub, or a folder. Each segment's language is found
     from its speech, and `language` settles a doubt. `device` is where the models run, by
     default a GPU if there is one. This needs the `transcribe` extra.
     """
+    stretches = [own if isinstance(own, Segment) else Segment(*own) for own in segments]
+    if not all(0 <= own.start <= own.end for own in stretches):
+        raise UsageError("each of `segments` must start at 0 or later, before it ends")
     choice = WhisperChoice.of(whisper, language, device)
     if isinstance(source, Clip) or has_picture(source):
         with open_clip(source, audio_track=audio_track, progress=progress) as clip:
@@ -46,7 +51,7 @@ def transcribe(
     else:
         sound = listen(speaking_track(required_tracks(source, audio_track))).sound
     with seekable(sound) as copy:
-        answers = Transcriber(choice).hear(samples_of(copy, segment) for segment in segments)
+        answers = Transcriber(choice).hear(samples_of(copy, segment) for segment in stretches)
         each = counted(answers, progress, "transcribing", len(segments))
         return [heard.transcript(choice.label) for heard in each]
 

@@ -12,6 +12,7 @@ from enface.datasets.names import ClipNames
 from enface.datasets.splits import split_name
 from enface.text import columns
 from enface.text.cues import sidecar
+from enface.text.subtitles import without_speaker_numbers
 from enface.text.words import Cue, tidy
 
 _KNOWN_COLUMNS = (
@@ -83,7 +84,9 @@ def sidecar_transcript(video: Path) -> str:
     first_line = text.partition("\n")[0]
     if first_line.startswith("Disk reference:"):  # LRW's file holds no transcript
         return ""
-    return tidy(first_line[5:] if first_line.lower().startswith("text:") else text)
+    return tidy(
+        first_line[5:] if first_line.lower().startswith("text:") else without_speaker_numbers(text)
+    )
 
 
 def _text(row: Row) -> str:

@@ -53,6 +53,11 @@ def read_subtitles(path: Path) -> list[Cue]:
     return [cue for cue in cues if (cue.text or cue.written) and cue.start < cue.end]
 
 
+def without_speaker_numbers(text: str) -> str:
+    """A plain text without such tags as "Speaker 1:", which nobody says."""
+    return _TAG.sub(lambda tag: " " if _NUMBERED.fullmatch(tag["name"]) else tag[0], text)
+
+
 def _webvtt(text: str, path: Path) -> list[_Caption]:
     import webvtt
 

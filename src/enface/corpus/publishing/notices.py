@@ -207,7 +207,8 @@ def _labels(store: Store, tally: Mapping[str, Mapping[str, float]]) -> Iterator[
         yield Notice(text.format(clips=_count(count, "clip", "clips"), names=", ".join(names)))
     if unread := tally["code"].get(Cause.UNREAD_NUMBER):
         yield Notice(
-            f"{_count(unread, 'clip is', 'clips are')} held for a number with several readings; "
+            f"{_count(unread, 'clip is', 'clips are')} held for a number or an "
+            "abbreviation with several readings; "
             f"let the sound decide with `transcribe=True`, or write it out in {CORRECTIONS}"
         )
     if unchecked := tally["unchecked"].get(""):

@@ -14,7 +14,7 @@ from rapidfuzz.distance import LCSseq, Levenshtein
 from enface.text.alignment.ctc import SYMBOLS, LetterCosts, text_cost
 from enface.text.alignment.matching import match
 from enface.text.alignment.mending import Alignment, SpokenToken, align
-from enface.text.alignment.readings import SIGNS, Token, in_case_of, plain_tokens, tokens_of
+from enface.text.alignment.readings import SIGNS, Token, in_case_of, plain_tokens, sayable_tokens
 from enface.text.alignment.rules import ALIGNMENT
 from enface.text.alignment.word_times import retimed
 from enface.text.transcripts import Transcript
@@ -50,7 +50,9 @@ class Heard:
             own.reading if SIGNS.search(own.reading) else " ".join(word.text for word in own.words)
             for own in self.alignment.spoken
         )
-        score = self.alignment.score if text else None
+        if not text:
+            return Transcript(language=self.language)
+        score = self.alignment.score
         return Transcript(text, self.alignment.words, labelled_by, self.language, score)
 
     def cost_of(self, given: Sequence[Token]) -> float:
@@ -83,8 +85,7 @@ class Heard:
 
         One that is mostly not heard belongs to some other clip, and is not mended.
         """
-        tokenize = tokens_of if self.language in ("en", "") else plain_tokens
-        given = [token for token in tokenize(label.text) if token.is_sayable]
+        given = sayable_tokens(label.text, self.language or "en")
         keys = [token.key for token in given], [own.token.key for own in self.alignment.spoken]
         is_other_text = LCSseq.similarity(*keys) < ALIGNMENT.least_shared * len(given)
         is_published = is_as_published(label)

@@ -14,16 +14,14 @@ from enface.text.words import letters_in, split_words
 
 
 def match(given: Sequence[Token], heard: Sequence[SpokenToken]) -> Alignment:
-    """The given words stay. Only a number takes the words in which Whisper spelled it."""
+    """The given words stay. A number takes the reading that is most like Whisper's words."""
     spoken: list[SpokenToken] = []
     excesses, letter_cost = [], ALIGNMENT.wrong_letter_cost
     for own, other, is_equal in differences(given, heard):
         tokens, rivals = given[own], heard[other]
         if is_equal:
-            spoken += [
-                SpokenToken(t, t.written if t.readings == (t.written,) else rival.reading, ())
-                for t, rival in zip(tokens, rivals, strict=True)
-            ]
+            for token, rival in zip(tokens, rivals, strict=True):
+                spoken += _nearest([token], [rival])
             excesses.append(-letter_cost * len(_letters(rivals)))
             continue
         said = _nearest([token for token in tokens if not token.is_optional], rivals)

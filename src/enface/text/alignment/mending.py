@@ -196,7 +196,7 @@ def _choose(block: Sequence[_Slot], slots: Sequence[_Slot], costs: LetterCosts) 
     def total(choices: Sequence[int]) -> float:
         for slot, choice in zip(block, choices, strict=True):
             slot.chosen = choice
-        handicap = sum(slot.option.handicap for slot in block)
+        handicap = max(slot.option.handicap for slot in block)
         return handicap + text_cost(costs, [slot.option.reading for slot in slots])
 
     results = []

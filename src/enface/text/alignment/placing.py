@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
+from statistics import mode
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
@@ -16,7 +17,7 @@ from rapidfuzz.distance import Indel, Levenshtein
 
 from enface.text.alignment.heard import Heard
 from enface.text.alignment.mending import SpokenToken
-from enface.text.alignment.readings import Token, plain_tokens, tokens_of
+from enface.text.alignment.readings import Token, sayable_tokens
 from enface.text.alignment.rules import ALIGNMENT
 from enface.text.words import Cue, letters_in
 
@@ -44,9 +45,8 @@ def share_out(
         [token.shifted(start) for token in heard.alignment.spoken]
         for heard, start in zip(utterances, starts, strict=True)
     ]
-    english = sum(len(h.alignment.spoken) for h in utterances if h.language == "en")
-    is_english = 2 * english > sum(map(len, spoken))
-    each = [(token, cue) for cue in cues for token in cue_tokens(cue, is_english=is_english)]
+    language = mode([h.language for h in utterances for _ in h.alignment.spoken] or ["en"])
+    each = [(token, cue) for cue in cues for token in cue_tokens(cue, language)]
     given, their_cues = [token for token, _ in each], [cue for _, cue in each]
     places = dict(_by_words(given, their_cues, spoken))
     by_words, earliest = list(places), 0
@@ -84,13 +84,12 @@ def _best_run(given: Sequence[Token], place: _Place, free: range, heard: Heard) 
     return list(given[start:stop])
 
 
-def cue_tokens(cue: Cue, *, is_english: bool) -> list[Token]:
+def cue_tokens(cue: Cue, language: str) -> list[Token]:
     """All that is written in a cue. What looks like a name or a remark is optional."""
-    tokenize = tokens_of if is_english else plain_tokens
-    spoken = [token for token in tokenize(cue.text) if token.is_sayable]
+    spoken = sayable_tokens(cue.text, language)
     if not cue.written:
         return spoken
-    written = [token for token in tokenize(cue.written) if token.is_sayable]
+    written = sayable_tokens(cue.written, language)
     steps = Indel.editops([token.key for token in written], [token.key for token in spoken])
     extra = {step.src_pos for step in steps if step.tag == "delete"}
     return [replace(token, is_optional=k in extra) for k, token in enumerate(written)]

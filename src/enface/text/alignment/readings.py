@@ -34,6 +34,9 @@ _PART = re.compile(
     r"|(?P<letters>km/h|[^\W\d_]+(?:['\u2019][^\W\d_]+)*)|(?P<sign>\S)",
     re.IGNORECASE,
 )
+_WHOLE_NUMBER = re.compile(rf"([\"'(«„“]*)([0-9]{{1,{_MAX_DIGITS}}})([,.;:!?\"')»”“]*)")
+_ROMAN = {"I": 1, "V": 5, "X": 10}
+_ROMAN_NUMERAL = re.compile(r"(?=[IVX]{2})X{0,2}(?:IX|IV|V?I{0,3})")
 _CURRENCIES = {"$": "dollar", "£": "pound", "€": "euro", "¥": "yen"}
 _SCALES = {"k": "thousand", "m": "million", "mn": "million", "b": "billion", "bn": "billion"}
 _SIGNS = {
@@ -63,7 +66,7 @@ _ABBREVIATIONS = {
     "gov.": ["governor"], "sen.": ["senator"], "lt.": ["lieutenant"], "sgt.": ["sergeant"],
 }  # fmt: skip
 _MAY_READ_OTHERWISE = re.compile(
-    rf"{SIGNS.pattern}|\b(?:{'|'.join(map(re.escape, _ABBREVIATIONS))})(?!\w)", re.IGNORECASE
+    rf"{SIGNS.pattern}|\b(?:(?i:{'|'.join(map(re.escape, _ABBREVIATIONS))})|[IVX][IVX]+)(?!\w)"
 )
 _MONTH = re.compile(
     r"(jan|febr?)(uary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|oct(ober)?"
@@ -121,6 +124,27 @@ def plain_tokens(text: str) -> list[Token]:
     return [Token(own.strip(), () if SIGNS.search(own) else (own.strip(),)) for own in written]
 
 
+def sayable_tokens(text: str, language: str) -> list[Token]:
+    """Those that are more than punctuation. Of other languages, only whole numbers are read."""
+    tokens = tokens_of(text) if language == "en" else plain_tokens(text)
+    for place, token in enumerate(tokens):
+        if not token.readings and (number := _WHOLE_NUMBER.fullmatch(token.written)):
+            ways = (number[1] + way + number[3] for way in spellings(int(number[2]), language))
+            tokens[place] = Token(token.written, tuple(ways))
+    return [token for token in tokens if token.is_sayable]
+
+
+def spellings(value: int, language: str) -> list[str]:
+    """All the forms of a number in a language, the cardinal first. None if it is not known."""
+    if language not in RbnfEngine.get_supported_languages():
+        return []
+    engine = _engine(language)
+    forms = engine.format_number(value, ruleset_names=list(engine.rulesets)).text_by_ruleset
+    public = (form for name, form in forms.items() if name.startswith("spellout"))
+    words = (form.replace("\xad", "") for form in (engine.format_number(value).text, *public))
+    return list(dict.fromkeys(word for word in words if word and not SIGNS.search(word)))
+
+
 def may_read_otherwise(text: str) -> bool:
     """A quick test, which most texts fail: whether it has a number, a sign or an abbreviation."""
     return _MAY_READ_OTHERWISE.search(text) is not None
@@ -148,6 +172,9 @@ def _readings(written: str, before: str, after: str) -> tuple[str, ...]:
         ways, tail = short, tail.removeprefix(".")
     elif name == "no" and tail == "." and after[:1].isdigit():
         ways, tail = ["number", "no"], ""
+    elif _ROMAN_NUMERAL.fullmatch(numeral := body.removeprefix(head)):
+        value = _roman_value(numeral)
+        ways = [_words(value), f"the {_words(value, 'ordinal')}", numeral]
     elif follows_number and name in _UNITS and len(name) > 1:
         ways = _unit(name)
     elif SIGNS.search(body):
@@ -158,6 +185,11 @@ def _readings(written: str, before: str, after: str) -> tuple[str, ...]:
     else:
         return (written,)
     return tuple(dict.fromkeys(head + way + tail for way in ways))
+
+
+def _roman_value(numeral: str) -> int:
+    values = [_ROMAN[letter] for letter in numeral]
+    return sum(-own if own < later else own for own, later in itertools.pairwise([*values, 0]))
 
 
 def _is_date(before: str, after: str) -> bool:
@@ -227,7 +259,11 @@ def _money(unit: str, amount: str, scale: str | None) -> list[str]:
 
 def _time(hour: int, minute: int) -> list[str]:
     minutes = [_pair(minute), f"to {_words(minute)}"] if minute else ["o'clock", "", "hundred"]
-    return _combined([[_words(hour)], minutes])
+    is_past = minute <= 30
+    count, named = (minute, hour) if is_past else (60 - minute, hour + 1)
+    parts = {15: ["quarter", "a quarter"], 30: ["half"]}.get(count, [_words(count)])
+    by_hour = [parts, ["past" if is_past else "to"], [_words(named % 12 or 12)]]
+    return _combined([[_words(hour)], minutes]) + _combined(by_hour) * (0 < minute < 60)
 
 
 def _fraction(above: int, below: int) -> list[str]:
@@ -279,10 +315,10 @@ def _one_by_one(digits: str, zero: str) -> str:
 
 
 def _words(value: int, kind: str = "cardinal") -> str:
-    spelled = _english().format_number(value, ruleset_names=[f"spellout-{kind}-verbose"])
+    spelled = _engine("en").format_number(value, ruleset_names=[f"spellout-{kind}-verbose"])
     return " ".join(split_words(spelled.text))
 
 
 @cache
-def _english() -> RbnfEngine:
-    return RbnfEngine.for_language("en")
+def _engine(language: str) -> RbnfEngine:
+    return RbnfEngine.for_language(language)

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class AlignmentRules:
-    head_start: float = 10.0
-    """By how much another word must fit the sound better, to replace one that was given."""
+    head_start: float = 7.0
+    """By how much another word must fit the sound better, to replace one that was given.
+
+    It counts once for a run of words, or half a phrase would be mended.
+    """
     dropping_head_start: float = 25.0
     """The same for dropping it. Both models miss a short word that is swallowed."""
     wrong_letter_cost: float = 5.0
@@ -19,6 +22,8 @@ class AlignmentRules:
     """The cost beyond those allowances at which a stretch gives a label a score of 0.8."""
     least_shared: float = 0.3
     """A given text of which Whisper hears a smaller share is some other text."""
+    most_mended: float = 0.4
+    """An utterance that needs a larger share of its words mended gets Whisper's label."""
     least_likeness: float = 0.55
     """Of the letters, for an utterance whose words were misheard to be found in a text."""
 

@@ -72,10 +72,11 @@ def model_folder(name: str) -> Path:
             # Another program may have left only some of the files in the cache.
             if all(any(folder.glob(name)) for name in ("*.safetensors", "tokenizer_config.json")):
                 return folder
-    raise SetupError(
-        f"{name}: cannot be fetched, or has no safetensors; check the name and the network, or "
-        "run `enface models --fetch` on a machine that is online"
-    )
+    if name == WAV2VEC:
+        cause = "is needed to align English, and cannot be fetched; check the network"
+    else:
+        cause = "cannot be fetched, or has no safetensors; check the name and the network"
+    raise SetupError(f"{name}: {cause}, or run `enface models --fetch` on a machine that is online")
 
 
 def pretrained(kind: str, name: str) -> Any:

@@ -3,9 +3,9 @@
 import re
 
 from rapidfuzz import fuzz
-from unicode_rbnf import RbnfEngine
 
-from enface.text.words import split_words
+from enface.text.alignment.readings import spellings
+from enface.text.words import letters_in
 
 _LEAST_LIKENESS_PERCENT = 80
 _MAX_DIGITS = 15
@@ -16,15 +16,10 @@ def are_numbers_spelled(with_digits: str, spelled: str, language: str) -> bool:
 
     When Whisper may write no digits, it sometimes writes the English word in their place.
     """
-    if language not in RbnfEngine.get_supported_languages():
-        return True
-    engine, letters = RbnfEngine.for_language(language), "".join(split_words(spelled))
+    letters = letters_in(spelled)
     for digits in re.findall(r"\d+", re.sub(r"(?<=\d)[., ](?=\d{3}\b)", "", with_digits)):
-        forms = engine.format_number(int(digits[:_MAX_DIGITS]), ruleset_names=list(engine.rulesets))
-        words = (
-            "".join(split_words(form.replace("\xad", "")))
-            for form in forms.text_by_ruleset.values()
-        )
-        if all(fuzz.partial_ratio(word, letters) < _LEAST_LIKENESS_PERCENT for word in words):
+        forms = spellings(int(digits[:_MAX_DIGITS]), language)
+        likeness = (fuzz.partial_ratio(letters_in(form), letters) for form in forms)
+        if max(likeness, default=100) < _LEAST_LIKENESS_PERCENT:
             return False
     return True

@@ -94,10 +94,9 @@ class Transcriber:
             done = number + 1
         yield from (Heard() for _ in range(done, len(lengths)))
 
-    def letters(self, samples: Floats) -> LetterCosts | None:
-        """What wav2vec 2.0 hears in a short stretch, if it is at hand."""
-        model = load_wav2vec(self.choice.device)
-        return model.costs(samples, self._threads) if model else None
+    def letters(self, samples: Floats) -> LetterCosts:
+        """What wav2vec 2.0 hears in a short stretch."""
+        return load_wav2vec(self.choice.device).costs(samples, self._threads)
 
     @property
     def _whisper(self) -> Whisper:
@@ -129,16 +128,19 @@ class Transcriber:
             np.concatenate([s for piece in own for s in (piece.samples, gap)]) for own in windows
         ]
         expects_english = self.choice.language in (None, "en")
-        has_aligner = expects_english and load_wav2vec(self.choice.device) is not None
         return self._whisper.decode(
-            sounds, self._expected(), spells_numbers=spells_numbers, times_english=not has_aligner
+            sounds,
+            self._expected(),
+            spells_numbers=spells_numbers,
+            times_english=not expects_english,
         )
 
     def _share_out(self, decoded: Decoded, window: Sequence[_Piece]) -> None:
         """Give each piece its words."""
         starts = np.cumsum([0, *(piece.frames + _GAP_FRAMES for piece in window)]) * FRAME_SECONDS
-        is_aligned = decoded.language == "en" and not decoded.words and self._listen(window)
+        is_aligned = decoded.language == "en" and not decoded.words
         if is_aligned:
+            self._listen(window)
             gap = silence_costs(_GAP_FRAMES)
             costs = np.concatenate(
                 [c for p in window if p.costs is not None for c in (p.costs, gap)]
@@ -165,11 +167,10 @@ class Transcriber:
                     own, float(starts[place]), piece.speech, decoded.language
                 )
 
-    def _listen(self, window: Sequence[_Piece]) -> bool:
+    def _listen(self, window: Sequence[_Piece]) -> None:
         for piece in window:
             if piece.costs is None:
                 piece.costs = self.letters(piece.samples)
-        return window[0].costs is not None
 
     def _is_in_doubt(self, piece: _Piece, neighbours: int) -> bool:
         has_signs = self._spells_numbers and any(

@@ -3,7 +3,6 @@
 It has no model of the language, so unlike Whisper it invents nothing. Labels are aligned to it.
 """
 
-import logging
 import string
 from functools import cache
 
@@ -11,14 +10,11 @@ import numpy as np
 
 from enface.core.arrays import Floats
 from enface.core.devices import choose_device
-from enface.core.errors import SetupError
 from enface.text.alignment.ctc import FRAME_SECONDS, LetterCosts, letter_costs, silence_costs
 from enface.text.recognition.models import WAV2VEC, pretrained
 from enface.timeline.sync.spectrum import RATE
 
 _LEAST_SAMPLES = RATE // 10
-
-logger = logging.getLogger(__name__)
 
 
 class Wav2Vec:
@@ -55,10 +51,6 @@ class Wav2Vec:
 
 
 @cache
-def load_wav2vec(device: str) -> Wav2Vec | None:
-    """Loaded once a process. None, with a notice, on a machine that is offline without it."""
-    try:
-        return Wav2Vec(device)
-    except SetupError as error:
-        logger.warning("%s. Without it, labels are not aligned to their sound or mended", error)
-        return None
+def load_wav2vec(device: str) -> Wav2Vec:
+    """Loaded once a process."""
+    return Wav2Vec(device)
