@@ -56,6 +56,14 @@ def test_clips_are_held_by_quality_without_new_work(made, inline):
         assert len(list(root.glob("*/face-*/*/crop.mp4"))) == codes.count("")
 
 
+def test_without_segmenting_the_smaller_face_is_taken_since_it_speaks(made, inline, tmp_path):
+    (raw := tmp_path / "raw").mkdir()
+    shutil.copy(made[0] / "pair.mp4", raw)
+    for face, number in [(None, "2"), ("largest", "1")]:
+        enface.prepare(raw, tmp_path / number, outputs="pose", face=face)
+        assert manifest(tmp_path / number)["pair"]["face"] == number
+
+
 def test_the_report_has_a_data_sheet(made):
     page = (made[1] / "report.html").read_text()
     assert "<td>1<td>not known: 100%<td>under 15°: 100%" in page

@@ -17,7 +17,7 @@ from enface.core.errors import InputError, UsageError
 from enface.core.files import DISK_FULL, PathLike, Paths, check_targets, existing_folder
 from enface.core.progress import Progress, silent
 from enface.core.staging import clear_leftovers, reserved_folder
-from enface.core.threads import MOST_THREADS, serial_libraries, usable_cores
+from enface.core.threads import serial_libraries, usable_cores
 from enface.corpus.causes import UNLABELLED
 from enface.corpus.clips import Thresholds, printable
 from enface.corpus.corrections import Corrections, read_corrections
@@ -96,7 +96,7 @@ def prepare(
     new_tokenizer: bool = False,
     dataset: str | None = None,
     method: Method = "dynamic",
-    face: FacesChoice = "largest",
+    face: FacesChoice | None = None,
     segment: bool = False,
     min_confidence: float | None = None,
     min_sync: float | None = None,
@@ -110,8 +110,8 @@ def prepare(
     whisper: PathLike = DEFAULT_WHISPER,
     language: str | None = None,
     device: str = "auto",
-    val: float = 0.0,
-    test: float = 0.0,
+    val: float | None = None,
+    test: float | None = None,
     split_by: SplitBy = "speaker",
     fps: float | Fraction | None = None,
     fov: float | None = None,
@@ -139,6 +139,8 @@ def prepare(
         Train that again, on today's transcripts. All token ids change.
     dataset : str, optional
         auto-avsr's name for the set; by default, the folder's.
+    face : str or int, optional
+        As in `frontalize`. By default the one who is seen to speak, or else the largest.
     segment : bool
         Write a clip for each utterance of each person who is seen saying it.
     min_confidence, min_sync : float, optional
@@ -158,8 +160,9 @@ def prepare(
         That of the subtitles to use. With `transcribe`, speech in any other is left out.
     device : str
         Where the speech models run. By default, on a GPU if there is one.
-    val, test : float
-        The shares of the time that go in these. Each person stays in one split.
+    val, test : float, optional
+        The shares of the time that go in these. Each person stays in one split. By default they
+        are those of the last run.
     split_by : str
         With `recording`, whole recordings are shared out in place of people, as a corpus of one
         speaker needs.
@@ -172,6 +175,7 @@ def prepare(
     """
     if workers is not None and (workers < 1 or scheduler is not None):
         raise UsageError("`workers` must be 1 or more, and does not go with `scheduler`")
+    keeps_shares, val, test = val is None and test is None, val or 0.0, test or 0.0
     if not (min(val, test) >= 0 and val + test < 1):
         raise UsageError("`val` and `test` must be shares that add up to under 1")
     for name, share in (
@@ -190,7 +194,7 @@ def prepare(
         if limit is not None and not 0 <= limit < math.inf:
             raise UsageError(f"`{name}` must be 0 or more, not {limit}")
     deciding = {"segment": segment, "transcribe": transcribe, "transcripts": transcripts}
-    deciding |= {"val": bool(val), "test": bool(test), "face": face != "largest"}
+    deciding |= {"val": bool(val), "test": bool(test), "face": face is not None}
     if from_manifest is not None and (given := next(filter(deciding.get, deciding), None)):
         raise UsageError(f"`from_manifest` decides the clips and their labels; leave `{given}` out")
     source, target = existing_folder(folder).resolve(), Path(output).resolve()
@@ -204,7 +208,8 @@ def prepare(
     spoken = Language.of(language) if language else None
     job = Job(
         layout=plan,
-        face=_faces(face, segment=segment),
+        face=_faces("largest" if face is None else face, segment=segment),
+        prefers_speaker=face is None,
         segment=segment,
         whisper=WhisperChoice.of(whisper, language, device) if transcribe else None,
         language_names=spoken.names if spoken else frozenset(),
@@ -276,13 +281,13 @@ def prepare(
             runner.retire(found)
             found = unique_names(found, plan, store)
             todo = runner.unfinished(found, progress)
-            threads = 1 if scheduler else min(max(cores // max(len(todo), 1), 1), MOST_THREADS)
+            threads = 1 if scheduler else max(cores // max(len(todo), 1), 1)
             job = replace(job, views=replace(views, face_model=None), threads=threads)
             runner.run(todo, Work(job, scratch), pool, progress)
 
             progress("recording what is given", 0, None)
             with store.database.transaction():
-                store.finish_run(found, unreadable, listing)
+                store.finish_run(found, unreadable, listing, keeps_shares=keeps_shares)
                 tokenizers.choose(store, given_tokenizer, is_new_wanted=new_tokenizer)
             new = len(todo)
             del found, todo

@@ -69,6 +69,8 @@ class Job:
     fov: float | None = None
     crop: CropSettings = field(default_factory=CropSettings)
     is_rebuilding: bool = False
+    prefers_speaker: bool = False
+    """Whether `face` counts only where nobody is seen to speak."""
     threads: int = 1
 
     def __call__(self, example: Example, root: Path) -> Product:
@@ -89,21 +91,27 @@ class Job:
             if example.released:
                 sound = stack.enter_context(seekable(clip._speech)) if clip._speech else None
                 return self._cut(clip, example, self._released(clip, example), sound, root)
+            face = self._face(clip)
             wholes = [
                 Segment(face=number, part=f"face-{number}" * (self.face == "all"))
-                for number in clip.faces(self.face)
+                for number in clip.faces(face)
             ]
             text = self._timed_text(example, clip)
             speech = clip._speech if self.segment or self.whisper or text.cues else None
             sound = stack.enter_context(seekable(speech)) if speech else None
             labeller = Labeller(clip, example, text, sound, self._transcriber(example, sound))
             labelled = self._labelled(labeller, wholes)
-            notice = self._notice(labeller, labelled)
+            notice = self._notice(labeller, labelled, face)
             planned = [
                 (own, CorpusClip.of(self._name(example, *own[:2]), own.segment, own.said, notice))
                 for own in labelled
             ]
             return self._cut(clip, example, planned, sound, root)
+
+    def _face(self, clip: Clip) -> FacesChoice:
+        if self.prefers_speaker and not self.segment and len(clip.people) > 1 and clip._sounds:
+            return clip.timeline.main_face() or self.face
+        return self.face
 
     def _released(self, clip: Clip, example: Example) -> list[Planned]:
         notice = "; ".join(filter(None, [*clip.notices(), self._sound_notice(clip)]))
@@ -179,9 +187,11 @@ class Job:
             return read_timed_text(example.path, clip.seconds, self.language_names)
         return TimedText([])
 
-    def _notice(self, labeller: Labeller, labelled: list[Labelled]) -> str:
+    def _notice(self, labeller: Labeller, labelled: list[Labelled], face: FacesChoice) -> str:
         clip, text = labeller.clip, labeller.text
-        notices = [*clip.notices(self.face), self._sound_notice(clip), text.notice]
+        notices = [*clip.notices(face), self._sound_notice(clip), text.notice]
+        if face != self.face:
+            notices.append(f"{len(clip.people)} faces found; following face {face}, who speaks")
         is_placed = text.cues or labeller.transcriber or len(labelled) == 1
         if self.segment and labeller.example.transcript and not is_placed:
             notices.append("passed over its transcript, which has no times")

@@ -42,6 +42,7 @@ _LSTM_OFFSETS = (  # the weights of the input and of the state, and their two bi
     (3579451, 4628027, 5692987, 5697083),
 )
 _LINEAR_OFFSETS = (7731, 6699)
+_FEW_WINDOWS = 4
 
 
 def mel_powers(samples: Floats) -> Floats:
@@ -73,12 +74,14 @@ def _lstm(inputs: Floats, from_input: Floats, from_state: Floats, bias: Floats) 
     size = EMBEDDING_SIZE
     states = np.zeros((len(inputs) + 1, inputs.shape[1], size), np.float32)
     cell = np.zeros_like(states[0])
-    for step, frame in enumerate(inputs):
-        gates = frame @ from_input
-        gates += states[step] @ from_state
-        gates += bias
+    driven = inputs.reshape(-1, inputs.shape[2]) @ from_input
+    driven += bias
+    # BLAS repacks a matrix for each product with several rows, which a few rows do not repay.
+    rows = states[:, :, None] if inputs.shape[1] <= _FEW_WINDOWS else states
+    for step, gates in enumerate(driven.reshape(*inputs.shape[:2], -1)):
+        gates += (rows[step] @ from_state).reshape(gates.shape)
         np.tanh(gates, out=gates)
-        admit, forget, candidate, emit = np.split(gates, 4, axis=1)
+        admit, forget, candidate, emit = gates.reshape(-1, 4, size).swapaxes(0, 1)
         cell = ((forget + 1) * cell + (admit + 1) * candidate) / 2
         states[step + 1] = (emit + 1) / 2 * np.tanh(cell)
     return states[1:]

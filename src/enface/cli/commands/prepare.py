@@ -30,7 +30,10 @@ def prepare(
         str | None, typer.Option(metavar="NAME", help="auto-avsr's set name; by default FOLDER's.")
     ] = None,
     method: options.Method = "dynamic",
-    face: options.FaceOrAll = "largest",
+    face: Annotated[
+        options.Name | None,
+        typer.Option(metavar="WHO", help="As in frontalize; by default the one who speaks."),
+    ] = None,
     segment: Annotated[
         bool, typer.Option("--segment", help="A clip for each utterance that is seen being said.")
     ] = False,
@@ -71,8 +74,8 @@ def prepare(
         str | None, typer.Option(metavar="NAME", help="Such as en; other speech is left out.")
     ] = None,
     device: options.Device = "auto",
-    val: Annotated[float, typer.Option(metavar="SHARE", help="Time to validate on.")] = 0.0,
-    test: Annotated[float, typer.Option(metavar="SHARE", help="Time to test on.")] = 0.0,
+    val: Annotated[float | None, typer.Option(metavar="SHARE", help="Time to validate on.")] = None,
+    test: Annotated[float | None, typer.Option(metavar="SHARE", help="Time to test on.")] = None,
     split_by: Annotated[
         options.Name, typer.Option(metavar="NAME", help="Share out each speaker, or recording.")
     ] = "speaker",

@@ -147,7 +147,12 @@ class Store:
     # What the user gives
 
     def finish_run(
-        self, recordings: Sequence[Example], unreadable: Mapping[str, str], options: ListOptions
+        self,
+        recordings: Sequence[Example],
+        unreadable: Mapping[str, str],
+        options: ListOptions,
+        *,
+        keeps_shares: bool = False,
     ) -> None:
         """Record what is given of the `recordings`, which are all that there are now.
 
@@ -160,7 +165,7 @@ class Store:
             for folder, cause in unreadable.items():
                 self.save(folder, plain_name(folder), Failure("unreadable", cause))
             self._describe([*recordings, *folders])
-            self.set_note(OPTIONS, asdict(self._with_shares(options)))
+            self.set_note(OPTIONS, asdict(self._with_shares(options) if keeps_shares else options))
             if database.total_changes != before or self.note(UNFINISHED):
                 self.set_note(STALE, True)
                 self.set_note(UNFINISHED, False)
@@ -168,7 +173,7 @@ class Store:
     def _with_shares(self, options: ListOptions) -> ListOptions:
         """A run that gives no shares keeps the last ones, or the test set would be trained on."""
         val, test, split_by = self.note(SHARES) or (0, 0, options.split_by)
-        if options.val or options.test or not (val or test):
+        if not (val or test):
             return options
         logger.info("the splits stay as they were drawn, with `val=%g` and `test=%g`", val, test)
         return replace(options, val=val, test=test, split_by=split_by)
