@@ -6,8 +6,6 @@ from typing import Any, Protocol, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from enface.core.cache import temporary_cache
-
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
@@ -44,16 +42,9 @@ def brief_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, *, nogil: bool) -> Function:
-    import numba
+    from enface.core.compiling import compiled  # Numba is slow to import
 
-    # Reordering lets sums use SIMD. Full fastmath would also assume that NaN never occurs.
-    reorder: Any = {"reassoc", "contract", "arcp", "nsz"}
-    compile_ = numba.njit(cache=True, nogil=nogil, fastmath=reorder, error_model="numpy")
-    try:
-        return cast(Function, compile_(function))
-    except RuntimeError:  # neither the installation nor a home can hold Numba's cache
-        numba.config.CACHE_DIR = str(temporary_cache())  # type: ignore[attr-defined]
-        return cast(Function, compile_(function))
+    return cast(Function, compiled(function, nogil=nogil))
 
 
 def ramp(values: Floats | float, zero: float, one: float) -> Floats:

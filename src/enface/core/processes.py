@@ -1,5 +1,6 @@
 """Sharing work between this process and helper processes, with the results in order."""
 
+import atexit
 import gc
 import os
 import signal
@@ -46,7 +47,7 @@ def map_on_cores(
     items: Iterable[Item],
     *,
     cores: int,
-    warm_up: Callable[[], object] = gc.enable,
+    warm_up: Callable[[], object] = os.getpid,
 ) -> Generator[Result, None, None]:
     """Like `map`, in this process and `cores - 1` helpers. `function` must have no side effects.
 
@@ -152,6 +153,9 @@ def _start_worker(parent_id: int) -> None:
                 time.sleep(0.2)
         os._exit(1)
 
+    # Numba makes many objects that all stay. Scanning them, also at exit, only costs time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=leave_with_parent, daemon=True).start()
 

@@ -132,7 +132,9 @@ class Runner:
     def _take(self, delivered: Sequence[tuple[Task, str, Delivery]]) -> None:
         """Record deliveries and move their files in. One commit for all keeps up with any pool."""
         files, arriving = self.ledger.files, _Arrivals()
-        if any(files.names(task.file) for task, _, _ in delivered):
+        with self.ledger.database.transaction(writes=False):
+            replaces_files = any(files.names(task.file) for task, _, _ in delivered)
+        if replaces_files:
             self.before_removal()
         with self.ledger.database.transaction():
             for task, stamp, delivery in delivered:
