@@ -20,7 +20,12 @@ def sample_map(picture: Picture, positions: Floats, *, step: float, cubic: bool 
     region, origin, shrink = _filtered_region(picture, *_bounds(positions), step)
     kind = cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR
     in_region = _in_region(positions, origin, shrink)
-    return cv2.remap(region, in_region, None, kind, borderMode=cv2.BORDER_REPLICATE)
+    if region.shape[2:] != (3,) or region.dtype != np.uint8:
+        return cv2.remap(region, in_region, None, kind, borderMode=cv2.BORDER_REPLICATE)
+    # OpenCV reads pixels of four bytes more than twice as fast as those of three.
+    padded = cv2.cvtColor(region, cv2.COLOR_RGB2RGBA)
+    view = cv2.remap(padded, in_region, None, kind, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.cvtColor(view, cv2.COLOR_RGBA2RGB)
 
 
 @brief_kernel

@@ -102,8 +102,25 @@ def blank_surroundings(pixels: Image, outline: Floats) -> Image:
     inside = np.zeros(pixels.shape[:2], np.uint8)
     corners = np.round(outline * 2**_SUBPIXEL_BITS).astype(np.int32)
     cv2.fillPoly(inside, [corners], 255, cv2.LINE_AA, _SUBPIXEL_BITS)
-    share = cv2.blur(inside, (3, 3)) * np.float32(1 / 255)
-    return cv2.blendLinear(pixels, np.full_like(pixels, _BLANK), share, 1 - share)
+    return _faded_to_blank(np.ascontiguousarray(pixels), cv2.blur(inside, (3, 3)))
+
+
+@kernel
+def _faded_to_blank(pixels: Image, inside: Image) -> Image:
+    """`inside` runs from 0 to 255."""
+    result = pixels.copy()
+    for y in range(len(pixels)):
+        for x in range(pixels.shape[1]):
+            share = np.int32(inside[y, x])
+            if share == 0:
+                for c in range(3):
+                    result[y, x, c] = _BLANK
+            elif share < 255:
+                for c in range(3):
+                    result[y, x, c] = (
+                        share * pixels[y, x, c] + (255 - share) * _BLANK + 127
+                    ) // 255
+    return result
 
 
 def warp_2d(picture: Picture, view: View, head_to_picture: Floats) -> Image:
