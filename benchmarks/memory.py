@@ -1,6 +1,6 @@
-"""Peak memory of `enface frontalize`, with its default outputs, on 30 s and on 5 minutes of video.
+"""Peak memory of `enface frontalize`, with its default outputs: that of its largest process.
 
-python benchmarks/memory.py $ENFACE_DATA
+python benchmarks/memory.py VIDEO
 """
 
 import os
@@ -8,21 +8,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-from speed import WORK, make_video
+from speed import OURS, WORK, make_video
 
 
 def peak_megabytes(*arguments):
-    process = subprocess.Popen(
-        [sys.executable, "-m", "enface", *arguments], stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
+    process = subprocess.Popen([*OURS, *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)  # this covers the helpers that it waited for
     if status:
         sys.exit("enface failed")
-    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return usage.ru_maxrss / 2**10
 
 
-WORK.mkdir(exist_ok=True)
-minute = make_video(Path(sys.argv[1]), "1280x720")
+minute = make_video(Path(sys.argv[1]), 720)
 cases = {
     "1280x720, 30 s": ["-t", "30", "-c", "copy"],
     "1280x720, 5 min": ["-t", "300", "-c", "copy"],

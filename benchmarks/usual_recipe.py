@@ -1,11 +1,13 @@
 """The usual mouth crop: MediaPipe's FaceMesh, a similarity warp and H.264.
 
-    python usual_recipe.py VIDEO OUTPUT.mp4 [VIDEO OUTPUT.mp4]...
+    python usual_recipe.py [--sound] VIDEO OUTPUT.mp4 [VIDEO OUTPUT.mp4]...
 
-It runs in an environment of its own, which `speed.py` makes. It carries no sound over.
+It runs in an environment of its own, which `speed.py` makes. With `--sound` it also writes
+16 kHz sound beside each output, as the recipes for lip-reading corpora do.
 """
 
 import sys
+import wave
 
 import av
 import cv2
@@ -37,7 +39,19 @@ def crop_mouths(video, output):
         target.mux(crops.encode(None))
 
 
-for number, paths in enumerate(zip(sys.argv[1::2], sys.argv[2::2], strict=True)):
+def write_sound(video, output):
+    with av.open(video) as source, wave.open(output, "wb") as target:
+        target.setparams((1, 2, 16000, 0, "NONE", ""))
+        resampler = av.AudioResampler("s16", "mono", 16000)
+        for frame in [*source.decode(audio=0), None]:
+            for part in resampler.resample(frame):
+                target.writeframes(part.to_ndarray().tobytes())
+
+
+paths = [argument for argument in sys.argv[1:] if argument != "--sound"]
+for number, (video, output) in enumerate(zip(paths[::2], paths[1::2], strict=True)):
     if number:
         mesh.reset()  # or it would look for the face where the last clip had it
-    crop_mouths(*paths)
+    crop_mouths(video, output)
+    if "--sound" in sys.argv:
+        write_sound(video, output.removesuffix(".mp4") + ".wav")

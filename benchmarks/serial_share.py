@@ -1,0 +1,81 @@
+"""The share of `frontalize` that only one process can do, and what more cores would therefore give.
+
+    python benchmarks/serial_share.py VIDEO --minutes 5 --outputs mouth,pose
+
+It runs on one core, and times each task that a helper could take. The rest is serial, and so is
+sending each task and its result. The speeds for several cores are a prediction from those times:
+each stage's tasks go to the first free core, and a helper takes as long to start as this process.
+Cores that share memory and caches, or that slow down when all are busy, would give less.
+"""
+
+import argparse
+import heapq
+import pickle
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+from speed import make_video
+
+CORES = (2, 4, 8, 16, 64)
+
+task_seconds = defaultdict(list)  # by stage
+
+
+def timing(function, stage):
+    def timed(*arguments):
+        start = time.process_time()
+        result = function(*arguments)
+        task_seconds[stage].append(time.process_time() - start)
+        pickle.loads(pickle.dumps((arguments, result)))
+        return result
+
+    return timed
+
+
+def stage_seconds(tasks, cores, helpers_delay):
+    free = [0.0] + [helpers_delay] * (cores - 1)
+    ends = [heapq.heapreplace(free, free[0] + seconds) + seconds for seconds in tasks]
+    return max(ends)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("video", type=Path)
+    parser.add_argument("--minutes", type=int, default=5)
+    parser.add_argument("--outputs", default="mouth,pose")
+    options = parser.parse_args()
+    video = make_video(options.video, 720, options.minutes)
+
+    import enface
+    from enface.face.shape.model import shipped_model
+    from enface.face.tracking.blocks import BlockFitter
+    from enface.face.tracking.piece_scan import PieceScanner, load_networks
+    from enface.frontal.outputs import writing
+
+    load_networks()
+    assert shipped_model().appearance
+    start_up = time.process_time()
+    PieceScanner.__call__ = timing(PieceScanner.__call__, "track")
+    BlockFitter.__call__ = timing(BlockFitter.__call__, "fit")
+    writing._encoded = timing(writing._encoded, "render")
+    with enface.Clip(video, threads=1) as clip, tempfile.TemporaryDirectory() as folder:
+        enface.frontalize(clip, folder, outputs=options.outputs)
+    total = time.process_time()
+    serial = total - sum(map(sum, task_seconds.values()))
+    stages = ", ".join(f"{stage} {sum(own):.1f}" for stage, own in task_seconds.items())
+    print(f"CPU seconds: {stages}, serial {serial:.1f}, of which {start_up:.1f} to start.")
+    print(
+        f"The serial share is {serial / total:.1%}.\n\n| cores | predicted speed |\n| --- | --- |"
+    )
+    for cores in CORES:
+        shared = sum(
+            stage_seconds(tasks, cores, start_up * (stage == "track"))
+            for stage, tasks in task_seconds.items()
+        )
+        print(f"| {cores} | {total / (serial + shared):.1f}x |")
+
+
+if __name__ == "__main__":
+    main()
