@@ -21,7 +21,10 @@ from enface.face.render.visibility import visibility
 
 # How far past the silhouette the background's colour is read.
 _OVERSHOOT, _PAST_OUTLINE_MM = 1.2, 4
-_BLANK, _SUBPIXEL_BITS = 128, 4
+# A larger view interpolates its positions, since the mesh's triangles span several pixels.
+_LARGEST_GRID = 128
+_BLANK = 128  # grey level
+_SUBPIXEL_BITS = 4
 
 
 def warp_3d(
@@ -39,7 +42,12 @@ def warp_3d(
     into the picture by the (3, 4) projection `to_picture`, which includes the `pose`.
     """
     in_view = view.project(vertices)
-    positions = _positions(in_view, surface.triangles, vertices, to_picture, view.size)
+    if view.size <= _LARGEST_GRID:
+        positions = _positions(in_view, surface.triangles, vertices, to_picture, view.size)
+    else:
+        in_grid = view.resized(_LARGEST_GRID).project(vertices)
+        coarse = _positions(in_grid, surface.triangles, vertices, to_picture, _LARGEST_GRID)
+        positions = cv2.resize(coarse, (view.size, view.size))
     pixels = sample_map(picture, positions, step=pose.scale / view.zoom)
     sideways = float(pose.rotation[2, 0])
     strength = between(abs(sideways), VIEW.mirror_yaws)
