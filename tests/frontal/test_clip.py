@@ -68,6 +68,17 @@ def test_sound_past_the_limit_is_refused_before_the_tracking(talk, ffmpeg, tmp_p
     assert enface.frontalize(video, tmp_path / "out", outputs="pose")
 
 
+def test_sound_that_is_encoded_ahead_is_the_same_in_every_view(talk, ffmpeg, tmp_path, monkeypatch):
+    longer = ["-af", "apad=pad_dur=5", "-ac", 2, "-c:a", "flac"]
+    ffmpeg("-i", talk, "-c:v", "copy", *longer, video := tmp_path / "a.mkv")
+    with enface.Clip(video) as clip:
+        (plain,) = enface.frontalize(clip, tmp_path / "plain", outputs="mouth")
+        monkeypatch.setattr("enface.frontal.outputs.writing._LEAST_FRAMES_AHEAD", 0)
+        (ahead,) = enface.frontalize(clip, tmp_path / "ahead", outputs="mouth,face")
+    for path in ahead.files.values():
+        assert np.array_equal(scenes.read_sound(path), scenes.read_sound(plain.files["mouth"]))
+
+
 def test_a_generator_may_reuse_its_buffer():
     frames = scenes.talking_frames()[:8]
 

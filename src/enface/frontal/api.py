@@ -22,7 +22,7 @@ from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_folder, staged_folder
 from enface.core.threads import serial_libraries
 from enface.datasets.earlier import earlier_results
-from enface.datasets.outputs import DEFAULT_OUTPUTS, OUTPUTS, PICTURES, Output, file_names
+from enface.datasets.outputs import DEFAULT_OUTPUTS, OUTPUTS, Output, file_names
 from enface.face.render.settings import Method
 from enface.face.render.views import VIEWS, ViewName
 from enface.face.shape.model import FaceModel
@@ -30,7 +30,7 @@ from enface.face.tracking.choice import FaceChoice, FacesChoice, parse_face, par
 from enface.face.tracking.footage import Source, as_frames
 from enface.face.tracking.tracks import Poses, Track
 from enface.frontal.outputs.crop import CROP_MARGIN, CROP_SIZE, CropSettings
-from enface.frontal.outputs.writing import write_outputs
+from enface.frontal.outputs.writing import sound_ahead, write_outputs
 from enface.media.frame import Frame
 from enface.media.sequence import DEFAULT_FPS
 from enface.media.video import Video
@@ -121,11 +121,10 @@ def frontalize(
             progress=progress,
         ) as clip,
         reserved_folder(output),
+        sound_ahead(clip, wanted) as sound,
     ):
         names = file_names(wanted, photo=clip.is_photo)
         clip._expect_views(wanted)
-        if any(name in (*PICTURES, "crop") for name in wanted):
-            _ = clip._sounds  # sound that the videos cannot carry is refused before the tracking
 
         def checked_folder(number: int) -> str:
             folder = f"face-{number}" if face == "all" else ""
@@ -141,7 +140,7 @@ def frontalize(
         with staged_folder(output) as scratch:
             for folder, person in chosen.items():
                 motion = clip.fit(person)
-                write_outputs(clip, motion, scratch / folder, names, crop)
+                write_outputs(clip, motion, scratch / folder, names, crop, sound=sound)
                 files = {kind: output / folder / name for kind, name in names.items()}
                 written.append(Written(files, motion.poses))
             remove_files(output, earlier)

@@ -1,6 +1,6 @@
 """The output `crop`: an unwarped, steady square around the whole head."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -42,7 +42,14 @@ class CropSettings:
             )
 
 
-def write_crop(clip: Clip, poses: Poses, settings: CropSettings, path: Path, table: Path) -> None:
+def write_crop(
+    clip: Clip,
+    poses: Poses,
+    settings: CropSettings,
+    path: Path,
+    table: Path,
+    open_writer: Callable[[tuple[int, int]], VideoWriter],
+) -> None:
     """The video or the picture, and the table of its boxes."""
     squares = crop_squares(clip, poses, settings.margin)
     _write_boxes(table, poses, squares, settings.size)
@@ -50,8 +57,7 @@ def write_crop(clip: Clip, poses: Poses, settings: CropSettings, path: Path, tab
     if clip.is_photo:
         write_image(path, next(crops)[1], software=SIGNATURE)
         return
-    shape = settings.size, settings.size
-    with VideoWriter(path, shape, clip.rate, sound=clip._sound, comment=SIGNATURE) as writer:
+    with open_writer((settings.size, settings.size)) as writer:
         for time, pixels in crops:
             writer.write(pixels, time)
 

@@ -1,7 +1,7 @@
 """The files that `frontalize` writes for one person."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -17,9 +17,24 @@ from enface.face.tracking.tracks import save_track
 from enface.frontal.outputs.crop import CropSettings, write_crop
 from enface.frontal.outputs.openface import write_openface
 from enface.frontal.outputs.preview import Preview
+from enface.media.carried_sound import SoundAhead
 from enface.media.frame import Frame
 from enface.media.image import write_image
 from enface.media.writer import EncodedFrame, PieceEncoder, VideoWriter
+
+OpenWriter = Callable[[str, tuple[int, int]], VideoWriter]
+# For a shorter video, a thread saves less time than it costs.
+_LEAST_FRAMES_AHEAD = 300
+
+
+def sound_ahead(clip: Clip, outputs: Sequence[str]) -> AbstractContextManager[SoundAhead | None]:
+    """Before the tracking: refuse sound that is past the limits, and begin to encode it.
+
+    A choice among several tracks has to wait for the lips.
+    """
+    tracks = clip._sounds if any(name in (*PICTURES, "crop") for name in outputs) else []
+    is_long = clip.video and (clip.video.expected_frames or 0) >= _LEAST_FRAMES_AHEAD
+    return closing(SoundAhead(tracks[0])) if is_long and len(tracks) == 1 else nullcontext()
 
 
 def write_outputs(
@@ -30,10 +45,21 @@ def write_outputs(
     crop: CropSettings,
     *,
     watch: Callable[[Frame, Image], None] | None = None,
+    sound: SoundAhead | None = None,
 ) -> None:
-    """Write the outputs that `file_names` named. `watch` is shown each frame's mouth view."""
+    """Write the outputs that `file_names` named. `watch` is shown each frame's mouth view.
+
+    `sound` is the clip's own, if that was encoded ahead.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     paths = {kind: folder / name for kind, name in names.items()}
+    if sound:
+        sound.end_at(clip.seconds)
+
+    def writer(kind: str, shape: tuple[int, int]) -> VideoWriter:
+        carried = sound or clip._sound
+        return VideoWriter(paths[kind], shape, clip.rate, sound=carried, comment=SIGNATURE)
+
     if "pose" in paths:
         motion.poses.write_csv(paths["pose"])
     if "track" in paths:
@@ -45,20 +71,22 @@ def write_outputs(
 
         plot_lips(motion.blocks(), paths["lips"])
     if "crop" in paths:
-        write_crop(clip, motion.poses, crop, paths["crop"], paths["crop_boxes"])
+        write_crop(
+            clip, motion.poses, crop, paths["crop"], paths["crop_boxes"], partial(writer, "crop")
+        )
     pictures = {kind: paths[kind] for kind in PICTURES if kind in paths}
     if pictures and clip._is_in_pieces and not watch and "preview" not in pictures:
-        _write_by_piece(clip, motion, pictures)
+        _write_by_piece(clip, motion, pictures, writer)
     elif pictures or watch:
-        _write_pictures(clip, motion, pictures, watch)
+        _write_pictures(clip, motion, pictures, writer, watch)
 
 
-def _write_by_piece(clip: Clip, motion: Motion, paths: Mapping[str, Path]) -> None:
+def _write_by_piece(
+    clip: Clip, motion: Motion, paths: Mapping[str, Path], open_writer: OpenWriter
+) -> None:
     views = [name for name in get_args(ViewName) if name in paths]
     with ExitStack() as stack:
-        writers = {
-            name: stack.enter_context(_writer(clip, paths[name], _shape(name))) for name in views
-        }
+        writers = {name: stack.enter_context(open_writer(name, _shape(name))) for name in views}
         for encoded in clip._map_pieces(partial(_encoded, views, clip.rate), motion, views):
             for name, writer in writers.items():
                 writer.write_encoded(encoded[name])
@@ -78,14 +106,11 @@ def _shape(view: ViewName) -> tuple[int, int]:
     return VIEWS[view].size, VIEWS[view].size
 
 
-def _writer(clip: Clip, path: Path, shape: tuple[int, int]) -> VideoWriter:
-    return VideoWriter(path, shape, clip.rate, sound=clip._sound, comment=SIGNATURE)
-
-
 def _write_pictures(
     clip: Clip,
     motion: Motion,
     paths: Mapping[str, Path],
+    open_writer: OpenWriter,
     watch: Callable[[Frame, Image], None] | None,
 ) -> None:
     preview = Preview(clip, motion) if "preview" in paths else None
@@ -104,5 +129,5 @@ def _write_pictures(
                     continue
                 if kind not in writers:
                     height, width = pictures[kind].shape[:2]
-                    writers[kind] = stack.enter_context(_writer(clip, path, (height, width)))
+                    writers[kind] = stack.enter_context(open_writer(kind, (height, width)))
                 writers[kind].write(pictures[kind], frame.time)
