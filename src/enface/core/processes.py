@@ -28,17 +28,16 @@ _FAILED: Any = object()
 _idle_helpers: list[Any] = []
 
 
-def worker_process(*, idle_seconds: float | None = None) -> Any:
+def worker_process(*, idle_seconds: float | None = None, temporary_folder: str = "") -> Any:
     """An executor of one process with one thread, which ends when this process does."""
     # Unlike multiprocessing, loky does not run the caller's script again in each worker.
     from loky import ProcessPoolExecutor
 
+    environment = (
+        _ONE_THREAD | _NO_RESTARTS | ({"TMPDIR": temporary_folder} if temporary_folder else {})
+    )
     return ProcessPoolExecutor(
-        1,
-        timeout=idle_seconds,
-        initializer=_start_worker,
-        initargs=(os.getpid(),),
-        env=_ONE_THREAD | _NO_RESTARTS,
+        1, timeout=idle_seconds, initializer=_start_worker, initargs=(os.getpid(),), env=environment
     )
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
 from enface.core.errors import InputError, SetupError
@@ -33,13 +34,17 @@ class LocalPool:
         self._workers = workers
         self._idle: list[Any] = []
         self._busy: dict[Future[Delivery], Any] = {}
+        # A worker that is killed cannot remove its own temporary files.
+        self._temporary = TemporaryDirectory(prefix="enface-", ignore_cleanup_errors=True)
 
     def capacity(self) -> int:
         return self._workers
 
     def submit(self, work: Work, task: Task) -> Future[Delivery]:
         while True:
-            executor = (self._idle and self._idle.pop()) or worker_process()
+            executor = (self._idle and self._idle.pop()) or worker_process(
+                temporary_folder=self._temporary.name
+            )
             try:
                 future = executor.submit(work, task)
             except BrokenExecutor:  # it died while idle
@@ -60,6 +65,7 @@ class LocalPool:
             executor.shutdown()
         for executor in self._busy.values():
             executor.shutdown(kill_workers=True)
+        self._temporary.cleanup()
 
 
 class DaskPool:
