@@ -25,7 +25,7 @@ _IDLE_SECONDS = 10  # after which a helper ends, and gives its memory back
 _WAITING_RESULTS = 3  # for each core, at most
 _FAILED: Any = object()
 
-_idle_helpers: list[Any] = []
+_idle_helpers: "list[_Helper]" = []
 
 
 def worker_process(*, idle_seconds: float | None = None, temporary_folder: str = "") -> Any:
@@ -59,8 +59,9 @@ def map_on_cores(
         yield from map(function, items)
         return
     queue = _Queue[Item](items, most=_WAITING_RESULTS * cores)
-    for _ in range(cores - 1):
-        threading.Thread(target=_serve, args=(queue, function, warm_up), daemon=True).start()
+    helpers = _take_helpers(cores - 1)
+    for helper in helpers:
+        threading.Thread(target=helper.serve, args=(queue, function, warm_up), daemon=True).start()
     try:
         while True:
             if not queue.has_result() and (own := queue.take(wait=False)):
@@ -72,6 +73,8 @@ def map_on_cores(
                 return
     finally:
         queue.close()
+        for helper in helpers:
+            helper.release()
 
 
 class _Queue(Generic[Item]):
@@ -117,23 +120,45 @@ class _Queue(Generic[Item]):
             self._changed.notify_all()
 
 
-def _serve(
-    queue: _Queue[Item], function: Callable[[Item], Any], warm_up: Callable[[], object]
-) -> None:
-    """Feed one helper. If it cannot start, or dies, the others do its share."""
-    with suppress(Exception):
+class _Helper:
+    """A process that is kept from one map to the next, since it takes a second to start."""
+
+    def __init__(self) -> None:
+        self._process = worker_process(idle_seconds=_IDLE_SECONDS)
+        self._is_busy = self._has_failed = False
+
+    def serve(
+        self, queue: _Queue[Item], function: Callable[[Item], Any], warm_up: Callable[[], object]
+    ) -> None:
+        """If it cannot start, or fails, the others do its share."""
         try:
-            helper = _idle_helpers.pop()
-        except IndexError:
-            helper = worker_process(idle_seconds=_IDLE_SECONDS)
-        helper.submit(warm_up).result()
-        while taken := queue.take(wait=True):
-            result = _FAILED
-            try:
-                result = helper.submit(_call_in, Path.cwd(), function, taken[0]).result()
-            finally:
-                taken[1].set_result(result)
-        _idle_helpers.append(helper)
+            self._process.submit(warm_up).result()
+            while taken := queue.take(wait=True):
+                result, self._is_busy = _FAILED, True
+                try:
+                    result = self._process.submit(_call_in, Path.cwd(), function, taken[0]).result()
+                    self._is_busy = False
+                finally:
+                    taken[1].set_result(result)
+        except Exception:
+            self._has_failed = True
+
+    def release(self) -> None:
+        if self._is_busy or self._has_failed:  # as after Ctrl-C, which should not wait for it
+            self._process.shutdown(kill_workers=True)
+        else:
+            _idle_helpers.append(self)
+
+
+def _take_helpers(count: int) -> list[_Helper]:
+    helpers: list[_Helper] = []
+    with suppress(IndexError):
+        while len(helpers) < count:
+            helpers.append(_idle_helpers.pop())
+    with suppress(OSError, NotImplementedError):  # some sandboxes have no semaphores
+        while len(helpers) < count:
+            helpers.append(_Helper())
+    return helpers
 
 
 def _call_in(folder: Path, function: Callable[[Item], Result], item: Item) -> Result:
