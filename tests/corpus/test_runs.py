@@ -153,8 +153,8 @@ def test_a_full_disk_stops_the_run_and_loses_nothing_finished(
 ):
     videos, write = corpus("a.mp4", "b.mp4", "c.mp4"), job.write_outputs
 
-    def fill_up(clip, motion, folder, names, watch):
-        write(clip, motion, folder, names, watch=watch)
+    def fill_up(clip, motion, folder, *more, **options):
+        write(clip, motion, folder, *more, **options)
         if folder.name == "b":
             raise OSError(errno.ENOSPC, "No space left on device")
 
