@@ -3,9 +3,10 @@
     python benchmarks/serial_share.py VIDEO --minutes 5 --outputs mouth,pose
 
 It runs on one core, and times each task that a helper could take. The rest is serial, and so is
-sending each task and its result. The speeds for several cores are a prediction from those times:
-each stage's tasks go to the first free core, and a helper takes as long to start as this process.
-Cores that share memory and caches, or that slow down when all are busy, would give less.
+sending each task and its result. Sound that must be encoded is a task beside the tracking. The
+speeds for several cores are a prediction from those times: each stage's tasks go to the first free
+core, and the helpers start beside this process. Cores that share memory and caches, or that slow
+down when all are busy, would give less.
 """
 
 import argparse
@@ -23,19 +24,20 @@ CORES = (2, 4, 8, 16, 64)
 task_seconds = defaultdict(list)  # by stage
 
 
-def timing(function, stage):
+def timing(function, stage, *, is_sent=True):
     def timed(*arguments):
-        start = time.process_time()
+        start = time.thread_time()
         result = function(*arguments)
-        task_seconds[stage].append(time.process_time() - start)
-        pickle.loads(pickle.dumps((arguments, result)))
+        task_seconds[stage].append(time.thread_time() - start)
+        if is_sent:
+            pickle.loads(pickle.dumps((arguments, result)))
         return result
 
     return timed
 
 
-def stage_seconds(tasks, cores, helpers_delay):
-    free = [0.0] + [helpers_delay] * (cores - 1)
+def stage_seconds(tasks, cores):
+    free = [0.0] * cores
     ends = [heapq.heapreplace(free, free[0] + seconds) + seconds for seconds in tasks]
     return max(ends)
 
@@ -49,17 +51,17 @@ def main():
     video = make_video(options.video, 720, options.minutes)
 
     import enface
-    from enface.face.shape.model import shipped_model
     from enface.face.tracking.blocks import BlockFitter
     from enface.face.tracking.piece_scan import PieceScanner, load_networks
     from enface.frontal.outputs import writing
+    from enface.media.carried_sound import SoundAhead
 
     load_networks()
-    assert shipped_model().appearance
     start_up = time.process_time()
     PieceScanner.__call__ = timing(PieceScanner.__call__, "track")
     BlockFitter.__call__ = timing(BlockFitter.__call__, "fit")
     writing._encoded = timing(writing._encoded, "render")
+    SoundAhead._encode = timing(SoundAhead._encode, "sound", is_sent=False)
     with enface.Clip(video, threads=1) as clip, tempfile.TemporaryDirectory() as folder:
         enface.frontalize(clip, folder, outputs=options.outputs)
     total = time.process_time()
@@ -69,11 +71,9 @@ def main():
     print(
         f"The serial share is {serial / total:.1%}.\n\n| cores | predicted speed |\n| --- | --- |"
     )
+    task_seconds["track"][:0] = task_seconds.pop("sound")
     for cores in CORES:
-        shared = sum(
-            stage_seconds(tasks, cores, start_up * (stage == "track"))
-            for stage, tasks in task_seconds.items()
-        )
+        shared = sum(stage_seconds(tasks, cores) for tasks in task_seconds.values())
         print(f"| {cores} | {total / (serial + shared):.1f}x |")
 
 

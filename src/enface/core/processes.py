@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import pkgutil
 import signal
 import threading
 import time
@@ -77,6 +78,13 @@ def map_on_cores(
             helper.release()
 
 
+def start_helpers(count: int, warm_up: str) -> None:
+    """Have some ready for a map to come. They call `warm_up`, which is named as module:function."""
+    for helper in _take_helpers(count):
+        helper.start(warm_up)
+        helper.release()
+
+
 class _Queue(Generic[Item]):
     """Hands out items to several threads, and keeps their results' futures in order."""
 
@@ -127,6 +135,9 @@ class _Helper:
         self._process = worker_process(idle_seconds=_IDLE_SECONDS)
         self._is_busy = self._has_failed = False
 
+    def start(self, warm_up: str) -> None:
+        self._process.submit(_call_by_name, warm_up)
+
     def serve(
         self, queue: _Queue[Item], function: Callable[[Item], Any], warm_up: Callable[[], object]
     ) -> None:
@@ -159,6 +170,10 @@ def _take_helpers(count: int) -> list[_Helper]:
         while len(helpers) < count:
             helpers.append(_Helper())
     return helpers
+
+
+def _call_by_name(function: str) -> None:
+    pkgutil.resolve_name(function)()
 
 
 def _call_in(folder: Path, function: Callable[[Item], Result], item: Item) -> Result:

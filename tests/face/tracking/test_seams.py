@@ -1,5 +1,6 @@
 """A video that is tracked in pieces gives what it gives in one go, on any number of cores."""
 
+import pkgutil
 import tempfile
 import threading
 
@@ -10,6 +11,7 @@ import pytest
 import scenes
 
 import enface
+from enface.cli import head_start
 from enface.evaluation.heads import HeadMaker
 from enface.face.tracking.piece_scan import PieceScanner
 from enface.media import pieces
@@ -158,3 +160,18 @@ def test_a_head_in_profile_is_followed_across_a_seam(data, encode):
         (person,) = clip.people
         assert not clip.fit(person).poses.found[PIECE - 1 : PIECE + 1].any()
         assert person.head_spans(0.04) == [(0, pytest.approx(1.8))]
+
+
+def test_the_command_starts_helpers_for_a_long_video_only(talk, ffmpeg, tmp_path, monkeypatch):
+    counts = []
+
+    def start(count, warm_up):
+        pkgutil.resolve_name(warm_up)()
+        counts.append(max(count, 0))
+
+    monkeypatch.setattr(head_start, "start_helpers", start)
+    monkeypatch.setattr(head_start, "usable_cores", lambda: 8)
+    ffmpeg("-stream_loop", 19, "-i", talk, "-c", "copy", long := tmp_path / "long.mp4")
+    for source in (talk, long, tmp_path, tmp_path / "missing.mp4"):
+        head_start.start_helpers_for(source)
+    assert counts == [0, 2]

@@ -31,6 +31,10 @@ def frontalize(
       enface frontalize talk.mp4 -o out/
       enface frontalize debate.mp4 -o out/ --face all --outputs mouth,preview
     """
+    from enface.cli.head_start import start_helpers_for
+
+    start_helpers_for(source)
+
     from enface.datasets.outputs import DEFAULT_OUTPUTS
     from enface.frontal import api
 

@@ -11,6 +11,7 @@ from enface.core.spool import Spool
 from enface.face.landmarks.appearance import FaceDescriber
 from enface.face.landmarks.finder import networks
 from enface.face.landmarks.mesh import FaceMesh
+from enface.face.shape.model import shipped_model
 from enface.face.tracking.face_store import FaceStore
 from enface.face.tracking.keyframes import KeyframeStore
 from enface.face.tracking.motion import OBSERVATION
@@ -103,6 +104,12 @@ class PieceScanner:
         return scan
 
 
+def load_kernels() -> None:
+    """Numba takes a while over the first kernel that a process uses."""
+    _ = shipped_model().appearance
+
+
 def load_networks() -> None:
     """What a new process does before it takes a piece."""
+    load_kernels()
     _ = networks.mesh, networks.near, networks.far
