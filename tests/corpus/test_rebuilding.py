@@ -137,6 +137,8 @@ def test_released_sentences_give_word_clips_and_a_face_elsewhere_is_named(made, 
         ("/x,a.mp4,,", "no name for a clip"),
         (".enface/x,a.mp4,,", "no name for a clip"),
         ("x,a.mp4,,\nX,b.mp4,,", "listed twice"),
+        ("x,a.mp4,,1", "both a start and an end"),
+        ("Total,,,", "the source is missing"),
         ("x,a.mp4,2,1", "before it ends"),
     ],
 )

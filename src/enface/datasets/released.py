@@ -13,6 +13,7 @@ from enface.datasets.splits import split_name
 from enface.datasets.timings import TIMINGS, read_word_times
 from enface.text.words import TimedWord, split_words, tidy
 
+_STATUSES = ("", "done", "left-out", "failed")
 _LARGEST_DRIFT = 0.1
 
 
@@ -55,7 +56,13 @@ def read_released(path: PathLike) -> list[ReleasedSource]:
     by_source: dict[str, list[Row]] = defaultdict(list)
     taken: set[str] = set()
     for row in rows:
-        if row["status"].lower() in ("", "done"):
+        if (status := row["status"].lower()) not in _STATUSES:
+            raise InputError(
+                f"{row.where}: status must be done, left-out or failed, not {status!r}"
+            )
+        if status in ("", "done"):
+            if not row["source"]:
+                raise InputError(f"{row.where}: the source is missing")
             if (folded := unicodedata.normalize("NFC", _name(row)).casefold()) in taken:
                 raise InputError(f"{row.where}: the clip {_name(row)} is listed twice")
             taken.add(folded)
@@ -88,7 +95,9 @@ def _clip(row: Row, words: tuple[TimedWord, ...], has_splits: bool) -> ReleasedC
     start, end, face, offset, drift, sync = (
         _number(row, column) for column in ("start", "end", "face", "offset", "drift", "sync")
     )
-    span = None if start is None and end is None else (start or 0.0, end or 0.0)
+    if (start is None) != (end is None):
+        raise InputError(f"{row.where}: a clip needs both a start and an end, or neither")
+    span = None if start is None or end is None else (start, end)
     if span and not 0 <= span[0] < span[1]:
         raise InputError(f"{row.where}: a clip must start at 0 or later, before it ends")
     if abs(drift or 0) > _LARGEST_DRIFT:
