@@ -141,20 +141,22 @@ def lip_scores(results, truth, is_shut, scratch):
     return {"sync": syncs, f"still shut, of {is_shut.sum()}": stays_shut}
 
 
+def is_mixed_up(face, other_seconds):
+    """Whether a face drew on any photo from across the cut between the two talkers."""
+    cut = other_seconds - 0.5 / FPS
+    times = (float(source.photo.partition("@")[2].removesuffix("s")) for source in face.sources)
+    return any((time < cut) != (face.span[0] < cut) for time in times)
+
+
 def trial(folder, path, other, *, lips=False, has_own=True):
     """The scores by name. Where there are two values, they are ours and Lanczos's."""
     show, truth, other_seconds = make_show(folder, path, other, has_own=has_own)
     with tempfile.TemporaryDirectory() as scratch:
         with enface.Clip(show, threads=1) as clip:
             (file,) = enface.hallucinate_each(clip, None, Path(scratch, "out.mp4"), scale=SCALE)
-        wide = [face for face in file.faces if face.span[0] > other_seconds - 1 / FPS]
-        foreign = sum(
-            source.share
-            for face in wide
-            for source in face.sources
-            if float(source.photo.partition("@")[2].removesuffix("s")) < other_seconds
-        )
-        scores = {"share of the other's photos": [foreign]}
+        mixed = [face.span for face in file.faces if is_mixed_up(face, other_seconds)]
+        scores = {"faces with the other talker's photos": [len(mixed)]}
+        scores |= {f"one of them from {start} s to": [end] for start, end in mixed}
         if not has_own:
             return scores
         plain = wide_shot(show, truth, lanczos)

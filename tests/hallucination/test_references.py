@@ -48,9 +48,15 @@ def test_a_man_whose_largest_close_up_is_from_another_day(data, tmp_path):
 def test_the_largest_close_ups_do_not_crowd_out_the_others():
     shots = [range(start, start + 60) for start in range(0, 2400, 60)]
     heights = np.repeat([300.0] * 30 + [40, 100] * 5, 60)
-    chosen = close_frames(heights, shots, smallest_face=32)
+    chosen = close_frames(heights, np.ones(2400), shots, smallest_face=32)
     assert [heights[shot.start] for shot in chosen] == [300] * 6 + [100] * 2
     assert all(frames.tolist() == list(shot) for shot, frames in chosen.items())
+
+
+def test_a_close_up_from_the_side_gives_its_clearest_frames():
+    confidence = np.array([0.9, 0.9, 0.4, 0.4, 0.3, 0.1, 0, 0])
+    chosen = close_frames(np.full(8, 100), confidence, [range(3), range(3, 6), range(6, 8)], 32)
+    assert [frames.tolist() for frames in chosen.values()] == [[0, 1], [3, 4]]
 
 
 @pytest.mark.parametrize(
@@ -61,7 +67,7 @@ def test_the_largest_close_ups_do_not_crowd_out_the_others():
         (0.46, 0, False),
         (0.46, 1, True),
         (0.20, -1, True),
-        (0.55, 1, False),
+        (0.50, 1, False),
     ],
 )
 def test_the_voice_decides_close_calls_only(misfit, voice, is_used):
@@ -69,7 +75,7 @@ def test_the_voice_decides_close_calls_only(misfit, voice, is_used):
 
 
 def test_a_look_alike_with_another_voice_gives_way_to_the_speaker():
-    misfits, voices = {"twin": 0.35, "own": 0.45, "other": 0.7}, {"twin": -1, "own": 1}
+    misfits, voices = {"twin": 0.38, "own": 0.45, "other": 0.7}, {"twin": -1, "own": 1}
     assert fitting_groups(misfits, 60, voices.__getitem__) == ["own"]
     assert fitting_groups(misfits, 60, lambda group: 0) == ["twin"]
 

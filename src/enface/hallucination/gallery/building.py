@@ -36,6 +36,8 @@ logger = logging.getLogger(__name__)
 
 SMALLEST_FACE = 32
 LARGEST_CROP = 1024
+# A gallery serves faces in any pose, so it takes only frames that are clear and turned little.
+_GALLERY_CONFIDENCE = 0.6
 
 Part = TypeVar("Part")
 PackedHead = tuple[dict[str, NDArray[Any]], Image]
@@ -196,7 +198,8 @@ def _read_heads(path: Path, clip: Clip | None, face: FacesChoice, fov: float | N
     with open_clip(clip or path, settings=ViewSettings(), fov=fov) as video:
         video._expect_views(["face"])
         people, whole = video.faces(face), [range(len(video.times))]
-        photos = [photo for _, photo in _stills(video, people, whole, SMALLEST_FACE)]
+        stills = _stills(video, people, whole, SMALLEST_FACE, _GALLERY_CONFIDENCE)
+        photos = [photo for _, photo in stills]
         video._log_notices(face)
     if not photos:
         raise InputError(f"shows no face clearly at {SMALLEST_FACE} pixels high or more")
@@ -204,10 +207,16 @@ def _read_heads(path: Path, clip: Clip | None, face: FacesChoice, fov: float | N
 
 
 def _stills(
-    clip: Clip, people: Mapping[int, Person], shots: Sequence[range], smallest_face: float
+    clip: Clip,
+    people: Mapping[int, Person],
+    shots: Sequence[range],
+    smallest_face: float,
+    least_confidence: float = 0.0,
 ) -> Iterator[tuple[CloseUp, Photo]]:
     """Each is named by its moment, such as `@12.40s`."""
-    for close_up, frame, points in pick_stills(clip, people, shots, smallest_face):
+    for close_up, frame, points in pick_stills(
+        clip, people, shots, smallest_face, least_confidence
+    ):
         face = fit_face(shipped_model(), points)
         head = pack_head(make_head(frame.pixels, face.pose, face.vertices))
         yield close_up, Photo(f"@{frame.time:.2f}s", f"face {close_up.face}", head)

@@ -21,7 +21,7 @@ _SHOTS_PER_PERSON = 8
 _CANDIDATES_PER_PERSON = 400  # frames
 _ENOUGH_FRAMES = 50  # a longer shot is no better as a source
 _CLOSE_SHARE = 0.7  # of the face's largest height in the shot
-_LEAST_CONFIDENCE = 0.6
+_CLEAR_SHARE = 0.6  # of the highest confidence in the shot
 _SHARPER_SHARE = 0.7  # of the candidates
 _SIDE = 192  # pixels
 # Degrees of yaw and pitch, and millimetres of opening and width, that make a frame another one.
@@ -43,12 +43,17 @@ class _Candidate(NamedTuple):
 
 
 def pick_stills(
-    clip: Clip, people: Mapping[int, Person], shots: Sequence[range], smallest_face: float
+    clip: Clip,
+    people: Mapping[int, Person],
+    shots: Sequence[range],
+    smallest_face: float,
+    least_confidence: float,
 ) -> Iterator[tuple[CloseUp, Frame, Floats]]:
     """Some frames of each person's close-ups, shot by shot, with the face's landmarks."""
     candidates: dict[int, list[_Candidate]] = defaultdict(list)
     for face, person in people.items():
-        for number, candidate in _candidates(face, clip.fit(person), shots, smallest_face):
+        found = _candidates(face, clip.fit(person), shots, smallest_face, least_confidence)
+        for number, candidate in found:
             candidates[number].append(candidate)
     scored = defaultdict(list)
     for frame in clip.frames(faces_only=True):
@@ -65,16 +70,18 @@ def pick_stills(
 
 
 def close_frames(
-    heights: Floats, shots: Sequence[range], smallest_face: float
+    heights: Floats, confidence: Floats, shots: Sequence[range], smallest_face: float
 ) -> dict[range, Ints]:
     """The shots to take stills from, and the frames of each in which the face is large.
 
-    `heights` has the face's height in every frame. The shots are spread over the video, since the
-    largest close-ups may all be from another day.
+    `heights` and `confidence` are the face's in every frame. The shots are spread over the video,
+    since the largest close-ups may all be from another day. Confidence falls as the head turns, so
+    it is judged within a shot: a wide shot from the side needs a close-up from the side.
     """
     usable = {}
     for shot in shots:
-        own = heights[shot.start : shot.stop]
+        trust = confidence[shot]
+        own = np.where(trust > _CLEAR_SHARE * trust.max(), heights[shot], 0)
         least = max(_CLOSE_SHARE * own.max(), smallest_face)
         if len(frames := shot.start + np.flatnonzero(own >= least)):
             usable[shot] = frames
@@ -89,12 +96,12 @@ def close_frames(
 
 
 def _candidates(
-    face: int, motion: Motion, shots: Sequence[range], smallest_face: float
+    face: int, motion: Motion, shots: Sequence[range], smallest_face: float, least_confidence: float
 ) -> Iterator[tuple[int, _Candidate]]:
     """Each with its frame's number."""
     poses = motion.poses
-    heights = np.where(poses.confidence > _LEAST_CONFIDENCE, FACE_MM * poses.scale, 0)
-    usable = close_frames(heights, shots, smallest_face)
+    confidence = np.where(poses.confidence > least_confidence, poses.confidence, 0)
+    usable = close_frames(FACE_MM * poses.scale, confidence, shots, smallest_face)
     wanted = {
         number: CloseUp(face, shot)
         for shot, own in usable.items()

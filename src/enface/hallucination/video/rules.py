@@ -34,7 +34,7 @@ class VideoRules:
     of 12 pixels, where all look alike, and for one of 60."""
     rival_misfit: float = 1.2
     """So are those that leave so many times as much as the best group of photos."""
-    voice_factor: float = switchable(1.25, off=1.0)
+    voice_factor: float = switchable(1.15, off=1.0)
     """`foreign_misfit` is so many times as high for the same voice, and as low for another."""
     memory: float = switchable(0.65, off=0.0)
     """The share of the last frame's face that stays, where that still explains the input."""
