@@ -1,7 +1,6 @@
 """Steady frontal views of talking faces, and what can be built on them.
 
 Names load on first use, so `import enface` is instant and never imports torch.
-`__init__.pyi` lists them.
 """
 
 import lazy_loader

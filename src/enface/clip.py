@@ -263,6 +263,10 @@ class Clip:
             )
         return self.people[speaker - 1]
 
+    def _speaking_face(self) -> int | None:
+        """Of several faces, the number of the one that is seen to speak most, if any is."""
+        return self.timeline.main_face() if len(self.people) > 1 and self._sounds else None
+
     def faces(self, face: FacesChoice) -> dict[int, Person]:
         """The chosen person, or for `all` everyone, by their number. There must be someone."""
         if (one := parse_faces(face)) == "all":

@@ -114,6 +114,31 @@ def test_another_download_gives_the_released_clips(made, ffmpeg, inline, tmp_pat
     assert np.corrcoef(ours[pair].sound, theirs[pair].sound)[0, 1] > 0.9
 
 
+def test_a_download_with_other_sound_or_the_faces_swapped_is_not_as_released(
+    made, data, ffmpeg, inline, tmp_path
+):
+    raw, root, _ = made
+    (own := tmp_path / "raw").mkdir()
+    speech = data / "speech/test/1688-142285-0001.opus"
+    ffmpeg(
+        "-i",
+        raw / "soft.mp4",
+        "-i",
+        speech,
+        "-map",
+        "0:v",
+        "-map",
+        "1:a",
+        "-t",
+        3,
+        own / "soft.mp4",
+    )
+    ffmpeg("-i", raw / "pair.mp4", "-vf", "hflip", "-c:a", "copy", own / "pair.mp4")
+    options = {"from_manifest": root / "manifest.csv", "outputs": "pose"}
+    enface.prepare(own, tmp_path / "out", **options)
+    assert [row["code"] for row in manifest(tmp_path / "out").values()] == ["not-as-released"] * 2
+
+
 def test_released_sentences_give_word_clips_and_a_face_elsewhere_is_named(made, inline, tmp_path):
     raw, root, _ = made
     pair, soft = manifest(root).values()

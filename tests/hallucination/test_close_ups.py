@@ -10,9 +10,9 @@ import enface
 from enface.evaluation.hallucination.contestants import psnr
 from enface.face.geometry.rigid import Pose
 from enface.hallucination.gallery.heads import FACE_CENTRE
-from enface.hallucination.video.appearances import Appearance
 from enface.hallucination.video.framing import crop_corners
 from enface.hallucination.video.optical_flow import flow_aligned, pixel_grid, sampled
+from enface.hallucination.video.shot_tracks import ShotTrack
 
 CLOSE, WIDE = 25, 30
 FACE = np.s_[:, 120:250, 120:240]
@@ -87,7 +87,7 @@ def test_what_cannot_work_is_refused(talk, tmp_path):
 def test_the_crop_ignores_a_sway_and_follows_a_walk():
     def corners(xs):
         poses = {k: Pose(0.3, np.eye(3), [x, 400, 0] - 0.3 * FACE_CENTRE) for k, x in enumerate(xs)}
-        found = crop_corners([Appearance(1, range(200), poses)], (1080, 1920), 4, 25)
+        found = crop_corners([ShotTrack(1, range(200), poses)], (1080, 1920), 4, 25)
         return np.array(list(found.values()))[:, 0]
 
     assert np.ptp(corners(900 + 20 * np.sin(np.arange(200) / 5))) < 1e-6

@@ -10,8 +10,8 @@ import scenes
 import enface
 from enface.evaluation.hallucination.contestants import psnr
 from enface.hallucination.gallery.stills import CloseUp, close_frames
-from enface.hallucination.video.appearances import Appearance
 from enface.hallucination.video.references import fitting_groups
+from enface.hallucination.video.shot_tracks import ShotTrack
 from enface.hallucination.video.voices import voice_match
 
 FACE = np.s_[:, 120:250, 120:240]
@@ -87,7 +87,7 @@ def test_without_the_speaker_encoder_the_picture_alone_decides(talk, monkeypatch
     monkeypatch.setattr(enface.Clip, "timeline", property(offline))
     with enface.Clip(talk) as clip:
         for face in (1, 2):
-            assert voice_match(clip, Appearance(face, range(9)), CloseUp(1, range(9, 20))) == 0
+            assert voice_match(clip, ShotTrack(face, range(9)), CloseUp(1, range(9, 20))) == 0
     assert caplog.text.count("without their voices: no network") == 1
 
 
@@ -110,10 +110,7 @@ def test_voices_match_by_whose_lips_say_them(data, tmp_path):
     shots = list(itertools.starmap(range, itertools.pairwise(range(0, 445, 148))))
     with enface.Clip(path) as clip:
         listener, speaker = (
-            [
-                voice_match(clip, Appearance(face, shots[2]), CloseUp(k + 1, shots[k]))
-                for k in (0, 1)
-            ]
+            [voice_match(clip, ShotTrack(face, shots[2]), CloseUp(k + 1, shots[k])) for k in (0, 1)]
             for face in (1, 2)
         )
     assert speaker == pytest.approx([-1, 1], abs=0.2)

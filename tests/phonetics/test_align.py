@@ -47,6 +47,7 @@ def test_a_transcript_is_read_as_it_was_typed(transcript, encoding):
         [("the",)], [("caf\u00e9's",)], [("four",)], [("well", "known")], [("cats",)],
     ]  # fmt: skip
     assert transcript("Text:  HELLO {LG}\nConf:  4\n").readings == [[("hello",)]]
+    assert transcript("A: (breath) ((coughs))\nSpeaker 2: hello").readings == [[("hello",)]]
 
 
 @pytest.mark.parametrize(

@@ -147,9 +147,10 @@ def prepare(
         Leave out clips below these, from 0 to 1. With `segment` they are 0.5 and 0.75 by default.
     min_text_score : float
         With `transcribe`, leave out clips whose label fits their sound worse.
-    min_face_size, min_sharpness, max_turn, max_mean_turn : float
-        Leave out clips beyond these, by the manifest's columns. Sizes are in pixels of the source,
-        and turns in degrees.
+    min_face_size, min_sharpness : float
+        Leave out clips whose face is less high, in pixels of the source, or less sharp.
+    max_turn, max_mean_turn : float, optional
+        Leave out clips whose head turns by more degrees, at any moment or on average.
     from_manifest : path, optional
         A published manifest.csv. Exactly its clips are cut, with their words, speakers and splits.
     transcribe : bool

@@ -48,7 +48,7 @@ _WORDS = {
     Cause.SMALL_FACE: "small face: face_size is below the threshold",
     Cause.BLURRED: "blurred: sharpness is below the threshold",
     Cause.TURNED: "turned away: the turn is above the threshold",
-    Cause.NOT_AS_RELEASED: "not as released: no face is where the given manifest has it",
+    Cause.NOT_AS_RELEASED: "not as released: its face or its sound is not the manifest's",
     Cause.DUBBED: "dubbed or off screen: sync is below the threshold",
     Cause.UNSURE_SPEAKER: "unsure who speaks: sync is below the threshold",
     Cause.TOO_MANY_WORDS: "wrong label: nobody could say it in the time",

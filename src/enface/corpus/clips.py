@@ -44,7 +44,7 @@ class CorpusClip(NamedTuple):
         Means over the frames.
     yaw, pitch, roll, turn
         The median pose and the largest turn, in degrees.
-    mean_turn, face_size, sharpness, box, source_seconds, source_id, source_url
+    mean_turn, face_size, sharpness, box, loudness, source_seconds, source_id, source_url
         As in the manifest. Releases up to 0.3 recorded none of them.
     released_speaker, released_split
         Those that a published manifest gives it, or None.
@@ -82,6 +82,7 @@ class CorpusClip(NamedTuple):
     face_size: float | None = None
     sharpness: float | None = None
     box: str = ""
+    loudness: str = ""
     source_seconds: float | None = None
     source_id: str = ""
     source_url: str = ""

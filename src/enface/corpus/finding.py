@@ -1,5 +1,6 @@
 """The first step: the recordings below a folder, each with its split and its name in the corpus."""
 
+import logging
 import os
 import unicodedata
 import zlib
@@ -22,6 +23,8 @@ from enface.datasets.released import read_released
 from enface.datasets.splits import check_shares, with_training_split
 from enface.datasets.timings import TIMINGS
 from enface.text.cues import cue_files
+
+logger = logging.getLogger(__name__)
 
 
 def find_recordings(
@@ -53,6 +56,10 @@ def find_released(
         Example(source, file, name=plain_name(file.rpartition(".")[0]))
         for file in list_media(folder, skip=target)
     ]
+    if not any(clip.box for own in released for clip in own.clips):
+        logger.warning(
+            "%s: has no column box, so a wrong face or another cut may go unnoticed", manifest
+        )
     return match_sources(released, videos)
 
 

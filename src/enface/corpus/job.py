@@ -16,15 +16,21 @@ from enface.core.arrays import Image
 from enface.core.staging import move_files
 from enface.corpus.causes import UNLABELLED
 from enface.corpus.checking import heard_name
-from enface.corpus.clips import HELD_FOLDER, PLAYABLE_FOLDER, CorpusClip, Thresholds
+from enface.corpus.clips import (
+    HELD_FOLDER,
+    PLAYABLE_FOLDER,
+    CorpusClip,
+    Thresholds,
+)
 from enface.corpus.labels import Labelled, Labeller, by_word
+from enface.corpus.loudness import loudness_contour
 from enface.corpus.people.descriptors import describe_face
 from enface.corpus.people.fingerprints import CHANNELS, Fingerprint, fingerprint_name, mouth_rows
 from enface.corpus.pictures import Strip, playable, portrait, portrait_name
 from enface.corpus.quality import frames_to_measure, sharpness
 from enface.corpus.rebuilding import released_clips
 from enface.corpus.runner.work import Product
-from enface.corpus.segments import Segment
+from enface.corpus.segments import Segment, own_synchrony
 from enface.corpus.transcription import seekable
 from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout, Watch
@@ -36,6 +42,7 @@ from enface.face.render.settings import ViewSettings
 from enface.face.shape.model import FaceModel
 from enface.face.tracking.choice import FacesChoice
 from enface.face.tracking.motion import Motion
+from enface.face.tracking.people import Person
 from enface.frontal.outputs.crop import CropSettings
 from enface.frontal.outputs.writing import write_outputs
 from enface.media.audio import Sound
@@ -90,7 +97,7 @@ class Job:
             clip._expect_views(self.layout.outputs)
             if example.released:
                 sound = stack.enter_context(seekable(clip._speech)) if clip._speech else None
-                return self._cut(clip, example, self._released(clip, example), sound, root)
+                return self._cut(clip, example, self._released(clip, example, sound), sound, root)
             face = self._face(clip)
             wholes = [
                 Segment(face=number, part=f"face-{number}" * (self.face == "all"))
@@ -109,11 +116,11 @@ class Job:
             return self._cut(clip, example, planned, sound, root)
 
     def _face(self, clip: Clip) -> FacesChoice:
-        if self.prefers_speaker and not self.segment and len(clip.people) > 1 and clip._sounds:
-            return clip.timeline.main_face() or self.face
+        if self.prefers_speaker and not self.segment:
+            return clip._speaking_face() or self.face
         return self.face
 
-    def _released(self, clip: Clip, example: Example) -> list[Planned]:
+    def _released(self, clip: Clip, example: Example, sound: Sound | None) -> list[Planned]:
         notice = "; ".join(filter(None, [*clip.notices(), self._sound_notice(clip)]))
         return [
             (
@@ -122,7 +129,7 @@ class Job:
                     released_speaker=row.speaker, released_split=row.split
                 ),
             )
-            for own, name, row in released_clips(clip, example, self.layout)
+            for own, name, row in released_clips(clip, example, self.layout, sound)
         ]
 
     def _transcriber(self, example: Example, sound: Sound | None) -> Transcriber | None:
@@ -215,13 +222,9 @@ class Job:
         person = clip.people[made.face - 1]
         motion = clip.fit(person)
         made = made.tracked(motion.poses, float(clip.rate), clip.shape)
-        if clip._sounds and made.sync is None:  # this offset is not corrected
-            found, _ = (
-                clip._using(replace(clip.settings, warp="3d"))._matching(only=person).offset()
-            )
-            if found.is_telling:
-                offset = found.offset and round(found.offset, 3)
-                made = made._replace(sync=float(expit(found.evidence)), offset=offset)
+        made = made._replace(loudness=loudness_contour(sound, made.seconds))
+        if not self.segment:
+            made = _with_sync(made, clip, person)
         if made.is_doubtful:
             made = made._replace(playable=f"{PLAYABLE_FOLDER}/{made.name}.mp4")
         if "pose" not in self.layout.outputs:
@@ -263,6 +266,16 @@ class Job:
         if names := file_names(self.layout.outputs, photo=False):
             folder = root / self.layout.outputs_prefix / example.name
             write_outputs(clip, motion, folder, names, self.crop, watch=watch)
+
+
+def _with_sync(made: CorpusClip, clip: Clip, person: Person) -> CorpusClip:
+    """With how its lips match its sound. An offset that was corrected stays as it is."""
+    sync = offset = None
+    if clip._sounds:
+        found = own_synchrony(clip, person)
+        if found.is_telling:
+            sync, offset = float(expit(found.evidence)), found.offset and round(found.offset, 3)
+    return made._replace(sync=sync, offset=offset if made.drift is None else made.offset)
 
 
 @lru_cache(maxsize=2)

@@ -12,17 +12,20 @@ import numpy as np
 from enface.clip import Clip
 from enface.core.errors import InputError
 from enface.corpus.causes import Cause
-from enface.corpus.clips import RELEASED, usual_box
+from enface.corpus.clips import DOUBTFUL_SYNC, RELEASED, usual_box
 from enface.corpus.labels import Labelled, by_word
-from enface.corpus.segments import Segment
+from enface.corpus.loudness import is_other_sound, loudness_contour
+from enface.corpus.segments import Segment, own_synchrony
 from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout
 from enface.datasets.provenance import provenance
 from enface.datasets.released import ReleasedClip, ReleasedSource
+from enface.media.audio import Sound
 from enface.text.transcripts import Transcript
 
 _SAME_CUT_SECONDS = 0.2  # two downloads of one video may differ by a few frames
 _LEAST_OVERLAP = 0.3  # of two boxes of one face: their intersection over their union
+_CLEAR_LEAD_NATS = 4.0  # of another face's evidence that it speaks
 _LEAST_ID_LETTERS = 6  # a shorter id may be in a file's name by chance
 
 
@@ -31,7 +34,7 @@ def match_sources(
 ) -> tuple[list[Example], dict[str, str]]:
     """The videos that the manifest names, each with its clips, and what to say of those missing.
 
-    A source is known by its path, by that path with another suffix, or by its id.
+    A source is known by its path, by that path with another suffix, or by its id or address.
     """
     by_file, by_stem = {_composed(video.file): video for video in videos}, defaultdict(list)
     for file, video in by_file.items():
@@ -42,17 +45,23 @@ def match_sources(
     for source in released:
         file = _composed(source.file)
         fits = [by_file[file]] if file in by_file else by_stem[file.rpartition(".")[0]]
-        if not fits and source.id:
+        if not fits and (source.id or source.url):
             by_id = _by_id(videos, released) if by_id is None else by_id
-            fits = by_id[source.id]
+            fits = by_id[source.id] or by_id[source.url]
         if own := next((video for video in fits if video.file not in found), None):
-            found[own.file] = replace(own, released=source)
+            found[own.file] = replace(own, released=source, split=_split_of(source))
         else:
             origin = source.url or source.id
             missing[source.file] = "is missing" + f"; the manifest has it from {origin}" * bool(
                 origin
             )
     return sorted(found.values(), key=lambda video: video.file), missing
+
+
+def _split_of(source: ReleasedSource) -> str:
+    """Each clip has its own. The recording's only keeps a recipe from making a val split anew."""
+    splits = {clip.split or "" for clip in source.clips}
+    return splits.pop() if len(splits) == 1 else "val" * ("val" in splits)
 
 
 def _by_id(
@@ -64,7 +73,7 @@ def _by_id(
     for video in videos:
         stem = PurePosixPath(video.file).stem
         parts = {stem[k : k + length] for length in lengths for k in range(len(stem))}
-        for name in {provenance(video.path).id} | (parts & ids):
+        for name in {*provenance(video.path), *(parts & ids)} - {""}:
             by_id[name].append(video)
     return by_id
 
@@ -74,7 +83,7 @@ def _composed(name: str) -> str:
 
 
 def released_clips(
-    clip: Clip, example: Example, layout: Layout
+    clip: Clip, example: Example, layout: Layout, sound: Sound | None
 ) -> Iterator[tuple[Labelled, str, ReleasedClip]]:
     """Each clip to cut, its name in this layout, and its row of the manifest."""
     source = example.released
@@ -87,26 +96,28 @@ def released_clips(
     for row in source.clips:
         segment = Segment(part=row.name)
         if row.span:
-            offset, drift, sync = row.correction or (0.0, 0.0, None)
+            offset, drift = row.correction or (0.0, 0.0)
+            sync = (row.sync or 0.0) if row.correction else None  # it marks a corrected segment
             segment = Segment(*row.span, None, offset, drift, sync, part=row.name)
             segment = segment.between(clip, *row.span)
-        face = _face_of(clip, segment, row)
+        seconds = min(segment.end, clip.seconds) - segment.start
+        found = loudness_contour(sound and segment.sound(sound), seconds) if row.loudness else ""
+        face = None if is_other_sound(row.loudness, found) else _face_of(clip, segment, row, sound)
         segment = replace(segment, face=face, cause=None if face else Cause.NOT_AS_RELEASED)
-        said = Transcript(row.text, row.words, RELEASED, row.language)
+        labelled = Labelled(segment, Transcript(row.text, row.words, RELEASED, row.language))
         named = replace(example, name=row.name, transcript=row.text, split=row.split or "")
-        if layout.is_by_word and len(row.text.split()) > 1:
-            stem = replace(named, name=row.name.replace("/", "_"))
-            for word in by_word(clip, Labelled(replace(segment, part="w"), said)):
-                text = "" if word.segment.cause else word.said.text
-                yield word, layout.part_name(stem, word.segment.part, text), row
-        elif layout.is_by_word and not row.name.startswith(f"{row.text.upper()}/"):
-            stem = replace(named, name=row.name.replace("/", "_") if row.text else row.name)
-            yield Labelled(segment, said), layout.wanted_name(stem), row
+        flat = replace(named, name=row.name.replace("/", "_"))
+        if not layout.is_by_word or not row.text or row.name.startswith(f"{row.text.upper()}/"):
+            yield labelled, layout.wanted_name(named), row
+        elif segment.is_whole and len(row.text.split()) == 1:
+            yield labelled, layout.wanted_name(flat), row
         else:
-            yield Labelled(segment, said), layout.wanted_name(named), row
+            for word in by_word(clip, labelled._replace(segment=replace(segment, part="w"))):
+                text = "" if word.segment.cause else word.said.text
+                yield word, layout.part_name(flat, word.segment.part, text), row
 
 
-def _face_of(clip: Clip, segment: Segment, row: ReleasedClip) -> int | None:
+def _face_of(clip: Clip, segment: Segment, row: ReleasedClip, sound: Sound | None) -> int | None:
     """The number of the person whose face is where the manifest has it, if anyone's is."""
     period = float(1 / clip.rate)
     numbers = [
@@ -116,16 +127,24 @@ def _face_of(clip: Clip, segment: Segment, row: ReleasedClip) -> int | None:
     ]
     if not row.box:  # a manifest of release 0.3
         return row.face if row.face in numbers else numbers[0] if len(numbers) == 1 else None
-    whole = nullcontext(clip) if segment.is_whole else clip._excerpt(segment.frames(clip), None)
-    with whole as part:
-        poses = {number: part.fit(part.people[number - 1]).poses for number in numbers}
-    overlaps = {
-        number: _overlap(usual_box(own, clip.shape), row.box)
-        for number, own in poses.items()
-        if own.found.any()
-    }
-    best = max(overlaps, key=overlaps.__getitem__, default=None)
-    return best if best and overlaps[best] >= _LEAST_OVERLAP else None
+    own = sound and segment.sound(sound)
+    with (
+        nullcontext(clip) if segment.is_whole else clip._excerpt(segment.frames(clip), own) as part
+    ):
+        people = {number: part.people[number - 1] for number in numbers}
+        overlaps = {
+            number: _overlap(usual_box(poses, clip.shape), row.box)
+            for number, person in people.items()
+            if (poses := part.fit(person).poses).found.any()
+        }
+        best = max(overlaps, key=overlaps.__getitem__, default=None)
+        if best is None or overlaps[best] < _LEAST_OVERLAP:
+            return None
+        # In a mirrored picture, someone else may be where the speaker was.
+        if len(overlaps) > 1 and sound and (row.sync or 0) >= DOUBTFUL_SYNC:
+            evidence = {number: own_synchrony(part, people[number]).evidence for number in overlaps}
+            return best if max(evidence.values()) - evidence[best] < _CLEAR_LEAD_NATS else None
+    return best
 
 
 def _overlap(one: Sequence[float], other: Sequence[float]) -> float:

@@ -16,8 +16,10 @@ from enface.core.progress import Progress, silent
 from enface.core.threads import serial_libraries
 from enface.corpus.causes import SHORTEST_SECONDS, Cause
 from enface.face.tracking.motion import BRIDGED_SECONDS
+from enface.face.tracking.people import Person
 from enface.media.audio import Sound
 from enface.media.retiming import Retiming
+from enface.timeline.sync.offset import Synchrony
 from enface.timeline.utterances import Utterance
 
 _LEAST_LONGEST_SECONDS = 4.0
@@ -119,6 +121,11 @@ def segment(
             for number, utterance in enumerate(said, 1)
             for piece in _in_view(clip, _seen(utterance, retiming, f"{number:05}"), in_view)
         ]
+
+
+def own_synchrony(clip: Clip, person: Person) -> Synchrony:
+    """How one person's lips match all of a clip's sound. It is quicker than the timeline."""
+    return clip._using(replace(clip.settings, warp="3d"))._matching(only=person).offset()[0]
 
 
 def _seen(said: Utterance, retiming: Retiming, part: str) -> Segment:

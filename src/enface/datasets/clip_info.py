@@ -1,7 +1,6 @@
 """What a corpus's lists say of a clip, which takes no decoding."""
 
 from dataclasses import dataclass, fields
-from typing import Self
 
 from enface.core.tables import Row
 from enface.datasets.example import Example
@@ -29,21 +28,21 @@ class ClipInfo:
     mean_turn: float
     max_turn: float
 
-    @classmethod
-    def of(cls, example: Example, row: Row | None) -> Self:
-        """Another tool's corpus has no row. `frames` is 0 if no list has the length."""
-        cells = {name: row[name] if row else "" for name in ("speaker", "language", "seconds")}
-        scores = {
-            field.name: row.number(field.name) if row and row[field.name] else float("nan")
-            for field in fields(cls)
-            if field.type is float
-        }
-        return cls(
-            example.name.removeprefix("./"),
-            example.transcript,
-            cells["speaker"].removeprefix("./"),
-            example.split or "train",
-            cells["language"],
-            max(int(row.number("seconds") * FPS + 0.501), 1) if row and cells["seconds"] else 0,
-            **scores,
-        )
+
+def clip_info(example: Example, row: Row | None) -> ClipInfo:
+    """Another tool's corpus has no row. `frames` is 0 if no list has the length."""
+    cells = {name: row[name] if row else "" for name in ("speaker", "language", "seconds")}
+    scores = {
+        field.name: row.number(field.name) if row and row[field.name] else float("nan")
+        for field in fields(ClipInfo)
+        if field.type is float
+    }
+    return ClipInfo(
+        example.name.removeprefix("./"),
+        example.transcript,
+        cells["speaker"].removeprefix("./"),
+        example.split or "train",
+        cells["language"],
+        max(int(row.number("seconds") * FPS + 0.501), 1) if row and cells["seconds"] else 0,
+        **scores,
+    )

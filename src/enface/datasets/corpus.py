@@ -15,7 +15,7 @@ import numpy as np
 from enface.core.arrays import Floats, Image
 from enface.core.errors import InputError
 from enface.core.files import PathLike
-from enface.datasets.clip_info import ClipInfo
+from enface.datasets.clip_info import ClipInfo, clip_info
 from enface.datasets.example import Example
 from enface.datasets.layouts.recipe import SAMPLES_PER_FRAME
 from enface.datasets.manifest import finished_rows
@@ -64,6 +64,9 @@ class CorpusExample(NamedTuple):
     confidence: Floats
     crop: Image
 
+    def __repr__(self) -> str:
+        return f"CorpusExample({self.name!r}, {len(self.pose)} frames, text={self.text!r})"
+
 
 class CorpusBatch(NamedTuple):
     """Several examples as torch tensors, each padded with zeros to the longest.
@@ -80,6 +83,9 @@ class CorpusBatch(NamedTuple):
     confidence: "torch.Tensor"
     crop: "torch.Tensor"
     lengths: "torch.Tensor"
+
+    def __repr__(self) -> str:
+        return f"CorpusBatch({len(self.name)} examples of up to {self.pose.shape[1]} frames)"
 
 
 class Corpus(Sequence[CorpusExample]):
@@ -104,8 +110,11 @@ class Corpus(Sequence[CorpusExample]):
             raise InputError(f"{path}: has no clip in the {wanted} split")
         if crop and not self._crop_path(self._examples[0]).exists():
             raise InputError(f"{path}: has no crops; prepare it with `outputs='crop'`")
+        first = self._examples[0]
+        if not crop and not first.path.exists() and self._crop_path(first).exists():
+            raise InputError(f"{path}: has crops and no mouth views; give `crop=True`")
         rows = {row["clip"].removeprefix("./"): row for row in finished_rows(corpus.root)}
-        self.clips = [ClipInfo.of(e, rows.get(e.name.removeprefix("./"))) for e in self._examples]
+        self.clips = [clip_info(e, rows.get(e.name.removeprefix("./"))) for e in self._examples]
 
     def __repr__(self) -> str:
         return f"Corpus({str(self._root)!r}, {len(self)} clip{'s' * (len(self) != 1)})"

@@ -21,7 +21,7 @@ _LARGEST_DRIFT = 0.1
 class ReleasedClip:
     """A row of the manifest. `span` is None for all of the source.
 
-    `correction` is the offset, the drift and the sync of a clip whose sound was moved into step.
+    `correction` is the offset and the drift of a clip whose sound was moved into step.
     `box` is its face's, in shares of the picture. `split` is None if no clip has one.
     """
 
@@ -29,7 +29,9 @@ class ReleasedClip:
     span: tuple[float, float] | None
     face: int
     box: tuple[float, ...]
-    correction: tuple[float, float, float] | None
+    loudness: str
+    correction: tuple[float, float] | None
+    sync: float | None
     text: str
     words: tuple[TimedWord, ...]
     language: str
@@ -109,7 +111,9 @@ def _clip(row: Row, words: tuple[TimedWord, ...], has_splits: bool) -> ReleasedC
         span,
         int(face or 1),
         _box(row),
-        None if drift is None or not span else (offset or 0.0, drift, sync or 0.0),
+        row["loudness"].lower(),
+        None if drift is None or not span else (offset or 0.0, drift),
+        sync,
         text,
         words if are_its_words else (),
         row["language"],

@@ -58,7 +58,7 @@ class Speakers:
 
     def __repr__(self) -> str:
         names = ", ".join(dict.fromkeys(turn.speaker for turn in self.turns)) or "nobody"
-        return f"<Speakers: {len(self.turns)} turns, by {names}>"
+        return f"<Speakers: {len(self.turns)} turn{'s' * (len(self.turns) != 1)}, by {names}>"
 
 
 @serial_libraries()

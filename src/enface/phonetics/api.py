@@ -52,6 +52,10 @@ class Measured:
     files: list[Path]
     failures: dict[str, str]
 
+    def __repr__(self) -> str:
+        rows = len(next(iter(self.table.values()), ()))
+        return f"Measured({rows} rows of {len(self.table)} columns, {len(self.failures)} failed)"
+
 
 @serial_libraries()
 def measure(
@@ -74,7 +78,7 @@ def measure(
     figures: Literal["pdf", "svg"] | None = None,
     labels: str | Sequence[str] | None = None,
     measures: str | Sequence[str] | None = None,
-    face: FaceChoice = "largest",
+    face: FaceChoice | None = None,
     method: Method | None = None,
     fps: float | Fraction | None = None,
     fov: float | None = None,
@@ -123,11 +127,13 @@ def measure(
         The rate of a folder of frames, by default 25. A video is resampled to it.
     fov : float, optional
         The horizontal field of view of the videos' lens in degrees, as in `frontalize`.
+    face : str or int, optional
+        As in `frontalize`. By default the largest, or with `align` the one who speaks.
     audio_track : int, optional
         The sound track that is aligned and plotted, and that decides who is `speaking`.
     """
     clips, percents = ClipList(videos), _percents(at)
-    face, method = parse_face(face), method and parse_method(method)
+    face, method = None if face is None else parse_face(face), method and parse_method(method)
     if align and (textgrid or tier or timings):
         raise UsageError("`align` makes the intervals, so give no `textgrid`, `tier` or `timings`")
     if dictionary and not align:
@@ -199,7 +205,7 @@ def _percents(points: str | Sequence[float]) -> list[float]:
 def _take(
     path: Path,
     clip: Clip,
-    face: FaceChoice,
+    face: FaceChoice | None,
     intervals: Aligner | list[Token] | None,
     offset: float | None,
     eyes_apart: float | None,
@@ -215,6 +221,7 @@ def _take(
         aligned = {"words": found.words, "phones": found.phones}
     else:
         tokens, aligned = intervals or [], {}
+    face = face or (aligned and clip._speaking_face()) or "largest"
     motion = clip.follow(face)
     retiming = sound_offset(clip, offset) if tokens else Retiming()
     for token in () if aligned else tokens:

@@ -105,7 +105,7 @@ def mean_trajectories(tokens: Tokens, shown: Shown) -> Figure:
     for axes in cells[len(labels) :].flat:
         axes.set_axis_off()
     band = Patch(color="0.4", alpha=0.25, linewidth=0)
-    _add_legend(figure, tokens, {"mean": Line2D([], [], color="0.4"), "± 1 standard error": band})
+    _add_legend(figure, tokens, {"± 1 standard error of the speaker's mean": band})
     return figure
 
 

@@ -1,5 +1,6 @@
 """One person's measures in every frame of a video."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -37,6 +38,8 @@ _REST_SHARE = 0.25
 _FROM_REST = {"jaw": 0.3, "upper_lip": 0.13, "lower_lip": 0.69}
 # At high frame rates, differences are mostly jitter. This passes all below 22 Hz.
 _SPEED_SMOOTHING_SECONDS = 0.006
+
+logger = logging.getLogger(__name__)
 
 
 class Edges(NamedTuple):
@@ -107,6 +110,12 @@ def measure_frames(
     doubt = np.maximum(contradiction + edge_doubt, seen["spread"])
     trusted = trust(lengths["opening"], doubt, seen["contrast"])
     trusted *= 1 - (1 - LIP.poor_picture_trust) * seen["poor_picture"]
+    if (seen["poor_picture"][is_measured] > 0.5).sum() > is_measured.sum() / 2:
+        logger.warning(
+            "%s: is grey, dark or washed out, so its openings may be a quarter off; compare it "
+            "only with footage of its kind",
+            clip.name,
+        )
     confidence = poses.confidence * np.where(is_measured, trusted, 1)
     speeds = {name: speed_of(values, poses.time) for name, values in lengths.items()}
     pose = dict(zip(POSE, poses.angles.T, strict=True))

@@ -8,6 +8,8 @@ from enface.core.arrays import Floats
 from enface.phonetics.frames import LipFrames
 from enface.phonetics.tokens import Token
 
+_OVERHANG_SECONDS = 0.04  # a clip's sound often outlasts its picture by a little
+
 
 def interval_columns(
     frames: LipFrames, intervals: Sequence[Token], points: Sequence[float]
@@ -22,7 +24,9 @@ def interval_columns(
     ]
 
     def at(values: Floats, seconds: Floats) -> Floats:
-        is_filmed = (seconds >= frames.start) & (seconds <= frames.seconds)
+        is_filmed = (frames.start - _OVERHANG_SECONDS <= seconds) & (
+            seconds <= frames.seconds + _OVERHANG_SECONDS
+        )
         return np.where(is_filmed, np.interp(seconds, frames.time, values), np.nan)
 
     def means(values: Floats) -> Floats:

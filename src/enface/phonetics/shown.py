@@ -13,7 +13,7 @@ _ROWS_A_PAGE = 8
 _MOST_LABELS = 24
 _USUAL_MEASURES = ("opening", "width")
 _UNITS = dict.fromkeys(MEASURES, " (mm)") | {"area": " (mm²)", "rounding": ""}
-_MOST_NAMED = 30
+_MOST_NAMED = 60
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Shown:
 
     def axis_label(self, place: int) -> str:
         name = self.drawn[place]
-        return f"{name} (z)" if self.are_z_scores else name + _UNITS[name]
+        return name.replace("_", " ") + (" (z)" if self.are_z_scores else _UNITS[name])
 
     def check_labels(self, known: Collection[str]) -> None:
         """Refuse a label that no interval has."""

@@ -10,6 +10,7 @@ from enface.core.errors import InputError
 from enface.core.files import PathLike, existing_file
 from enface.core.tables import read_text
 from enface.text.alignment.readings import looks_english, tokens_of
+from enface.text.subtitles import without_speaker_numbers
 from enface.text.words import Words, split_words
 
 ARPABET = {
@@ -18,7 +19,8 @@ ARPABET = {
     "TH", "V", "W", "Y", "Z", "ZH",
 }  # fmt: skip
 _SUFFIXES = (".txt", ".lab", ".TXT", ".LAB")
-_REMARK = re.compile(r"\[[^\]\[]*\]|\{[^{}]*\}|<[^\s<>]*>")
+_REMARK = re.compile(r"\[[^\]\[]*\]|\{[^{}]*\}|<[^\s<>]*>|\([^()]*\)")
+_SPEAKER_CODE = re.compile(r"^\s*\*?[A-Z]+\d*:\s", re.MULTILINE)  # as "A:", "INT:" or "*CHI:"
 _TIMED_LINE = re.compile(r"\s*\d[\d.]*\s+\d[\d.]*\s+\S.*")
 _FOREIGN_SHARE = 0.25
 _MOST_NAMED = 8
@@ -73,7 +75,8 @@ def _spoken_text(path: Path) -> str:
         raise InputError(
             f"{path}: has times in it; keep only the words, or give a table of them as `timings`"
         )
-    return _REMARK.sub(" ", " ".join(lines))
+    text = without_speaker_numbers(_SPEAKER_CODE.sub(" ", "\n".join(lines)))
+    return _REMARK.sub(" ", text)
 
 
 def read_dictionary(path: PathLike) -> Iterator[tuple[str, str]]:

@@ -69,7 +69,10 @@ def measure(
         list[str] | None,
         typer.Option(metavar="LIST", help="The measures in the figures. By default opening,width."),
     ] = None,
-    face: options.Face = "largest",
+    face: Annotated[
+        options.Name | None,
+        typer.Option(metavar="WHO", help="As in frontalize; with --align by default who speaks."),
+    ] = None,
     method: options.Method = "dynamic",
     audio_track: options.AudioTrack = None,
     fps: options.Fps = None,

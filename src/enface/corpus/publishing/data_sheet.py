@@ -69,6 +69,8 @@ def made_with(store: Store) -> Iterator[tuple[str, str]]:
     for name in _PATHS:
         if (path := settings.get(name)) and PurePath(str(path)).is_absolute():
             settings[name] = PurePath(str(path)).name
+    if settings.get("from_manifest"):
+        del settings["face"], settings["split_by"]
     has_own_face_model = settings.pop("face_model", "")
     given = (
         f"`{name}=True`" if value is True else f"`{name}` {value}"

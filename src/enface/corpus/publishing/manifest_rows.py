@@ -13,7 +13,8 @@ from enface.corpus.store.facts import ClipFacts
 MANIFEST_HEADER = (
     "clip,source,status,cause,split,frames,found,confidence,transcript,notice,start,end,face,"
     "speaker,offset,sync,labelled_by,code,language,text_score,duplicate_of,mended,seconds,"
-    "face_size,sharpness,mean_turn,max_turn,box,drift,source_seconds,source_id,source_url\r\n"
+    "face_size,sharpness,mean_turn,max_turn,box,loudness,drift,source_seconds,"
+    "source_id,source_url\r\n"
 )
 
 
@@ -61,6 +62,7 @@ def _cells(facts: ClipFacts, decision: Decision) -> tuple[object, ...]:
         clip.mean_turn,
         clip.turn,
         clip.box,
+        clip.loudness,
         clip.drift and round(clip.drift, 7),
         clip.source_seconds,
         inert(clip.source_id),

@@ -74,9 +74,11 @@ class Previews:
         return self._written(frames, (height, width), video.rate, sound, abandoned)
 
     def _mouths(self, clip: CorpusClip, layout: Layout) -> Example:
-        """Its mouth views, in the corpus or held aside."""
+        """Its mouth views or else its crop, in the corpus or held aside."""
         name, folder = clip.place or clip.name, self._corpus / ("" if clip.place else HELD_FOLDER)
-        for file in filter(layout.is_mouths, clip.paths(name)):
+        files = clip.paths(name)
+        crops = (file for file in files if file.endswith("/crop.mp4"))
+        for file in (*filter(layout.is_mouths, files), *crops):
             path = (folder / file).resolve()
             if path.is_relative_to(self._corpus) and path.is_file():
                 return Example(folder, file, name=name)

@@ -12,7 +12,7 @@ class CoverRules:
     doubted_log_odds: tuple[float, float] = (2.0, -0.5)
     """The cover model's log odds at which trust is gone, and whole."""
     window_seconds: float = switchable(0.2, off=0.0)
-    """The log odds are averaged over so long, since no single frame is sure."""
+    """The log odds are averaged over half of this on each side, since no single frame is sure."""
 
 
 COVERS = CoverRules()

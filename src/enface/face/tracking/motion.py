@@ -205,13 +205,21 @@ class Motion:
             own=slice(start - first, start - first + _SHAPE_BLOCK),
         )
 
+    def __repr__(self) -> str:
+        return f"Motion({len(self.poses)} frames, a face in {self.poses.found.sum()})"
+
     def _cover(self, first: int, count: int) -> Floats:
-        """For some rows, the mean log odds of a cover in the frames around each."""
+        """For some rows, the mean log odds of a cover in the frames up to each, or from it on.
+
+        The larger counts, or the first and the last frame under a cover would be trusted.
+        """
         start = max(first - _COVER_MARGIN, 0)
         seen = self._observations.read(self._rows[start : first + count + _COVER_MARGIN])
         times = self._times[seen["index"] - self._first]
-        is_near = abs(times[first - start :][:count, None] - times) <= COVERS.window_seconds / 2
-        return is_near @ seen["cover"] / is_near.sum(axis=1)
+        later = times - times[first - start :][:count, None]
+        is_near = abs(later) <= COVERS.window_seconds / 2
+        sides = is_near & (later <= 0), is_near & (later >= 0)
+        return np.maximum(*(side @ seen["cover"] / side.sum(axis=1) for side in sides))
 
     def _through_cameras(self, centres: Floats) -> tuple[Floats, Floats]:
         """Each fitted frame's (3, 4) projection, and its distance from the camera."""

@@ -27,6 +27,9 @@ class Person:
         self._looks, self._colours = first.look_sum * 0, first.colour_sum * 0
         self._late_colours = first.colour_sum * 0
 
+    def __repr__(self) -> str:
+        return f"Person(in view for {self.seconds:.1f} s, at x = {self.x:.0f})"
+
     def add(self, tracklet: Tracklet) -> None:
         """Take a later tracklet as this person's."""
         last = self.tracklets[-1]

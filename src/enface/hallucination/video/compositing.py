@@ -19,10 +19,10 @@ from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import Window, enlarge, luma, resize, to_bytes
 from enface.hallucination.priors.solvers import Settings, make_prior
-from enface.hallucination.video.appearances import FULL_MM, REACH_MM, Appearance, window_of
 from enface.hallucination.video.compression import compression_error
 from enface.hallucination.video.refinement import Patch, back_projected, temporally_filtered
 from enface.hallucination.video.rules import VIDEO
+from enface.hallucination.video.shot_tracks import FULL_MM, REACH_MM, ShotTrack, window_of
 from enface.hallucination.video.transfer import SIZE_STEP, DetailTransfer
 from enface.media.frame import Frame
 
@@ -51,7 +51,7 @@ class Compositor:
     def __init__(
         self,
         gallery: Gallery,
-        photos: Mapping[Appearance, Ints],
+        photos: Mapping[ShotTrack, Ints],
         camera: Camera,
         settings: Settings,
         quantizer: int | None,
@@ -65,17 +65,17 @@ class Compositor:
         self._transfer = lru_cache(2 * max(map(len, self._faces.values()), default=0) + 2)(
             self._new_transfer
         )
-        self.shares: dict[Appearance, Floats] = defaultdict(lambda: np.zeros(len(gallery)))
+        self.shares: dict[ShotTrack, Floats] = defaultdict(lambda: np.zeros(len(gallery)))
 
     def frames(
         self, frames: Iterable[Frame], corners: Mapping[int, Floats] | None
     ) -> Iterator[Frame]:
         """Enlarged whole. With `corners`, those crops are, and other frames stay as they were."""
-        scale, last = self._camera.scale, dict[Appearance, Patch]()
+        scale, last = self._camera.scale, dict[ShotTrack, Patch]()
 
         def drafted(
-            item: tuple[Frame, dict[Appearance, float]],
-        ) -> tuple[Frame, Image, Ints, dict[Appearance, _Draft]]:
+            item: tuple[Frame, dict[ShotTrack, float]],
+        ) -> tuple[Frame, Image, Ints, dict[ShotTrack, _Draft]]:
             frame, noises = item
             if corners is None:
                 sharp, origin = lanczos(frame.pixels, scale), np.zeros(2, int)
@@ -103,8 +103,8 @@ class Compositor:
 
     def _with_noise(
         self, frames: Iterable[Frame]
-    ) -> Iterator[tuple[Frame, dict[Appearance, float]]]:
-        noises: dict[Appearance, float] = {}
+    ) -> Iterator[tuple[Frame, dict[ShotTrack, float]]]:
+        noises: dict[ShotTrack, float] = {}
         for frame in frames:
             noises = {
                 face: noises[face]
@@ -114,7 +114,7 @@ class Compositor:
             }
             yield frame, noises
 
-    def _noise(self, frame: Frame, face: Appearance) -> float:
+    def _noise(self, frame: Frame, face: ShotTrack) -> float:
         if self._settings.noise is not None:
             return self._settings.noise
         if self._quantizer is None:
@@ -122,7 +122,7 @@ class Compositor:
         pixels = frame.picture[window_of(face.poses[frame.index], frame.picture.shape).slices()]
         return _IN_BRIGHTNESS * math.sqrt(compression_error(pixels, self._quantizer).mean())
 
-    def _draft(self, frame: Frame, face: Appearance, noise: float) -> _Draft:
+    def _draft(self, frame: Frame, face: ShotTrack, noise: float) -> _Draft:
         pose, settings = face.poses[frame.index], self._settings
         window = window_of(pose, frame.picture.shape)
         pixels = frame.picture[window.slices()]
@@ -147,7 +147,7 @@ class Compositor:
         )
         return _Draft(Patch(window, picture), photos, shares)
 
-    def _new_transfer(self, face: Appearance, size: int) -> DetailTransfer:
+    def _new_transfer(self, face: ShotTrack, size: int) -> DetailTransfer:
         return DetailTransfer(
             self._gallery.select(self._photos[face]), self._camera, SIZE_STEP**size
         )

@@ -6,14 +6,14 @@ import numpy as np
 
 from enface.core.arrays import Floats
 from enface.face.geometry.framing import head_boxes, in_picture, steady_corners
-from enface.hallucination.video.appearances import Appearance
+from enface.hallucination.video.shot_tracks import ShotTrack
 
 _LOOKING_ROOM = 0.15  # of the crop's width, on the side to which a face in profile looks
 _FROM_TOP = 0.38  # where the head's middle lies, if there is room
 
 
 def crop_corners(
-    faces: Sequence[Appearance], shape: tuple[int, ...], scale: int, rate: float
+    faces: Sequence[ShotTrack], shape: tuple[int, ...], scale: int, rate: float
 ) -> dict[int, Floats]:
     """The crop's left and top in each frame of the shots in which the whole head fits it.
 

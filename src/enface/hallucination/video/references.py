@@ -18,8 +18,8 @@ from enface.hallucination.gallery.heads import FACE_MM
 from enface.hallucination.gallery.stills import CloseUp
 from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.camera import Camera
-from enface.hallucination.video.appearances import Appearance, window_of
 from enface.hallucination.video.rules import VIDEO
+from enface.hallucination.video.shot_tracks import ShotTrack, window_of
 from enface.hallucination.video.transfer import SIZE_STEP, DetailTransfer
 from enface.hallucination.video.voices import voice_match
 from enface.media.frame import Frame
@@ -37,11 +37,11 @@ _SHARP_SHARE = 0.7  # of the face's height in the sharpest group that fits
 
 def select_references(
     clip: Clip,
-    faces: Sequence[Appearance],
+    faces: Sequence[ShotTrack],
     gallery: Gallery,
     groups: Sequence[Group],
     camera: Camera,
-) -> dict[Appearance, Ints]:
+) -> dict[ShotTrack, Ints]:
     """For each face, the photos of the groups that clearly fit it. There may be none.
 
     `groups` has that of each of the gallery's photos.
@@ -55,7 +55,7 @@ def select_references(
     def transfer(group: Group, size: int) -> DetailTransfer:
         return DetailTransfer(gallery.select(photos[group]), camera, SIZE_STEP**size)
 
-    def voice(face: Appearance, group: Group) -> float:
+    def voice(face: ShotTrack, group: Group) -> float:
         return voice_match(clip, face, group) if isinstance(group, CloseUp) else 0.0
 
     found = {}
@@ -96,10 +96,10 @@ def fitting_groups(
 
 def _misfits(
     frames: Iterable[Frame],
-    faces: Sequence[Appearance],
+    faces: Sequence[ShotTrack],
     heights: Mapping[Group, float],
     transfer: Callable[[Group, int], DetailTransfer],
-) -> dict[Appearance, dict[Group, float]]:
+) -> dict[ShotTrack, dict[Group, float]]:
     """The share of each face's contrast that each of its likeliest groups leaves unexplained."""
     on_trial = defaultdict(list)
     for face in faces:
@@ -107,7 +107,7 @@ def _misfits(
         places = evenly_spread(len(numbers), _TRIAL_FRAMES + 2)[1:-1] if len(numbers) > 4 else [0]
         for place in places:
             on_trial[numbers[place]].append(face)
-    trials: dict[Appearance, dict[Group, list[float]]] = {face: {} for face in faces}
+    trials: dict[ShotTrack, dict[Group, list[float]]] = {face: {} for face in faces}
     for frame in frames:
         for face in on_trial.get(frame.index, ()):
             pose, size = face.poses[frame.index], round(math.log(face.height / FACE_MM, SIZE_STEP))

@@ -20,11 +20,11 @@ from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.priors.solvers import Settings
 from enface.hallucination.restore import RestoredFace, restore, sources_of
-from enface.hallucination.video.appearances import Appearance, searched, shots_of, tracked
 from enface.hallucination.video.compositing import Compositor
 from enface.hallucination.video.compression import matching_quantizer
 from enface.hallucination.video.framing import crop_corners
 from enface.hallucination.video.references import LEAST_LARGER, Group, select_references
+from enface.hallucination.video.shot_tracks import ShotTrack, searched, shots_of, tracked
 from enface.media.frame import Frame
 from enface.media.rewriting import rewrite
 from enface.media.video import MAX_FRAME_PIXELS
@@ -102,8 +102,8 @@ def restore_video(
     return sorted(found, key=lambda face: (face.span, face.box))
 
 
-def _planned(clip: Clip, job: VideoJob) -> tuple[Gallery, list[Appearance], dict[Appearance, Ints]]:
-    """All photos, everyone's appearances, and the photos of those that are small."""
+def _planned(clip: Clip, job: VideoJob) -> tuple[Gallery, list[ShotTrack], dict[ShotTrack, Ints]]:
+    """All photos, everyone's tracks, and the photos of those that are small."""
     is_marked = job.hint.box is not None or job.hint.points is not None
     everyone, shots = list(tracked(clip)), shots_of(clip)
     empty = shots[:1] if is_marked else [s for s in shots if all(f.shot != s for f in everyone)]
@@ -125,7 +125,7 @@ def _planned(clip: Clip, job: VideoJob) -> tuple[Gallery, list[Appearance], dict
     return gallery, everyone, select_references(clip, small, gallery, groups, job.camera)
 
 
-def _number(face: Appearance, gallery: Gallery, photos: Mapping[Appearance, Ints]) -> int | None:
+def _number(face: ShotTrack, gallery: Gallery, photos: Mapping[ShotTrack, Ints]) -> int | None:
     """That of the close-ups which fit it, since the tracker may not know so small a face again."""
     owners = {gallery.people[k] for k in photos.get(face, ())}
     numbers = sorted(int(name[5:]) for name in owners if re.fullmatch(r"face \d+", name))
@@ -133,7 +133,7 @@ def _number(face: Appearance, gallery: Gallery, photos: Mapping[Appearance, Ints
 
 
 def _described(
-    clip: Clip, face: Appearance, number: int | None, gallery: Gallery, shares: Floats
+    clip: Clip, face: ShotTrack, number: int | None, gallery: Gallery, shares: Floats
 ) -> RestoredFace:
     first, last = min(face.poses), max(face.poses)
     span = round(float(clip.times[first]), 2), round(float(clip.times[last] + 1 / clip.rate), 2)

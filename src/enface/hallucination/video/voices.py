@@ -8,14 +8,14 @@ from enface.clip import Clip
 from enface.core.arrays import Floats
 from enface.core.errors import SetupError
 from enface.hallucination.gallery.stills import CloseUp
-from enface.hallucination.video.appearances import Appearance
+from enface.hallucination.video.shot_tracks import ShotTrack
 
 _LEAST_SPEECH_SECONDS = 1.0
 
 logger = logging.getLogger(__name__)
 
 
-def voice_match(clip: Clip, face: Appearance, close_up: CloseUp) -> float:
+def voice_match(clip: Clip, face: ShotTrack, close_up: CloseUp) -> float:
     """From 1, if the lips of both surely say one voice, to -1, if they surely say two.
 
     It is 0 unless both are seen to speak, so a listener never inherits the voice that is heard.

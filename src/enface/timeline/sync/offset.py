@@ -73,6 +73,10 @@ class Synchrony:
     drift: float = 0.0
     audio_track: int | None = None
 
+    def __repr__(self) -> str:
+        offset = "" if self.offset is None else f", offset={self.offset:+.3f}, {self.course}"
+        return f"Synchrony({self.verdict}{offset}, score={self.score:.2f})"
+
     @property
     def is_telling(self) -> bool:
         """Whether there was enough speech with lips in view for `evidence` to mean anything."""

@@ -24,7 +24,7 @@ _GLIMPSE_FRAMES = 3
 
 
 @dataclass(eq=False)
-class Appearance:
+class ShotTrack:
     """A face's `poses` by the frame's number, within one `shot`.
 
     `face` is its number in the video. The tracker gives none to a face that it misses.
@@ -50,7 +50,7 @@ def shots_of(clip: Clip) -> list[range]:
     return list(itertools.starmap(range, itertools.pairwise(edges)))
 
 
-def tracked(clip: Clip) -> Iterator[Appearance]:
+def tracked(clip: Clip) -> Iterator[ShotTrack]:
     """Those of the people whom the landmark network finds."""
     shots = shots_of(clip)
     for face, person in enumerate(clip.people, 1):
@@ -59,12 +59,12 @@ def tracked(clip: Clip) -> Iterator[Appearance]:
             own = zip(shot, states, strict=False)
             poses = {number: state.pose for number, state in own if state}
             if len(poses) >= min(_GLIMPSE_FRAMES, len(shot)):
-                yield Appearance(face, shot, poses)
+                yield ShotTrack(face, shot, poses)
 
 
 def searched(
     clip: Clip, shots: list[range], gallery: Gallery, camera: Camera, hint: Hint
-) -> Iterator[Appearance]:
+) -> Iterator[ShotTrack]:
     """Those of faces too small for that network, in some shots, by fitting the gallery to them."""
     frames = iter(clip._require_file())
     for shot in shots:
@@ -74,4 +74,4 @@ def searched(
         for number, faces in zip(shot, found, strict=False):
             for face in faces:
                 poses[face.face][number] = face.placement.pose
-        yield from (Appearance(None, shot, own) for own in poses.values())
+        yield from (ShotTrack(None, shot, own) for own in poses.values())
