@@ -14,7 +14,7 @@ from enface.core.errors import InputError
 from enface.corpus.causes import Cause
 from enface.corpus.clips import DOUBTFUL_SYNC, RELEASED, usual_box
 from enface.corpus.labels import Labelled, by_word
-from enface.corpus.loudness import is_other_sound, loudness_contour
+from enface.corpus.loudness import is_other_sound
 from enface.corpus.segments import Segment, own_synchrony
 from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout
@@ -100,9 +100,8 @@ def released_clips(
             sync = (row.sync or 0.0) if row.correction else None  # it marks a corrected segment
             segment = Segment(*row.span, None, offset, drift, sync, part=row.name)
             segment = segment.between(clip, *row.span)
-        seconds = min(segment.end, clip.seconds) - segment.start
-        found = loudness_contour(sound and segment.sound(sound), seconds) if row.loudness else ""
-        face = None if is_other_sound(row.loudness, found) else _face_of(clip, segment, row, sound)
+        is_other = is_other_sound(row.loudness, sound and segment.sound(sound))
+        face = None if is_other else _face_of(clip, segment, row, sound)
         segment = replace(segment, face=face, cause=None if face else Cause.NOT_AS_RELEASED)
         labelled = Labelled(segment, Transcript(row.text, row.words, RELEASED, row.language))
         named = replace(example, name=row.name, transcript=row.text, split=row.split or "")
