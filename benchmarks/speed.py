@@ -36,6 +36,7 @@ def make_video(source: Path, height: int, minutes: int = 1) -> Path:
         options += ["-preset", "veryfast"]
     else:
         options = ["-stream_loop", minutes - 1, "-i", make_video(source, height), "-c:v", "copy"]
+        options += ["-af", "asetpts=N/SR/TB"]  # unbroken, as a camera's sound is
     if not video.exists():
         WORK.mkdir(exist_ok=True)
         subprocess.run(["ffmpeg", "-v", "error", *map(str, options), video], check=True)

@@ -1,5 +1,6 @@
 """YUV frames as pictures that turn into RGB only where someone looks."""
 
+from functools import cache
 from typing import cast
 
 import av
@@ -27,12 +28,8 @@ class PlanarPicture:
     def of(cls, frame: av.VideoFrame) -> "PlanarPicture":
         bits = SAMPLE_BITS[frame.format.name]
         planes = [_eight_bits(plane, bits) for plane in frame.planes]
-        red, blue = _LUMA_SHARES.get(frame.colorspace, _BT601)
-        full = frame.color_range == ColorRange.JPEG or frame.format.name == "yuvj420p"
-        black, luma, chroma = (0, 1.0, 2.0) if full else (16, 255 / 219, 255 / 112)
-        v_red, u_blue, green = chroma * (1 - red), chroma * (1 - blue), 1 - red - blue
-        gains = [black, luma, v_red, u_blue * blue / green, v_red * red / green, u_blue]
-        return cls(planes, (frame.height, frame.width), np.array(gains, np.float32))
+        is_full = frame.color_range == ColorRange.JPEG or frame.format.name == "yuvj420p"
+        return cls(planes, (frame.height, frame.width), _gains(frame.colorspace, is_full))
 
     def packed(self, rows: slice, columns: slice) -> bytes:
         """The samples of a region with even bounds."""
@@ -74,6 +71,16 @@ class PlanarPicture:
         luma, u, v = self._planes
         _halved_rgb(luma, u, v, rows.start // 2, columns.start // 2, self.gains, rgb)
         return rgb.reshape(len(rgb), -1, 3)
+
+
+@cache
+def _gains(colorspace: int, is_full_range: bool) -> Floats:
+    """Frames share them: small arrays that outlive their frames would fragment the heap."""
+    red, blue = _LUMA_SHARES.get(colorspace, _BT601)
+    black, luma, chroma = (0, 1.0, 2.0) if is_full_range else (16, 255 / 219, 255 / 112)
+    v_red, u_blue, green = chroma * (1 - red), chroma * (1 - blue), 1 - red - blue
+    gains = [black, luma, v_red, u_blue * blue / green, v_red * red / green, u_blue]
+    return np.array(gains, np.float32)
 
 
 def _eight_bits(plane: av.video.plane.VideoPlane, bits: int) -> Image:
