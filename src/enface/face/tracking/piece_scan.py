@@ -49,10 +49,17 @@ class PieceScan:
         self.opening: dict[Tracklet, FaceMesh] = {}
         self.shape: tuple[int, ...] = ()
 
-    def track(self, frames: Iterable[Frame], describer: FaceDescriber, seam: Seam) -> None:
+    def track(
+        self,
+        frames: Iterable[Frame],
+        describer: FaceDescriber,
+        seam: Seam,
+        *,
+        on_two_cores: bool = False,
+    ) -> None:
         """Follow all faces, those too that the piece before leaves at its `seam`."""
         tracker = FaceTracker(describer)
-        for seen in tracker.follow(self._noted(frames), seam):
+        for seen in tracker.follow(self._noted(frames), seam, on_two_cores=on_two_cores):
             self._add(seen)
         self.found_at_once, self.seam = tracker.found_at_once, tracker.seam
         self.was_crowded = tracker.was_crowded

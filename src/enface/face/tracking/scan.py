@@ -203,7 +203,7 @@ class Scan:
         total = self.footage.video.expected_frames if self.footage.video else None
         frames = counted(_of_one_size(frames, self.footage.name), progress, _STAGE, total)
         with closing(PieceScan(faces)) as scan:
-            scan.track(frames, describer, Seam())
+            scan.track(frames, describer, Seam(), on_two_cores=self.footage.cores > 1)
             self._add(scan, Seam())
 
     def _scan_pieces(

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from enface.core.arrays import Picture
+from enface.core.threads import map_ahead
 from enface.face.landmarks.appearance import FaceDescriber
 from enface.face.landmarks.crop import Crop
 from enface.face.landmarks.detector import tile_windows, whole_window
@@ -27,11 +28,17 @@ _LOOK_EVERY = 5
 
 @dataclass
 class _Work:
-    """A frame, the crops to try in it, and the places that are taken by a face."""
+    """A frame, the crops to try in it, what was seen there, and the places that are taken."""
 
     frame: Frame
     crops: dict[Tracklet, Crop]
+    seen: dict[Tracklet, FaceMesh | None] = field(default_factory=dict)
     taken: list[Crop] = field(default_factory=list)
+
+    def look(self) -> "_Work":
+        picture = self.frame.picture
+        self.seen = {t: networks.mesh.settle(picture, crop) for t, crop in self.crops.items()}
+        return self
 
 
 class FaceTracker:
@@ -55,14 +62,19 @@ class FaceTracker:
 
     def push(self, frame: Frame) -> list[Observation]:
         """The faces in the next frame of a live stream. An empty view is searched every frame."""
-        return self._advance(_Work(frame, self._expected(frame.index)), patience=0)
+        return self._advance(_Work(frame, self._expected(frame.index)).look(), patience=0)
 
-    def follow(self, frames: Iterable[Frame], seam: Seam | None = None) -> Iterator[Observation]:
-        """All faces in some frames, each tracklet's in order. `seam` ends the piece before."""
-        work, crops = None, dict[Tracklet, Crop]()
-        for number, frame in enumerate(frames):
-            # Crops are placed a frame early, as in the tracks that the shipped models learned from.
-            work, crops = _Work(frame, crops), self._expected(frame.index + 1)
+    def follow(
+        self, frames: Iterable[Frame], seam: Seam | None = None, *, on_two_cores: bool = False
+    ) -> Iterator[Observation]:
+        """All faces in some frames, each tracklet's in order. `seam` ends the piece before.
+
+        Crops are placed a frame early, so that the network can run on a thread of its own where
+        there are no pieces to share out. The result is the same without that thread.
+        """
+        work, plans = None, (_Work(frame, self._expected(frame.index)) for frame in frames)
+        looked = map_ahead(_Work.look, plans, workers=int(on_two_cores), ahead=1)
+        for number, work in enumerate(looked):
             height, width = work.frame.picture.shape[:2]
             yield from self._advance(work)
             if number == 0:
@@ -97,15 +109,15 @@ class FaceTracker:
         frame, found = work.frame, []
         for tracklet in self._active:
             assert tracklet.face is not None
-            expected = work.crops.get(tracklet, tracklet.face.next_crop)
-            face = networks.mesh.settle(frame.picture, expected)
-            if face is None and expected != tracklet.face.next_crop:
+            face = work.seen.get(tracklet)
+            if face is None and work.crops.get(tracklet) != tracklet.face.next_crop:
                 face = networks.mesh.settle(frame.picture, tracklet.face.next_crop)
             if face is not None:
                 flow, is_smooth = measure_flow(tracklet.face, face)
                 is_routine = is_smooth and frame.index % _LOOK_EVERY and len(self._active) == 1
                 look = tracklet.last.look if is_routine else self._appearance(face)
                 found.append((tracklet, face, flow, Snapshot.of(frame, face, look), is_smooth))
+        work.seen = {}
         if len(found) > 1:  # where two tracklets meet on one face, its owner keeps it
             found.sort(key=lambda item: -item[0].likeness(item[3]))
 
