@@ -60,7 +60,7 @@ def test_a_figure_fits_a_page_and_no_texts_collide(draw, labels, speakers):
     assert (figure.get_size_inches() * 25.4 <= (180, 230)).all()
     assert all(figure.bbox.count_contains(box.corners()) == 4 for box in texts.values())
     assert not any(a.overlaps(b) for a, b in itertools.combinations(texts.values(), 2))
-    assert {"± 1 standard error", "speaker's mean"} & {text.get_text() for text in texts}
+    assert {"± 1 standard error of the speaker's mean", "speaker's mean"} & {text.get_text() for text in texts}
 
 
 def test_labels_and_measures_are_shown_in_the_order_given():
@@ -68,7 +68,7 @@ def test_labels_and_measures_are_shown_in_the_order_given():
     figure = mean_trajectories(tokens(VOWELS, 1, measures=3), shown)
     assert [axes.get_title() for axes in figure.axes[:2]] == ["UW1\nn = 4", "AA0\nn = 4"]
     names = [axes.get_ylabel() for axes in figure.axes[::2]]
-    assert names == ["lower_lip\n(mm)", "area\n(mm²)", "jaw\n(mm)"]
+    assert names == ["lower lip\n(mm)", "area\n(mm²)", "jaw\n(mm)"]
     (axes,) = vowel_chart(tokens(VOWELS, 1), Shown.of("rounding", None, normalise=True)).axes
     assert (axes.get_ylabel(), axes.get_xlabel()) == ("rounding (z)", "opening (z)")
 

@@ -100,7 +100,7 @@ def mean_trajectories(tokens: Tokens, shown: Shown) -> Figure:
             axes.tick_params(labelleft=place % columns == 0, labelbottom=is_lowest)
             axes.set(xlim=(0, 100), xticks=[0, 50, 100], xlabel="% of interval" * is_lowest)
             axes.set_ylabel(
-                "" if place % columns else shown.axis_label(measure).replace(" ", "\n", 1)
+                "" if place % columns else shown.axis_label(measure).replace(" (", "\n(")
             )
     for axes in cells[len(labels) :].flat:
         axes.set_axis_off()
