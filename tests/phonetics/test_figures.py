@@ -60,7 +60,9 @@ def test_a_figure_fits_a_page_and_no_texts_collide(draw, labels, speakers):
     assert (figure.get_size_inches() * 25.4 <= (180, 230)).all()
     assert all(figure.bbox.count_contains(box.corners()) == 4 for box in texts.values())
     assert not any(a.overlaps(b) for a, b in itertools.combinations(texts.values(), 2))
-    assert {"± 1 standard error of the speaker's mean", "speaker's mean"} & {text.get_text() for text in texts}
+    assert {"± 1 standard error of the speaker's mean", "speaker's mean"} & {
+        text.get_text() for text in texts
+    }
 
 
 def test_labels_and_measures_are_shown_in_the_order_given():

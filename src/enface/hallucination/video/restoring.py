@@ -80,7 +80,10 @@ def restore_video(
     if job.punch_in and not (
         corners := crop_corners(everyone, video.shape, camera.scale, float(clip.rate))
     ):
-        raise InputError(f"{video.path}: that face never fits the crop; give a smaller `scale`")
+        raise InputError(
+            f"{video.path}: that head is too large for the crop in every shot; give a smaller "
+            "`scale` or another `face`. A run without `face` lists the small faces' numbers"
+        )
     if corners:
         nothing = np.zeros(0, int)
         photos = {
