@@ -8,6 +8,7 @@ from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
+from itertools import pairwise, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -42,7 +43,7 @@ from enface.face.tracking.scan import Scan
 from enface.media.audio import NoSoundError, Sound, required_tracks
 from enface.media.frame import Frame
 from enface.media.lens import checked_fov
-from enface.media.video import Video, exact_rate, nearest_frames
+from enface.media.video import Video, exact_rate, frame_count, nearest_frames
 
 if TYPE_CHECKING:  # these are slow to import, and views need none of them
     from enface.timeline.sync.hearing import Heard
@@ -221,6 +222,12 @@ class Clip:
         """The times at which another shot begins."""
         return self._scan.cuts
 
+    @property
+    def _shots(self) -> list[range]:
+        """The frames of each shot."""
+        edges = sorted({0, *np.searchsorted(self.times, self.cuts).tolist(), len(self.times)})
+        return list(starmap(range, pairwise(edges)))
+
     def frames(self, *, faces_only: bool = False) -> Iterator[Frame]:
         """`faces_only` saves decoding the video again, if pixels far from faces are not needed."""
         self._require_open()
@@ -228,7 +235,7 @@ class Clip:
 
     def _frames_at(self, fps: float) -> Ints:
         """The number of the frame that is nearest to each tick of a frame rate."""
-        return nearest_frames(self.times, max(int(self.seconds * fps + 0.501), 1), fps)
+        return nearest_frames(self.times, frame_count(self.seconds, fps), fps)
 
     def notices(self, face: FacesChoice = "all") -> list[str]:
         """What a user should know: damage to the file, and whom the default `face` picks."""

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import defaultdict
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import lru_cache
@@ -170,10 +170,7 @@ class Job:
             )
             if not piece.cause or (piece.cause in UNLABELLED and not self.layout.is_by_word):
                 own, named = sound and piece.sound(sound), replace(example, name=made.name)
-                excerpt = (
-                    nullcontext(clip) if piece.is_whole else clip._excerpt(piece.frames(clip), own)
-                )
-                with excerpt as part:
+                with piece._excerpt(clip, own) as part:
                     made, jpeg, fingerprint = self._written(part, made, named, own, root)
                 attachments[made.name if piece.part else ""] = jpeg
                 attachments[fingerprint_name(made.name)] = fingerprint.to_bytes()

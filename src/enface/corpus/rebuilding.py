@@ -3,7 +3,6 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -126,10 +125,7 @@ def _face_of(clip: Clip, segment: Segment, row: ReleasedClip, sound: Sound | Non
     ]
     if not row.box:  # a manifest of release 0.3
         return row.face if row.face in numbers else numbers[0] if len(numbers) == 1 else None
-    own = sound and segment.sound(sound)
-    with (
-        nullcontext(clip) if segment.is_whole else clip._excerpt(segment.frames(clip), own) as part
-    ):
+    with segment._excerpt(clip, sound and segment.sound(sound)) as part:
         people = {number: part.people[number - 1] for number in numbers}
         overlaps = {
             number: _overlap(usual_box(poses, clip.shape), row.box)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from itertools import chain, count, pairwise
 from string import ascii_lowercase
@@ -72,6 +73,10 @@ class Segment:
         first, stop = np.searchsorted(clip.times, [self.start - 1e-3, self.end - 1e-3]).tolist()
         first = min(first, len(clip.times) - 1)
         return range(first, max(stop, first))
+
+    def _excerpt(self, clip: Clip, sound: Sound | None) -> AbstractContextManager[Clip]:
+        """Its frames as a clip of their own, with its own `sound`, for a `with` block."""
+        return nullcontext(clip) if self.is_whole else clip._excerpt(self.frames(clip), sound)
 
     def between(self, clip: Clip, start: float, end: float) -> Self:
         """The same speaker, in the whole frames from `start` to `end`."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from enface.core.tables import Row
 from enface.datasets.example import Example
 from enface.face.render.views import FPS
+from enface.media.video import frame_count
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,6 @@ def clip_info(example: Example, row: Row | None) -> ClipInfo:
         cells["speaker"].removeprefix("./"),
         example.split or "train",
         cells["language"],
-        max(int(row.number("seconds") * FPS + 0.501), 1) if row and cells["seconds"] else 0,
+        frame_count(row.number("seconds"), FPS) if row and cells["seconds"] else 0,
         **scores,
     )

@@ -182,6 +182,11 @@ def exact_rate(fps: float | Fraction) -> Fraction:
     return Fraction(fps).limit_denominator(1001)
 
 
+def frame_count(seconds: float, fps: float) -> int:
+    """How many frames so long a video has at a frame rate."""
+    return max(int(seconds * fps + 0.501), 1)
+
+
 def nearest_frames(times: Floats, count: int, fps: float) -> Ints:
     """For each of `count` ticks of a frame rate, the place of the nearest of some frames' times."""
     return np.searchsorted((times[1:] + times[:-1]) / 2, np.arange(count) / fps - 1e-6)

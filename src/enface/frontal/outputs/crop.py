@@ -1,8 +1,7 @@
 """The output `crop`: an unwarped, steady square around the whole head."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +65,7 @@ def crop_squares(clip: Clip, poses: Poses, margin: float) -> Floats:
     """(t, 3): left, top and side in the source. They are NaN in shots without the person."""
     heads = in_picture(head_boxes(poses.angles, poses.position, poses.scale), clip.shape)
     squares = np.full((len(poses), 3), np.nan)
-    for shot in _shots(clip):
+    for shot in clip._shots:
         if poses.found[shot].any():
             largest = np.nanmax(heads[shot, 2:] - heads[shot, :2])
             # The margin gives way before the crop would reach beyond the picture.
@@ -75,11 +74,6 @@ def crop_squares(clip: Clip, poses: Poses, margin: float) -> Floats:
             squares[shot, :2] = steady_corners(heads[shot], size, clip.shape, float(clip.rate))
             squares[shot, 2] = side
     return squares
-
-
-def _shots(clip: Clip) -> Iterator[slice]:
-    starts = np.searchsorted(clip.times, np.array(clip.cuts) - 1e-3).tolist()
-    return (slice(*span) for span in pairwise(sorted({0, *starts, len(clip.times)})))
 
 
 def _cropped(picture: Picture, square: Floats, size: int) -> Image:

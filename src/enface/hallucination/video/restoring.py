@@ -24,7 +24,7 @@ from enface.hallucination.video.compositing import Compositor
 from enface.hallucination.video.compression import matching_quantizer
 from enface.hallucination.video.framing import crop_corners
 from enface.hallucination.video.references import LEAST_LARGER, Group, select_references
-from enface.hallucination.video.shot_tracks import ShotTrack, searched, shots_of, tracked
+from enface.hallucination.video.shot_tracks import ShotTrack, searched, tracked
 from enface.media.frame import Frame
 from enface.media.rewriting import rewrite
 from enface.media.video import MAX_FRAME_PIXELS
@@ -108,7 +108,7 @@ def restore_video(
 def _planned(clip: Clip, job: VideoJob) -> tuple[Gallery, list[ShotTrack], dict[ShotTrack, Ints]]:
     """All photos, everyone's tracks, and the photos of those that are small."""
     is_marked = job.hint.box is not None or job.hint.points is not None
-    everyone, shots = list(tracked(clip)), shots_of(clip)
+    everyone, shots = list(tracked(clip)), clip._shots
     empty = shots[:1] if is_marked else [s for s in shots if all(f.shot != s for f in everyone)]
     smallest = 0 if empty else min(face.height for face in everyone)
     own, own_groups = close_ups(clip, shots, LEAST_LARGER * smallest)

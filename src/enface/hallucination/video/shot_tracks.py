@@ -44,15 +44,9 @@ def window_of(pose: Pose, shape: tuple[int, ...]) -> Window:
     return Window.around(pose.apply(MIDDLE), REACH_MM * pose.scale + 1, shape)
 
 
-def shots_of(clip: Clip) -> list[range]:
-    starts = np.searchsorted(clip.times, clip.cuts).tolist()
-    edges = sorted({0, *starts, len(clip.times)})
-    return list(itertools.starmap(range, itertools.pairwise(edges)))
-
-
 def tracked(clip: Clip) -> Iterator[ShotTrack]:
     """Those of the people whom the landmark network finds."""
-    shots = shots_of(clip)
+    shots = clip._shots
     for face, person in enumerate(clip.people, 1):
         states = clip.fit(person).states()
         for shot in shots:
