@@ -33,7 +33,7 @@ def main(path):
     with enface.Clip(path) as clip:
         tracks = {side: enface.track(clip, face=side) for side in SIDES}
         odds, middle = {side: np.zeros(len(clip.times)) for side in SIDES}, clip.shape[1] / 2
-    for seen in FaceTracker(shipped_model().appearance).follow(enface.Video(path), workers=0):
+    for seen in FaceTracker(shipped_model().appearance).follow(enface.Video(path)):
         odds[SIDES[int(seen.mesh.crop.x > middle)]][seen.index] = seen.mesh.cover
     print("| stretch | frames | taken for covered | confidence under 0.4 |\n" + "| --- " * 4 + "|")
     for name, (side, frames) in STRETCHES.items():

@@ -40,6 +40,7 @@ from enface.face.tracking.footage import Footage, Source
 from enface.face.tracking.motion import Motion
 from enface.face.tracking.people import Person
 from enface.face.tracking.scan import Scan
+from enface.face.tracking.stride import stride_for
 from enface.media.audio import NoSoundError, Sound, required_tracks
 from enface.media.frame import Frame
 from enface.media.lens import checked_fov
@@ -52,7 +53,8 @@ if TYPE_CHECKING:  # these are slow to import, and views need none of them
     from enface.timeline.sync.predictor import LipPredictor
     from enface.timeline.timeline import Timeline
 
-_KEPT_FITS, _SHORT_SECONDS = 4, 15
+_KEPT_FITS = 4
+_SHORT_SECONDS = 15
 
 Result = TypeVar("Result")
 
@@ -173,6 +175,12 @@ class Clip:
     def _expect_views(self, names: Container[str]) -> None:
         """Say before tracking which views are to come, so that it keeps the pixels for them."""
         self._footage.keeps_whole_faces |= "face" in names and not self._work.is_scanned
+
+    def _expect_landmarks(self, least_rate_hz: float) -> None:
+        """Say before tracking that this clip's one task needs no landmarks more often than that."""
+        # Only this method knows the pose from the optical flow.
+        if self.settings.smoothing and self.settings.warp == "3d":
+            self._footage.stride = stride_for(self.rate, least_rate_hz)
 
     def _require_open(self) -> None:
         if self._work.is_closed:

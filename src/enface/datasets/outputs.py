@@ -7,6 +7,8 @@ Output = Literal["mouth", "face", "pose", "track", "crop", "preview", "lips", "o
 OUTPUTS: tuple[Output, ...] = get_args(Output)
 DEFAULT_OUTPUTS: tuple[Output, ...] = ("mouth", "face", "pose", "track")
 PICTURES = ("mouth", "face", "preview")
+WITH_LANDMARKS = frozenset({"track", "preview", "lips"})
+"""The outputs that hold or show the landmarks of every frame."""
 _OTHERS = {"pose": "pose.csv", "track": "track.npz", "lips": "lips.png", "openface": "openface.csv"}
 OPENFACE_HEADER = (
     "frame,face_id,timestamp,confidence,success,pose_Tx,pose_Ty,pose_Tz,pose_Rx,pose_Ry,pose_Rz"

@@ -22,15 +22,16 @@ from enface.core.progress import Progress, silent
 from enface.core.staging import reserved_folder, staged_folder
 from enface.core.threads import serial_libraries
 from enface.datasets.earlier import earlier_results
-from enface.datasets.outputs import DEFAULT_OUTPUTS, OUTPUTS, Output, file_names
+from enface.datasets.outputs import DEFAULT_OUTPUTS, OUTPUTS, WITH_LANDMARKS, Output, file_names
 from enface.face.render.settings import Method
 from enface.face.render.views import VIEWS, ViewName
 from enface.face.shape.model import FaceModel
 from enface.face.tracking.choice import FaceChoice, FacesChoice, parse_face, parse_faces
 from enface.face.tracking.footage import Source, as_frames
+from enface.face.tracking.stride import VIEW_RATE_HZ
 from enface.face.tracking.tracks import Poses, Track
 from enface.frontal.outputs.crop import CROP_MARGIN, CROP_SIZE, CropSettings
-from enface.frontal.outputs.writing import sound_ahead, write_outputs
+from enface.frontal.outputs.writing import carried_tracks, sound_ahead, write_outputs
 from enface.media.frame import Frame
 from enface.media.sequence import DEFAULT_FPS
 from enface.media.video import Video
@@ -125,6 +126,9 @@ def frontalize(
     ):
         names = file_names(wanted, photo=clip.is_photo)
         clip._expect_views(wanted)
+        # A caller's clip may serve other tasks, which need the lips.
+        if not isinstance(source, Clip) and not _needs_lips(clip, wanted, face):
+            clip._expect_landmarks(VIEW_RATE_HZ)
 
         def checked_folder(number: int) -> str:
             folder = f"face-{number}" if face == "all" else ""
@@ -145,6 +149,12 @@ def frontalize(
                 written.append(Written(files, motion.poses))
             remove_files(output, earlier)
     return written
+
+
+def _needs_lips(clip: Clip, outputs: Sequence[str], face: FacesChoice) -> bool:
+    """To write them, or to choose by them a face or a sound track."""
+    has_choice_of_sound = len(carried_tracks(clip, outputs)) > 1
+    return face == "speaking" or has_choice_of_sound or not WITH_LANDMARKS.isdisjoint(outputs)
 
 
 def _earlier_results(output: Path, sources: list[Path], *, overwrite: bool) -> list[str]:

@@ -68,16 +68,17 @@ def test_flow_through_a_close_camera_gives_the_turn():
     np.testing.assert_allclose(head.pose.degrees, [22, -12, 30], atol=0.05)
 
 
-def test_smoothing_removes_jitter_but_follows_jolts_and_a_roll_past_180_degrees():
+@pytest.mark.parametrize("stride", [1, 3])
+def test_smoothing_removes_jitter_but_follows_jolts_and_a_roll_past_180_degrees(stride):
     rng = np.random.default_rng(0)
     changes = rng.normal(size=(200, 6)) * [0.01, 0.01, 0.01, 0.002, 3, 3]
     truth = np.cumsum(changes, axis=0) + np.array([0, 0, np.pi, 0, 0, 0])
     jitter = rng.normal(size=(200, 6)) * [0.015, 0.015, 0.006, 0.006, 0.4, 0.4]
     measured = truth + jitter
     measured[:, 2] = np.angle(np.exp(1j * measured[:, 2]))
-    errors = (
-        smooth_poses(measured, changes, np.tile(np.diag(jitter.var(axis=0) / 100), (200, 1, 1)))
-        - truth
-    )
+    is_measured = np.arange(200) % stride == 0
+    measured[~is_measured] += 0.5  # guesses, which must not count
+    covariances = np.tile(np.diag(jitter.var(axis=0) / 100), (200, 1, 1))
+    errors = smooth_poses(measured, changes, covariances, is_measured) - truth
     errors[:, 2] = np.angle(np.exp(1j * errors[:, 2]))
     assert (errors.std(axis=0) < 0.35 * jitter.std(axis=0)).all()

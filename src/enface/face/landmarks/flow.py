@@ -1,10 +1,13 @@
 """How the skin moved between two frames: far more precise than the landmarks' own motion."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
-from enface.core.arrays import Floats, Ints, brief_kernel
-from enface.face.landmarks.mesh import INPUT_SIZE, FaceMesh
+from enface.core.arrays import Floats, Image, Ints, Picture, brief_kernel
+from enface.face.landmarks.crop import Crop
+from enface.face.landmarks.mesh import INPUT_SIZE, FaceMesh, grey_of, view_of
 
 ANCHORS = np.array(
     [151, 9, 168, 197, 4, 69, 299, 105, 334, 156, 383, 226, 446, 244, 464, 229, 449, 116, 345,
@@ -19,7 +22,7 @@ _FLAGS = cv2.OPTFLOW_USE_INITIAL_FLOW | cv2.OPTFLOW_LK_GET_MIN_EIGENVALS
 # OpenCV's measure of a window's texture at which the window earns half the full weight.
 _HALF_TEXTURE = 0.002
 _AGREEING_SHARE = 0.7
-_AGREEMENT = 1.0  # pixels of the network's view
+_AGREEMENT_PIXELS = 1.0  # of the network's view
 
 
 def measure_flow(before: FaceMesh, after: FaceMesh) -> tuple[Floats, bool]:
@@ -27,27 +30,88 @@ def measure_flow(before: FaceMesh, after: FaceMesh) -> tuple[Floats, bool]:
 
     The second result says whether skin and landmarks moved together, as they do not at a cut.
     """
-    expected = after.view_points[ANCHORS]
+    to_picture = after.crop.to_picture(INPUT_SIZE)
+    flow = _skin_flow(before, after.grey, after.view_points[ANCHORS], to_picture)
+    return flow, _is_smooth(flow, before.points, after.points, after.crop.side)
+
+
+def carry(before: FaceMesh, picture: Picture, crop: Crop) -> tuple[FaceMesh, Floats] | None:
+    """A face moved on into the next frame without the network, and the flow that moved it.
+
+    None if the skin did not move as a whole, as at a cut, in a fast turn or behind a hand.
+    """
+    view, to_picture = (
+        before.exposure.normalise(view_of(picture, crop)),
+        crop.to_picture(INPUT_SIZE),
+    )
+    grey, to_view = grey_of(view), cv2.invertAffineTransform(to_picture)
+    flow = _skin_flow(before, grey, _in_view(before.points[ANCHORS], to_view), to_picture)
+    x, y = _median_shift(flow)
+    points = np.add(before.points, (x, y, 0))
+    if not _is_smooth(flow, before.points, points, crop.side):
+        return None
+    face = replace(
+        before,
+        points=points,
+        crop=crop,
+        view=view,
+        grey=grey,
+        view_points=_in_view(points, to_view),
+        next_crop=replace(before.next_crop, x=before.next_crop.x + x, y=before.next_crop.y + y),
+        is_measured=False,
+    )
+    return face, flow
+
+
+def _skin_flow(before: FaceMesh, grey: Image, guesses: Floats, to_picture: Floats) -> Floats:
+    """The anchors' flow into the next frame's `grey` view, from `guesses` of where they are."""
     ends, found, texture = cv2.calcOpticalFlowPyrLK(
-        before.grey, after.grey, before.view_points[ANCHORS], expected.copy(),
+        before.grey, grey, before.view_points[ANCHORS], guesses,
         winSize=_WINDOW, maxLevel=0, criteria=_STOP, flags=_FLAGS, minEigThreshold=1e-6,
     )  # fmt: skip
-    to_picture = after.crop.to_picture(INPUT_SIZE)
-    flow, agreeing = _in_picture(ends, expected, found, texture, to_picture, before.points, ANCHORS)
-    return flow, agreeing > _AGREEING_SHARE * len(ANCHORS)
+    return _in_picture(ends, found, texture, to_picture, before.points, ANCHORS)
+
+
+def _is_smooth(flow: Floats, before: Floats, after: Floats, crop_side: float) -> bool:
+    """Whether most anchors flowed as the (468, 3) points moved."""
+    tolerance = _AGREEMENT_PIXELS * crop_side / INPUT_SIZE
+    return _agreeing(flow, before, after, ANCHORS, tolerance) > _AGREEING_SHARE * len(ANCHORS)
+
+
+@brief_kernel
+def _agreeing(flow: Floats, before: Floats, after: Floats, anchors: Ints, tolerance: float) -> int:
+    count = 0
+    for j, point in enumerate(anchors):
+        x = before[point, 0] + flow[j, 0] - after[point, 0]
+        y = before[point, 1] + flow[j, 1] - after[point, 1]
+        count += flow[j, 2] > 0 and x * x + y * y < tolerance**2
+    return count
+
+
+@brief_kernel
+def _in_view(points: Floats, to_view: Floats) -> Floats:
+    seen = np.empty((len(points), 2), np.float32)
+    for j in range(len(points)):
+        for axis in range(2):
+            along = to_view[axis, 0] * points[j, 0] + to_view[axis, 1] * points[j, 1]
+            seen[j, axis] = along + to_view[axis, 2]
+    return seen
+
+
+def _median_shift(flow: Floats) -> list[float]:
+    return np.sort(flow[:, :2], axis=0)[len(flow) // 2].tolist()
 
 
 @brief_kernel
 def _in_picture(
     ends: Floats,
-    expected: Floats,
     found: Ints,
     texture: Floats,
     to_picture: Floats,
     before: Floats,
     anchors: Ints,
-) -> tuple[Floats, int]:
-    flow, agreeing = np.zeros((len(anchors), 3)), 0
+) -> Floats:
+    flow = np.zeros((len(anchors), 3))
     for j in range(len(anchors)):
         if found[j, 0]:
             u, v = ends[j, 0], ends[j, 1]
@@ -55,5 +119,4 @@ def _in_picture(
                 end = to_picture[axis, 0] * u + to_picture[axis, 1] * v + to_picture[axis, 2]
                 flow[j, axis] = end - before[anchors[j], axis]
             flow[j, 2] = texture[j, 0] / (texture[j, 0] + _HALF_TEXTURE)
-            agreeing += (u - expected[j, 0]) ** 2 + (v - expected[j, 1]) ** 2 < _AGREEMENT**2
-    return flow, agreeing
+    return flow

@@ -29,7 +29,8 @@ class FaceMesh:
     the network's for a face. `view` is the crop as the network saw it, `grey` is that
     without colour, and `view_points` are the (468, 2) points in it. `next_crop` is the crop that
     suits the points. `exposure` is the face's, before it was normalised for the network, and
-    `cover` has the log odds that something hides the lips.
+    `cover` has the log odds that something hides the lips. If `is_measured` is false, the network
+    did not run, and the points are an earlier frame's, moved along with the optical flow.
     """
 
     points: Floats
@@ -41,6 +42,7 @@ class FaceMesh:
     next_crop: Crop
     exposure: Exposure
     cover: float
+    is_measured: bool = True
 
     @property
     def presence(self) -> float:
@@ -51,6 +53,10 @@ class FaceMesh:
 def view_of(picture: Picture, crop: Crop) -> Image:
     """A crop at the network's size."""
     return sample_affine(picture, crop.to_picture(INPUT_SIZE), (INPUT_SIZE, INPUT_SIZE))
+
+
+def grey_of(view: Image) -> Image:
+    return np.asarray(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
 class MeshNetwork:
@@ -71,7 +77,7 @@ class MeshNetwork:
         view = exposure.normalise(view)
         in_view, log_odds = self.run(view)
         points, view_points = _place(in_view, to_picture)
-        grey = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
+        grey = grey_of(view)
         next_crop, cover = Crop.around(points), cover_log_odds(self.lip_features)
         return FaceMesh(points, log_odds, crop, view, grey, view_points, next_crop, exposure, cover)
 

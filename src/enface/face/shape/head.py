@@ -93,7 +93,7 @@ class HeadFitter:
         self.filter = DynamicFilter(neutral, model.expression, model.gamma_s, model.gamma_v)
         self._fitter = _fitter(model, neutral, model.expression)
         self.fit: Fit | None = None
-        self._before: tuple[PoseState, Floats] | None = None
+        self._before: tuple[PoseState, Floats, _Sight] | None = None
 
     def change_identity(self, identity: Floats) -> None:
         """Carry on with a better estimate of the person's shape."""
@@ -105,10 +105,8 @@ class HeadFitter:
         self, points: Floats, camera: Camera, flow: Floats | None, seconds: float | None
     ) -> HeadFrame:
         """Fit (468, 3) landmarks. `flow` and `seconds` lead from the frame before, if any does."""
-        seen = correct_depth(points)
-        centre, scale = self._model.locate(seen)
-        matrix = camera.matrix(centre, scale)
-        points = unproject(seen, matrix)
+        sight = _Sight.of(points, camera, self._model)
+        points = sight.points
         start = None if seconds is None else self.fit
         fit = self.fit = self._fitter(points, start, iterations=12, tolerance=_TOLERANCE)
         to_image = fit.to_head.inverse()
@@ -122,18 +120,51 @@ class HeadFitter:
 
         anchors = points[ANCHORS] - to_image.translation
         if self._dynamic and flow is not None and seconds is not None and self._before:
-            pose_before, anchors_before = self._before
-            starts, steps = seen[ANCHORS], flow.astype(float)
-            starts[:, :2] -= steps[:, :2]
-            steps[:, :2] = (points[ANCHORS] - unproject(starts, matrix))[:, :2]
-            midway, reach = pose.midway_from(pose_before), scale * camera.distance_to(centre, scale)
-            motion = motion_from_flow((anchors + anchors_before) / 2, steps, midway, reach)
+            pose_before, anchors_before, _ = self._before
+            midway = (anchors + anchors_before) / 2, pose.midway_from(pose_before)
+            motion = sight.motion(flow, *midway)
         else:
             motion = no_motion()
-        self._before = pose, anchors
+        self._before = pose, anchors, sight
         mean_weight = fit.weights.sum() / len(fit.weights)
         misfit = math.sqrt(fit.covariance.trace() / mean_weight)
         return HeadFrame(pose, *motion, step, fit.weights / mean_weight, misfit)
+
+    def coast(self, flow: Floats) -> tuple[PoseState, Floats, Floats]:
+        """A frame without landmarks: its pose by the flow alone, the change, and its covariance."""
+        assert self._before is not None
+        pose, anchors, sight = self._before
+        change, covariance = sight.motion(flow, anchors, pose)
+        pose = PoseState(*(np.array(pose) + change).tolist())
+        self._before = pose, anchors, sight
+        return pose, change, covariance
+
+
+@dataclass(frozen=True)
+class _Sight:
+    """A frame's landmarks as `seen` in the picture, and as `points` without the perspective.
+
+    `matrix` projects the second onto the first, through a lens that is `reach` pixels away.
+    """
+
+    seen: Floats
+    points: Floats
+    matrix: Floats
+    reach: float
+
+    @classmethod
+    def of(cls, landmarks: Floats, camera: Camera, model: FaceModel) -> "_Sight":
+        seen = correct_depth(landmarks)
+        centre, scale = model.locate(seen)
+        matrix = camera.matrix(centre, scale)
+        return cls(seen, unproject(seen, matrix), matrix, scale * camera.distance_to(centre, scale))
+
+    def motion(self, flow: Floats, anchors: Floats, pose: PoseState) -> tuple[Floats, Floats]:
+        """`motion_from_flow`, once the perspective is taken out of the flow."""
+        starts, steps = self.seen[ANCHORS], flow.astype(float)
+        starts[:, :2] -= steps[:, :2]
+        steps[:, :2] = (self.points[ANCHORS] - unproject(starts, self.matrix))[:, :2]
+        return motion_from_flow(anchors, steps, pose, self.reach)
 
 
 def _fitter(model: FaceModel, mean: Floats, basis: Floats) -> RobustFitter:

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from enface.core.arrays import Floats, kernel
+from enface.core.arrays import Floats, Mask, kernel
 from enface.face.shape.kernels import invert
 from enface.face.shape.pose_state import PoseState
 
@@ -107,10 +107,11 @@ class PoseFilter:
         self._covariance: Floats = np.eye(6)
 
     def step(
-        self, measured: Floats, change: Floats, covariance: Floats
+        self, measured: Floats, change: Floats, covariance: Floats, is_measured: bool = True
     ) -> tuple[Floats, Floats, Floats]:
         """Take in a pose and the flow's `change` since the last one, with its covariance.
 
+        Unless it `is_measured`, the pose is a guess, which counts only if the change is unknown.
         Returns the estimate, the prediction, and the gain that carries a correction backwards.
         """
         predicted, spread = self._pose + change, self._covariance + covariance
@@ -122,16 +123,22 @@ class PoseFilter:
             return self._pose, self._pose, np.zeros((6, 6))
         information = invert(spread)
         carry = self._covariance @ information
+        if not is_measured:
+            self._pose, self._covariance = predicted, spread
+            return predicted, predicted, carry
         self._covariance = invert(information + np.diag(error**-2))
         self._pose = predicted + self._covariance @ ((measured - predicted) / error**2)
         return self._pose, predicted, carry
 
 
-def smooth_poses(measured: Floats, changes: Floats, covariances: Floats) -> Floats:
+def smooth_poses(
+    measured: Floats, changes: Floats, covariances: Floats, is_measured: Mask
+) -> Floats:
     """Fuse (t, 6) poses with the flow's (t, 6) changes and their (t, 6, 6) covariances."""
     forward, covariances = PoseFilter(), covariances.astype(float)
     covariances[0] = _UNKNOWN * np.eye(6)
-    steps = [forward.step(*frame) for frame in zip(measured, changes, covariances, strict=True)]
+    frames = zip(measured, changes, covariances, is_measured, strict=True)
+    steps = [forward.step(*frame) for frame in frames]
     poses = np.array([estimate for estimate, _, _ in steps])
     for t in reversed(range(len(poses) - 1)):
         _, predicted, carry = steps[t + 1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ _SUMMARY = np.dtype(
         ("index", np.int64),
         ("key", np.int64),
         ("pose", np.float64, 6),
+        ("is_measured", np.bool_),
         ("change", np.float32, 6),
         ("change_covariance", np.float64, (6, 6)),
         ("mouth", np.float32, 2),
@@ -67,28 +69,32 @@ class BlockFitter:
 
     def _fit(self, block: Block, model: FaceModel) -> tuple[NDArray[Any], NDArray[Any]]:
         seen, fitter = block.seen, HeadFitter(model, self.identity, dynamic=self.smoothing)
-        gaps = np.diff(block.times, prepend=0)
         follows = seen["flow"][:, :, 2].any(axis=1) & (np.arange(len(seen)) > 0)
-        frames = [
-            fitter.step(points, camera, flow, gap if is_next else None)
-            for points, camera, flow, gap, is_next in zip(
-                seen["points"], block.cameras, seen["flow"], gaps, follows, strict=True
-            )
-        ]
-        steps = [frame.step for frame in frames]
         shapes, summary = np.empty(len(seen), shape_record(model)), np.empty(len(seen), _SUMMARY)
+        summary["is_measured"] = is_measured = seen["is_measured"] | ~follows
+        frames, fitted_at, motion = [], 0.0, summary[["pose", "change", "change_covariance"]]
+        for k, (flow, time) in enumerate(zip(seen["flow"], block.times.tolist(), strict=True)):
+            if is_measured[k]:
+                gap = time - fitted_at if follows[k] else None
+                frames.append(frame := fitter.step(seen["points"][k], block.cameras[k], flow, gap))
+                motion[k], fitted_at = (frame.pose, frame.change, frame.change_covariance), time
+            else:
+                motion[k] = fitter.coast(flow)
+
+        steps = [frame.step for frame in frames]
         if self.smoothing:
-            shapes["expression"], shapes["landmarks"] = fitter.filter.smooth(steps)
+            expressions, landmarks = fitter.filter.smooth(steps)
         else:
-            shapes["expression"] = [step.expression for step in steps]
-            shapes["landmarks"] = [step.vertices for step in steps]
-        shapes["weights"] = [frame.weights for frame in frames]
-        for name in ("pose", "change", "change_covariance"):
-            summary[name] = [getattr(frame, name) for frame in frames]
+            expressions = np.array([step.expression for step in steps])
+            landmarks = np.array([step.vertices for step in steps])
+        in_every_frame = partial(_interpolated, is_measured=is_measured, follows=follows)
+        shapes["expression"] = in_every_frame(expressions)
+        shapes["landmarks"] = in_every_frame(landmarks)
+        shapes["weights"] = in_every_frame(np.array([frame.weights for frame in frames]))
         summary["index"], summary["key"] = block.frames, seen["key"]
         summary["mouth"] = shapes["landmarks"][:, MOUTH, :2].mean(axis=1)
         summary["centre"] = model.steady_centre(shapes["landmarks"])
-        misfit = np.array([frame.misfit for frame in frames])
+        misfit = in_every_frame(np.array([frame.misfit for frame in frames]))
         summary["confidence"] = ~block.is_frozen * confidence(
             PoseState.from_vectors(summary["pose"]),
             seen["points"],
@@ -99,3 +105,15 @@ class BlockFitter:
             self.frame_shape,
         )
         return shapes[block.own], summary[block.own]
+
+
+def _interpolated(values: Floats, is_measured: Mask, follows: Mask) -> Floats:
+    """From a row for each measured frame, one for every frame. Before a break, the last is held."""
+    if is_measured.all():
+        return values
+    measured, before = np.flatnonzero(is_measured), is_measured.cumsum() - 1
+    after = np.minimum(before + 1, len(measured) - 1)
+    after = np.where(follows[measured[after]], after, before)
+    span = np.maximum(measured[after] - measured[before], 1)
+    share = (np.arange(len(before)) - measured[before]) / span
+    return values[before] + ((values[after] - values[before]).T * share).T

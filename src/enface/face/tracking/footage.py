@@ -71,6 +71,8 @@ class Footage:
         self.video: Video | None = None
         self.keeps_whole_faces = False
         """Whether the first pass keeps more than the mouths. It only affects the speed."""
+        self.stride = 1
+        """The first pass runs the landmark network on one frame in so many."""
         self.pieces: list[TrackedPiece] = []
         self._kept: list[Frame] = []
         self._starts: list[int] = []

@@ -35,15 +35,18 @@ OBSERVATION = np.dtype(
         ("presence", np.float32),
         ("contrast", np.float32),
         ("cover", np.float32),
+        ("is_measured", np.bool_),  # by the network, and not carried on by the flow
     ]
 )
 
 # Blocks are smoothed on their own, with margins longer than the smoothers' memory.
-_SHAPE_BLOCK, _SHAPE_MARGIN = 64, 3
-_POSE_BLOCK, _POSE_MARGIN = 2000, 150
+_SHAPE_BLOCK_FRAMES = 64
+_SHAPE_MARGIN_FRAMES = 3  # which also reaches across the longest stride
+_POSE_BLOCK_FRAMES = 2000
+_POSE_MARGIN_FRAMES = 150
 _BLOCKS_AT_ONCE = 2  # for a helper process, so that sending them costs little beside fitting them
 _IDENTITY_FRAMES = 48
-_COVER_MARGIN = 16
+_COVER_MARGIN_FRAMES = 16
 BRIDGED_SECONDS = 0.3
 """A face that is lost for less keeps its view, and its utterance."""
 
@@ -122,7 +125,7 @@ class Motion:
         self.shapes = Spool(shape_record(model))
         summaries, shape_sum = [], np.zeros((MESH_POINTS, 3))
         fitter = BlockFitter(face_model, self.identity, smoothing, frame_shape)
-        starts = range(0, len(rows), _SHAPE_BLOCK)
+        starts = range(0, len(rows), _SHAPE_BLOCK_FRAMES)
         batches = (
             [self._block(start) for start in starts[first : first + _BLOCKS_AT_ONCE]]
             for first in range(0, len(starts), _BLOCKS_AT_ONCE)
@@ -150,8 +153,10 @@ class Motion:
         if self.shapes.file.is_closed:
             raise UsageError("this motion's clip is closed; use it inside the clip's with block")
         frames_wanted = self._frames if in_view_only else np.arange(len(self._times))
-        for start in (np.unique(frames_wanted // _SHAPE_BLOCK) * _SHAPE_BLOCK).tolist():
-            frames = slice(start, min(start + _SHAPE_BLOCK, len(self._times)))
+        for start in (
+            np.unique(frames_wanted // _SHAPE_BLOCK_FRAMES) * _SHAPE_BLOCK_FRAMES
+        ).tolist():
+            frames = slice(start, min(start + _SHAPE_BLOCK_FRAMES, len(self._times)))
             found = np.arange(*np.searchsorted(self._frames, [frames.start, frames.stop]))
             shapes, seen = self.shapes.read(found), self._observations.read(self._rows[found])
             columns = {name: shapes[name] for name in ("landmarks", "weights", "expression")}
@@ -192,8 +197,10 @@ class Motion:
         return Keyframe(pixels, scale, to_pixels, shape["landmarks"], shape["expression"])
 
     def _block(self, start: int) -> Block:
-        first = max(start - _SHAPE_MARGIN, 0)
-        seen = self._observations.read(self._rows[first : start + _SHAPE_BLOCK + _SHAPE_MARGIN])
+        first = max(start - _SHAPE_MARGIN_FRAMES, 0)
+        seen = self._observations.read(
+            self._rows[first : start + _SHAPE_BLOCK_FRAMES + _SHAPE_MARGIN_FRAMES]
+        )
         frames = seen["index"] - self._first
         return Block(
             seen,
@@ -202,7 +209,7 @@ class Motion:
             self._cameras.at(seen["index"]),
             self._is_frozen[frames],
             self._cover(first, len(seen)),
-            own=slice(start - first, start - first + _SHAPE_BLOCK),
+            own=slice(start - first, start - first + _SHAPE_BLOCK_FRAMES),
         )
 
     def __repr__(self) -> str:
@@ -213,8 +220,8 @@ class Motion:
 
         The larger counts, or the first and the last frame under a cover would be trusted.
         """
-        start = max(first - _COVER_MARGIN, 0)
-        seen = self._observations.read(self._rows[start : first + count + _COVER_MARGIN])
+        start = max(first - _COVER_MARGIN_FRAMES, 0)
+        seen = self._observations.read(self._rows[start : first + count + _COVER_MARGIN_FRAMES])
         times = self._times[seen["index"] - self._first]
         later = times - times[first - start :][:count, None]
         is_near = abs(later) <= COVERS.window_seconds / 2
@@ -224,8 +231,8 @@ class Motion:
     def _through_cameras(self, centres: Floats) -> tuple[Floats, Floats]:
         """Each fitted frame's (3, 4) projection, and its distance from the camera."""
         projections, distances = np.empty((len(centres), 3, 4)), np.empty(len(centres))
-        for start in range(0, len(centres), _POSE_BLOCK):
-            block = slice(start, start + _POSE_BLOCK)
+        for start in range(0, len(centres), _POSE_BLOCK_FRAMES):
+            block = slice(start, start + _POSE_BLOCK_FRAMES)
             poses = PoseState.from_vectors(self._pose_vectors[block]).poses()
             cameras = self._cameras.at(self._frames[block] + self._first)
             for k, (pose, camera) in enumerate(zip(poses, cameras, strict=True), start):
@@ -245,11 +252,13 @@ class Motion:
 
 def _steadied(summary: NDArray[Any]) -> Floats:
     blocks = []
-    for start in range(0, len(summary), _POSE_BLOCK):
-        first = max(start - _POSE_MARGIN, 0)
-        part = summary[first : start + _POSE_BLOCK + _POSE_MARGIN]
-        smooth = smooth_poses(part["pose"], part["change"], part["change_covariance"])
-        blocks.append(smooth[start - first :][:_POSE_BLOCK])
+    for start in range(0, len(summary), _POSE_BLOCK_FRAMES):
+        first = max(start - _POSE_MARGIN_FRAMES, 0)
+        part = summary[first : start + _POSE_BLOCK_FRAMES + _POSE_MARGIN_FRAMES]
+        smooth = smooth_poses(
+            part["pose"], part["change"], part["change_covariance"], part["is_measured"]
+        )
+        blocks.append(smooth[start - first :][:_POSE_BLOCK_FRAMES])
     return np.concatenate(blocks)
 
 

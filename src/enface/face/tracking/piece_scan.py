@@ -55,10 +55,11 @@ class PieceScan:
         describer: FaceDescriber,
         seam: Seam,
         *,
+        stride: int,
         on_two_cores: bool = False,
     ) -> None:
         """Follow all faces, those too that the piece before leaves at its `seam`."""
-        tracker = FaceTracker(describer)
+        tracker = FaceTracker(describer, stride)
         for seen in tracker.follow(self._noted(frames), seam, on_two_cores=on_two_cores):
             self._add(seen)
         self.found_at_once, self.seam = tracker.found_at_once, tracker.seam
@@ -86,8 +87,9 @@ class PieceScan:
     def _add(self, seen: Observation) -> None:
         mesh, row = seen.mesh, len(self.observations)
         self.rows.setdefault(seen.tracklet, array("q")).append(row)
-        self.keyframes.offer(row, seen)
-        signs = mesh.presence, mesh.exposure.contrast, mesh.cover
+        if mesh.is_measured:
+            self.keyframes.offer(row, seen)
+        signs = mesh.presence, mesh.exposure.contrast, mesh.cover, mesh.is_measured
         record = (seen.index, row, mesh.points, seen.flow, *signs)
         self.observations.append(np.array(record, OBSERVATION))
         self.faces.add(seen.index, seen.picture, mesh)
@@ -102,12 +104,13 @@ class PieceScanner:
     describer: FaceDescriber
     folder: Path
     keeps_whole_faces: bool
+    stride: int
 
     def __call__(self, piece: VideoPiece, seam: Seam | None = None) -> PieceScan:
         share = len(piece.numbers) / piece.frames_in_video
         faces = FaceStore(whole=self.keeps_whole_faces, share=share, folder=self.folder)
         scan = PieceScan(faces, self.folder)
-        scan.track(piece, self.describer, seam or Seam())
+        scan.track(piece, self.describer, seam or Seam(), stride=self.stride)
         return scan
 
 

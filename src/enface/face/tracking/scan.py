@@ -60,7 +60,9 @@ class Scan:
             with suppress(IrregularVideoError), self._starting_anew() as files:
                 scratch = TemporaryDirectory(prefix="enface-", ignore_cleanup_errors=True)
                 folder = files.enter_context(scratch)
-                scanner = PieceScanner(describer, Path(folder), footage.keeps_whole_faces)
+                scanner = PieceScanner(
+                    describer, Path(folder), footage.keeps_whole_faces, footage.stride
+                )
                 self._scan_pieces(pieces, scanner, progress)
         if not footage.pieces:
             with self._starting_anew():
@@ -183,6 +185,7 @@ class Scan:
             seen = self._observations.read(np.array([row])).copy()
             picture = self.footage.picture(int(seen["index"][0]), faces_only=True)
             seen["points"] = seen_on_axis(picture, seen["points"][0], *cameras.at(seen["index"]))
+            seen["is_measured"] = True
             self._observations.append(seen)
         return first + np.arange(len(rows))
 
@@ -203,7 +206,13 @@ class Scan:
         total = self.footage.video.expected_frames if self.footage.video else None
         frames = counted(_of_one_size(frames, self.footage.name), progress, _STAGE, total)
         with closing(PieceScan(faces)) as scan:
-            scan.track(frames, describer, Seam(), on_two_cores=self.footage.cores > 1)
+            scan.track(
+                frames,
+                describer,
+                Seam(),
+                stride=self.footage.stride,
+                on_two_cores=self.footage.cores > 1,
+            )
             self._add(scan, Seam())
 
     def _scan_pieces(

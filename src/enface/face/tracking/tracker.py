@@ -5,21 +5,23 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from enface.core.arrays import Picture
+from enface.core.arrays import Floats, Picture
 from enface.core.threads import map_ahead
 from enface.face.landmarks.appearance import FaceDescriber
 from enface.face.landmarks.crop import Crop
 from enface.face.landmarks.detector import tile_windows, whole_window
 from enface.face.landmarks.finder import MAX_FACES, SAME_PLACE, confirm, networks, turned_crops
-from enface.face.landmarks.flow import NO_FLOW, measure_flow
+from enface.face.landmarks.flow import NO_FLOW, carry, measure_flow
 from enface.face.landmarks.mesh import FaceMesh
 from enface.face.tracking.heads import SAME_HEAD, Head
 from enface.face.tracking.seams import Seam
 from enface.face.tracking.tracklet import CONTINUOUS, Observation, Snapshot, Tracklet
 from enface.media.frame import Frame
 
-# Seconds between searches for new faces: with someone in view, with no one, and of every tile.
-_SEARCH_BUSY, _SEARCH_EMPTY, _SEARCH_TILES = 1.0, 0.2, 1.0
+# How often new faces are searched for: with someone in view, with no one, and in every tile.
+_BUSY_SEARCH_SECONDS = 1.0
+_EMPTY_SEARCH_SECONDS = 0.2
+_TILE_SEARCH_SECONDS = 1.0
 # Recent frames are kept up to this many pixels, to follow a new face back to where it came in.
 _HISTORY_PIXELS = 26_000_000
 # While a lone face moves smoothly, its look is checked in one frame of this many.
@@ -46,10 +48,13 @@ class FaceTracker:
 
     A tracklet breaks wherever its face might have become another's: at a loss, a cut, a dissolve,
     or where two faces meet. `people.join_tracklets` mends the breaks that were harmless.
+
+    The network runs on one frame in every `stride`. In between, the optical flow carries each face
+    along, for as long as its skin moves as a whole.
     """
 
-    def __init__(self, appearance: FaceDescriber) -> None:
-        self._appearance = appearance
+    def __init__(self, appearance: FaceDescriber, stride: int = 1) -> None:
+        self._appearance, self._stride = appearance, stride
         self._active: list[Tracklet] = []
         self._heads: list[Head] = []
         self._history: deque[_Work] = deque()
@@ -82,10 +87,10 @@ class FaceTracker:
             self._history.append(work)
             while self._history and (
                 len(self._history) * height * width > _HISTORY_PIXELS
-                or self._history[0].frame.time < work.frame.time - _SEARCH_BUSY
+                or self._history[0].frame.time < work.frame.time - _BUSY_SEARCH_SECONDS
             ):
                 self._history.popleft()
-        if work is not None and work.frame.time - self._searched >= _SEARCH_EMPTY:
+        if work is not None and work.frame.time - self._searched >= _EMPTY_SEARCH_SECONDS:
             self._history = deque(past for past in self._history if past is not work)
             yield from self._search(work, thorough=False)
 
@@ -95,7 +100,23 @@ class FaceTracker:
         return Seam({t: t.face for t in self._active if t.face}, self._heads)
 
     def _expected(self, index: int) -> dict[Tracklet, Crop]:
+        if index % self._stride:
+            return {}
         return {tracklet: tracklet.expected_crop(index) for tracklet in self._active}
+
+    def _found_again(self, tracklet: Tracklet, work: _Work) -> tuple[FaceMesh, Floats, bool] | None:
+        """A tracklet's face in the next frame, the skin's flow, and whether that was smooth."""
+        before, frame = tracklet.face, work.frame
+        assert before is not None
+        face, tried = work.seen.get(tracklet), work.crops.get(tracklet)
+        if frame.index % self._stride:
+            tried = tracklet.expected_crop(frame.index)
+            if carried := carry(before, frame.picture, tried):
+                return *carried, True
+            face = networks.mesh.settle(frame.picture, tried)
+        if face is None and tried != before.next_crop:
+            face = networks.mesh.settle(frame.picture, before.next_crop)
+        return None if face is None else (face, *measure_flow(before, face))
 
     def _take_over(self, work: _Work, seam: Seam) -> list[Observation]:
         self.found_at_once = list(work.taken)
@@ -105,17 +126,16 @@ class FaceTracker:
         self._heads = [head for head in heads if not self._has_a_face(head)]
         return observations
 
-    def _advance(self, work: _Work, *, patience: float = _SEARCH_EMPTY) -> list[Observation]:
+    def _advance(
+        self, work: _Work, *, patience: float = _EMPTY_SEARCH_SECONDS
+    ) -> list[Observation]:
         frame, found = work.frame, []
         for tracklet in self._active:
-            assert tracklet.face is not None
-            face = work.seen.get(tracklet)
-            if face is None and work.crops.get(tracklet) != tracklet.face.next_crop:
-                face = networks.mesh.settle(frame.picture, tracklet.face.next_crop)
-            if face is not None:
-                flow, is_smooth = measure_flow(tracklet.face, face)
-                is_routine = is_smooth and frame.index % _LOOK_EVERY and len(self._active) == 1
-                look = tracklet.last.look if is_routine else self._appearance(face)
+            if again := self._found_again(tracklet, work):
+                face, flow, is_smooth = again
+                is_due = frame.index % _LOOK_EVERY < self._stride or len(self._active) > 1
+                is_described = face.is_measured and (is_due or not is_smooth)
+                look = self._appearance(face) if is_described else tracklet.last.look
                 found.append((tracklet, face, flow, Snapshot.of(frame, face, look), is_smooth))
         work.seen = {}
         if len(found) > 1:  # where two tracklets meet on one face, its owner keeps it
@@ -147,7 +167,9 @@ class FaceTracker:
         waited = frame.time - self._searched
         # Large frames leave a short history, and a new face must not enter before it begins.
         is_forgetting = bool(self._history) and self._history[0].frame.time > self._searched
-        is_due = waited >= (_SEARCH_BUSY if self._active and not is_forgetting else patience)
+        is_due = waited >= (
+            _BUSY_SEARCH_SECONDS if self._active and not is_forgetting else patience
+        )
         if ended or is_due:
             observations += self._search(work, thorough=bool(ended) or not self._active)
         self._heads = [head for head in self._heads if not self._has_a_face(head)]
@@ -174,7 +196,7 @@ class FaceTracker:
             tiles = list(itertools.chain(*levels))
             is_due = tiles and self._searches % 2
             levels = [[tiles[self._searches // 2 % len(tiles)]]] if is_due else []
-        elif frame.time - self._searched_tiles < _SEARCH_TILES:
+        elif frame.time - self._searched_tiles < _TILE_SEARCH_SECONDS:
             levels = []
         for depth, tiles in enumerate(levels):
             if thorough and (faces or self._active) and not (is_first and depth == 0):
@@ -182,7 +204,10 @@ class FaceTracker:
             self._searched_tiles = frame.time
             crops = [crop for tile in tiles for crop in networks.far(picture, tile)]
             faces += confirm(picture, crops, work.taken + [face.crop for face in faces])
-        if not (faces or self._active) and frame.time - self._searched_turned >= _SEARCH_TILES:
+        if (
+            not (faces or self._active)
+            and frame.time - self._searched_turned >= _TILE_SEARCH_SECONDS
+        ):
             self._searched_turned = frame.time
             faces = confirm(picture, turned_crops(picture))
         room = MAX_FACES - len(self._active)

@@ -17,6 +17,7 @@ from enface.face.tracking.tracks import save_track
 from enface.frontal.outputs.crop import CropSettings, write_crop
 from enface.frontal.outputs.openface import write_openface
 from enface.frontal.outputs.preview import Preview
+from enface.media.audio import Sound
 from enface.media.carried_sound import SoundAhead
 from enface.media.frame import Frame
 from enface.media.image import write_image
@@ -27,12 +28,17 @@ OpenWriter = Callable[[str, tuple[int, int]], VideoWriter]
 _LEAST_FRAMES_AHEAD = 300
 
 
+def carried_tracks(clip: Clip, outputs: Sequence[str]) -> list[Sound]:
+    """The sound tracks of which these outputs carry one."""
+    return clip._sounds if any(name in (*PICTURES, "crop") for name in outputs) else []
+
+
 def sound_ahead(clip: Clip, outputs: Sequence[str]) -> AbstractContextManager[SoundAhead | None]:
     """Before the tracking: refuse sound that is past the limits, and begin to encode it.
 
     A choice among several tracks has to wait for the lips.
     """
-    tracks = clip._sounds if any(name in (*PICTURES, "crop") for name in outputs) else []
+    tracks = carried_tracks(clip, outputs)
     is_long = clip.video and (clip.video.expected_frames or 0) >= _LEAST_FRAMES_AHEAD
     return closing(SoundAhead(tracks[0])) if is_long and len(tracks) == 1 else nullcontext()
 
