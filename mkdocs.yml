@@ -19,6 +19,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: {warn_missing_types: false}
+            extensions: [scripts/reference_extension.py]
             heading_level: 2
             merge_init_into_class: true
             separate_signature: true
