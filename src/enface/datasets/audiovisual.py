@@ -34,7 +34,8 @@ from enface.face.tracking.motion import Motion
 from enface.face.tracking.tracks import Track
 
 FORMAT_VERSION = 1
-_KIND, _ARRAYS = "feature cache", ("time", "features", "seen")
+_KIND = "feature cache"
+_ARRAYS = ("time", "features", "seen")
 _LEAST_SEEN_SHARE = 0.5
 
 logger = logging.getLogger(__name__)

@@ -89,11 +89,19 @@ class CorpusBatch(NamedTuple):
 
 
 class Corpus(Sequence[CorpusExample]):
-    """The clips of a prepared corpus in any layout, or those of one `split`, in order of name.
+    """A prepared corpus in any layout, as a sequence of clips in order of name.
 
-    Each is read from disk when it is asked for, by its number or its name. A torch DataLoader takes
-    it, with workers too. Clips without a split count as `train`. With `crop`, each example has the
-    output of that name too.
+    Each clip is read from disk when it is asked for, by its number or its name. A torch DataLoader
+    takes a corpus, also with workers.
+
+    Parameters
+    ----------
+    path
+        The corpus's folder.
+    split
+        Use only the clips of this split. Clips without a split count as `train`.
+    crop
+        Give each example its `crop` too, which is the unwarped square around the whole head.
 
     Attributes
     ----------

@@ -29,23 +29,23 @@ class IdentityRules:
     even_face_likeness: float = 0.44
     """The cosine of two face descriptors that is as likely for strangers as for one person."""
     face_slope: float = 38.0
-    """Log odds for each unit of that cosine."""
+    """The log odds that each unit of cosine above `even_face_likeness` adds."""
     least_face_evidence: float = -4.0
     """A beard, glasses or other light can make one person's face as unlike as a stranger's."""
     most_voice_evidence: float = 6.0
-    """Either way, since the voice may be an interpreter's or an interviewer's."""
+    """The limit on a voice's evidence, for or against. It may be an interpreter's voice."""
     least_voice_evidence_for_splits: float = 0.0
-    """Another voice keeps two faces' names apart, but is no reason to risk a leak."""
+    """Different voices can give two faces different names, but not different splits."""
     same_speaker: float = 9.0
     """The evidence that gives two tracks one name."""
     same_if_expected: float = 3.0
-    """That for a track in the person's folder, or one that had their name before it was redone."""
+    """The lower threshold for a track that is in the person's folder, or had their name before."""
     folder_share: float = 0.7
     """The share of a folder's recordings that must show one person, for it to name them."""
     probable: float = 2.0
-    """With so much beyond the logarithm of the number of people, two always share a split."""
+    """Two people always share a split if their evidence exceeds this plus log(people)."""
     possible: float = -2.0
-    """With so much they share one as long as the splits can still be filled."""
+    """Two people with this much evidence share a split, as long as all splits can be filled."""
 
     def probable_among(self, people: int) -> float:
         """Among more people, a stranger is likelier to look alike by chance."""

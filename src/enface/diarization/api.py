@@ -82,17 +82,21 @@ def speakers(
 ) -> Speakers:
     """Find who speaks when (speaker diarization), by each face's lips and by each voice.
 
-    The options that are not listed here are those of `sync`.
-
     Parameters
     ----------
+    video
+        The video, as a path or a `Clip`.
     output : path, optional
         A folder that gets speakers.csv, speakers.rttm, faces.csv and timeline.png.
+    audio, audio_track, max_offset, model
+        As in `sync`.
     names : dict or text, optional
         Such as `{1: "Ana", "voice 1": "Host"}`, or `"1=Ana,voice1=Host"`.
     transcribe : bool
         Give each turn its `text`, and write speakers.srt and speakers.vtt too. This needs the
-        `transcribe` extra. `whisper`, `language` and `device` are as in `enface.transcribe`.
+        `transcribe` extra.
+    whisper, language, device
+        As in `enface.transcribe`.
     """
     if language and not transcribe:
         raise UsageError("`language` goes with `transcribe=True`")

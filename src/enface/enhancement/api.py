@@ -60,7 +60,7 @@ def enhance(
     report: Callable[[EnhanceReport], object] | None = None,
     progress: Progress = silent,
 ) -> Enhanced:
-    """Free the seen person's voice from noise and from voices that talk over it.
+    """Enhance the speech of a person in a video, by removing noise and competing voices.
 
     Parameters
     ----------
@@ -174,10 +174,21 @@ def enhance_samples(
     model: ModelName | PathLike = "mask",
     device: str = "auto",
 ) -> Floats:
-    """Clean (samples,) or (channels, samples) floats. The options are those of `enhance`.
+    """Do what `enhance` does, for sound in an array.
 
-    The first sample lies at time zero of `track`, which `enface.track` gives. The result is
-    float32, of the same shape and on the same scale.
+    The result is float32, and has the shape and the scale of the input.
+
+    Parameters
+    ----------
+    samples
+        Floats of shape (samples,) or (channels, samples).
+    rate
+        The sample rate in Hz.
+    track
+        The speaker's face, as `enface.track` gives it. The first sample lies at its time zero.
+        Without it, only noise is removed.
+    only_seen, noise_only, strength, learn, model, device
+        As in `enhance`.
     """
     sound, removal = np.asarray(samples, np.float32), _removal(strength, noise_only, only_seen)
     if sound.ndim not in (1, 2):

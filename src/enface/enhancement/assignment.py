@@ -18,8 +18,10 @@ from enface.timeline.rules import OWNERS
 
 _FADE_FRAMES = 7
 _OWN_MARGIN_FRAMES = 15  # around a person's speech, nothing is muted
-_TURN_FRAMES = 55  # around their speech, they count as talking
-_MOVING_MARGIN_FRAMES = 75  # the same while their lips move: a word is too short to tell a voice by
+_TURN_FRAMES = 55  # this near to their speech, a person counts as talking
+# This near to a person's speech, nothing is muted while their lips move. A single word is too short
+# to recognize a voice by.
+_MOVING_MARGIN_FRAMES = 75
 _SURELY_SILENT_CHANCE = 0.05
 _LEAST_SUM = 0.5  # two people's shares are scaled up to all the speech if they add up to this
 _NOTABLE_SHARE = 0.2
@@ -42,7 +44,7 @@ class Portion(NamedTuple):
 
 
 def own_portion(hearing: Hearing, face: int, activity: Activity, removal: Removal) -> Portion:
-    """All the speech, less what is surely another's and is to go."""
+    """One person's share: all of the speech, except for what is surely another's and is to go."""
     frames = len(hearing.voices)
     if removal.noise_only:
         return Portion(np.ones((frames, 1)), np.zeros(frames, bool))
@@ -71,7 +73,8 @@ def all_portions(hearing: Hearing, activities: Mapping[int, Activity]) -> dict[i
     }
     shares = {face: _faded(talks[face])[:, None] * own.share for face, own in separated.items()}
     by_lips = [talks[face] for face, own in separated.items() if own.talking is None]
-    # Of two who talk, neither leaves anything over. What one alone leaves is someone unseen's.
+    # If two seen people talk, their shares are scaled up to cover all of the speech. If only one
+    # does, what that share leaves over belongs to someone unseen.
     least = 1 - (1 - _LEAST_SUM) * np.clip(sum(by_lips, np.zeros(frames)) - 1, 0, 1)
     total = np.maximum(sum(shares.values()), least[:, None])
     anyone = np.minimum(
@@ -87,7 +90,11 @@ def all_portions(hearing: Hearing, activities: Mapping[int, Activity]) -> dict[i
 
 
 def _talks_in_overlap(own: Separated, activity: Activity) -> Floats:
-    """Lips match a mixture poorly, so lips that move count too, and so does a learned voice."""
+    """Whether a person talks near each frame of overlapped speech.
+
+    Lips match a mixture of voices poorly, so this goes by whether they move at all, or by the
+    person's learned voice.
+    """
     if own.talking is not None:
         return _nearby(1.0 * (own.talking > 0.5), _TURN_FRAMES)
     moving = uniform_filter1d(activity.moving, _OWN_MARGIN_FRAMES)
@@ -102,7 +109,11 @@ def _is_known(own: Separated, activity: Activity) -> Floats:
 
 
 def _surely_silent(activity: Activity) -> Floats:
-    """Lips that move to other speech do not show that: the picture may be the wrong one."""
+    """How sure it is that a person is silent in each frame.
+
+    Lips that move but do not match the sound are no proof of silence, because the picture may not
+    belong to this sound.
+    """
     can_tell = np.maximum(activity.has_voice, activity.seen - _nearby(activity.moving))
     at_edge = _nearby(activity.moving) * _nearby(activity.may_speak, _MOVING_MARGIN_FRAMES)
     may_speak = np.maximum(_nearby(activity.may_speak), at_edge)

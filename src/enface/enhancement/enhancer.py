@@ -1,4 +1,4 @@
-"""What every enhancer offers."""
+"""The interface that the mask model and the VAEs share, and the types that they return."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -36,11 +36,11 @@ class Separated(NamedTuple):
     Attributes
     ----------
     share : ndarray, shape (frames, bins)
-        Of the speech.
+        The part of the speech in each bin that is theirs.
     sure : ndarray, shape (frames,)
-        That share may be relied on.
+        How far `share` can be trusted in each frame.
     talking : ndarray, shape (frames,), or None
-        Their voice is in the sound. Only a voice that was learned tells that.
+        Whether their voice is heard. It is None unless their voice was learned.
     """
 
     share: Floats
@@ -70,7 +70,7 @@ class Enhancer(Protocol):
     """The file from which it starts to learn a recording's voices, if it can."""
 
     def watch(self, clip: Clip, person: Person) -> VisualFeatures:
-        """Take what it needs from one person's picture."""
+        """Compute the visual features that this model needs, for one person."""
 
     def hear(self, spectrum: Spectrum, people: Mapping[int, Lips]) -> Hearing:
-        """For a (frames, bins) spectrum, and one person or more."""
+        """Find the speech and each person's voice in a (frames, bins) spectrum."""

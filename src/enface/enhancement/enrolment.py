@@ -42,7 +42,7 @@ class Enrolment:
         return len(self.lips.seen) / FRAME_RATE
 
     def split(self, share: float, least_frames: int) -> tuple[Self, Self]:
-        """The most of it, and this share from its middle."""
+        """Split it into a training part, and a held-out part of this `share` from its middle."""
         frames = np.arange(len(self.lips.seen))
         is_out = np.abs(frames - len(frames) / 2) < max(share * len(frames), least_frames) / 2
         most, rest = (
@@ -102,7 +102,10 @@ def _near(is_on: Mask, frames: int) -> Mask:
 
 
 def _long_runs(is_clear: Mask) -> Ints:
-    """The frames of all runs but the short ones. Of too many, pieces from all through."""
+    """The frames of all runs that are long enough.
+
+    If there are too many, pieces are chosen evenly from all through the recording.
+    """
     long = [np.arange(a, b) for a, b in runs(is_clear) if b - a >= _SHORTEST_RUN_FRAMES]
     frames = np.concatenate([np.zeros(0, int), *long])
     pieces = np.split(frames, range(_PIECE_FRAMES, len(frames), _PIECE_FRAMES))

@@ -53,7 +53,10 @@ def prepare_clip(
     timeline: Timeline | None = None,
     progress: Progress = silent,
 ) -> Prepared:
-    """For one person or for `all`. By default it reads the clip's own timeline."""
+    """Find the talkers of a clip, and learn their voices if that is wanted and possible.
+
+    `face` is one person or `all`. By default the clip's own timeline is used.
+    """
     if not clip.people and face in ("largest", "left", "right", "speaking", 1):
         clip._log_notices()
         logger.warning("%s: no face found; cleaning by sound alone", clip.name)
@@ -86,7 +89,7 @@ def prepare_clip(
 def prepare_samples(
     enhancer: Enhancer, channels: Floats, rate: int, lips: VisualFeatures, *, learn: bool
 ) -> tuple[Enhancer, Talker]:
-    """For one person's lip measures, and sound in memory that starts with them."""
+    """`prepare_clip` for sound in memory, and one person's lips that start with it."""
     from scipy.signal import resample_poly  # which is slow to import
 
     if not channels.size:
@@ -107,7 +110,7 @@ def _adapted(
     talkers: Mapping[int, Talker],
     progress: Progress,
 ) -> Enhancer | None:
-    """One that has learned the voices. None if that did not help."""
+    """An enhancer that has learned the recording's voices, or None if that did not help."""
     from enface.enhancement.mask.enhancer import MaskEnhancer
 
     assert isinstance(enhancer, MaskEnhancer)

@@ -10,10 +10,10 @@ from enface.core.arrays import Floats, Mask
 from enface.enhancement.separation import Parts
 
 _VOICE_SHARE = 0.1  # a second is listed if this share of its power went as other voices
-_SILENT = 1e-3  # of the loudest second's power
+_SILENT_SHARE = 1e-3  # of the loudest second's power
 _TICKS_A_SECOND = 10
-_BRIDGED = np.ones(7, bool)  # ticks
-_SHORTEST = np.ones(3, bool)  # ticks
+_BRIDGED_TICKS = np.ones(7, bool)  # a shorter gap between two unsure stretches is closed
+_SHORTEST_TICKS = np.ones(3, bool)  # a shorter unsure stretch is not reported
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,9 @@ class Tally:
         energies[:, 0] += 1e-20  # of silence, all is kept
         totals, end = energies.sum(axis=1), self._samples / self._rate
         shares = energies / totals[:, None]
-        has_voices = (shares[:, 2] > _VOICE_SHARE) & (totals > _SILENT * totals.max(initial=0))
+        has_voices = (shares[:, 2] > _VOICE_SHARE) & (
+            totals > _SILENT_SHARE * totals.max(initial=0)
+        )
         edges = np.minimum(np.flatnonzero(np.diff(has_voices, prepend=False, append=False)), end)
         whole = energies.sum(axis=0) / totals.sum() if len(totals) else np.array([1.0, 0, 0])
         kept, noise, other_voices = whole.round(4).tolist()
@@ -88,7 +90,7 @@ class Tally:
             for second, (_, its_noise, its_voices) in enumerate(shares.round(4).tolist())
         ]
         is_unsure = np.pad(np.concatenate([np.zeros(0, bool), *self._unsure]), _TICKS_A_SECOND)
-        is_unsure = binary_opening(binary_closing(is_unsure, _BRIDGED), _SHORTEST)
+        is_unsure = binary_opening(binary_closing(is_unsure, _BRIDGED_TICKS), _SHORTEST_TICKS)
         ticks = np.flatnonzero(np.diff(is_unsure, prepend=False, append=False)) - _TICKS_A_SECOND
         times = np.minimum(ticks / _TICKS_A_SECOND, round(end, 1)).tolist()
         unsure = list(zip(times[::2], times[1::2], strict=True))

@@ -13,8 +13,10 @@ from enface.enhancement.spectrum import extend_gain, power_of
 from enface.enhancement.stream import in_pieces
 from enface.enhancement.talkers import Talker
 
-_PIECE_SECONDS, _MARGIN_SECONDS = 30, 6
-_PAUSE_FRAMES, _SILENT = 25, 0.02
+_PIECE_SECONDS = 30  # of sound that is processed at a time
+_MARGIN_SECONDS = 6  # of context on each side of a piece
+_PAUSE_FRAMES = 25  # a shorter pause counts as a part of the speech around it
+_SILENT_SHARE = 0.02  # of the mean power
 
 
 class Parts(NamedTuple):
@@ -107,4 +109,4 @@ def cleaned(
 
 def _is_audible(power: Floats) -> Mask:
     """Whether a frame lies in or beside speech."""
-    return maximum_filter1d(power, _PAUSE_FRAMES) > _SILENT * power.mean()
+    return maximum_filter1d(power, _PAUSE_FRAMES) > _SILENT_SHARE * power.mean()

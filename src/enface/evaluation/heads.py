@@ -22,8 +22,10 @@ from enface.face.shape.convert import landmark_vertices
 from enface.face.shape.dense import read_dense
 
 _IDENTITY_MODES = 40
-# Landmark errors, in millimetres, large enough to stand for their being correlated.
-_IDENTITY_NOISE, _EXPRESSION_NOISE = 5.0, 2.0
+# The landmark errors that the two fits assume. They are set high because real errors are
+# correlated, and the fits treat them as independent.
+_IDENTITY_NOISE_MM = 5.0
+_EXPRESSION_NOISE_MM = 2.0
 _TEETH_DEPTH_MM = 4.0
 _PIVOT_DEPTH_MM = 70.0
 _SWING_DEGREES = np.array([30, 10, 5])
@@ -118,9 +120,9 @@ class HeadMaker:
         identity = model.identity[:_IDENTITY_MODES]
         offsets = frontal.mean(axis=0, keepdims=True) - model.mean[chosen]
         both = np.concatenate([identity, model.expression])
-        own = self._solve(both, offsets, _IDENTITY_NOISE)[0, : len(identity)]
+        own = self._solve(both, offsets, _IDENTITY_NOISE_MM)[0, : len(identity)]
         neutral = model.mean + np.tensordot(own.astype(np.float32), identity, 1)
-        expressions = self._solve(model.expression, frontal - neutral[chosen], _EXPRESSION_NOISE)
+        expressions = self._solve(model.expression, frontal - neutral[chosen], _EXPRESSION_NOISE_MM)
         shapes = neutral + np.tensordot(expressions.astype(np.float32), model.expression, 1)
         centres = np.stack([shapes[:, hole].mean(axis=1) for hole in self._holes], axis=1)
         centres[..., 2] += _TEETH_DEPTH_MM

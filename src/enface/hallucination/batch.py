@@ -85,21 +85,28 @@ def hallucinate_each(
 ) -> list[RestoredFile]:
     """Restore pictures or videos, and write the results. A bad one does not stop the others.
 
-    `output` is a file, or a folder that gets the inputs' names. A video may be written in any
-    format that `sync` writes; .mkv is lossless. A folder of frames is a video at `fps`, by default
-    25. `on_done` is called after each. The other options are those of `hallucinate`.
-
     Parameters
     ----------
+    images
+        One or more pictures, videos, folders of frames or `Clip`s.
     gallery : Gallery, path or None
         A video needs none: each person's own close-ups in it are used, with any gallery's photos.
+    output
+        A file, or a folder in which the results get the inputs' names. A video may be written in
+        any format that `sync` writes, and .mkv is lossless.
+    scale, solver, blur, noise_level, box, points, lam, mu
+        As in `hallucinate`.
     face : str or int
         Whom to restore in a video: `all`, `largest`, `left`, `right`, `speaking` or a number.
     punch_in : bool
         Write a steady crop around that person, enlarged to the video's own size. Shots in which
         they are large, or absent, stay as they are.
+    fps
+        The frame rate of a folder of frames, by default 25.
     fov : float, optional
         A video's horizontal field of view in degrees, as in `frontalize`.
+    on_done
+        Is called with each `RestoredFile` as soon as it is finished.
     """
     camera, settings = make_camera(scale, blur), make_settings(solver, noise_level, lam, mu)
     given = [images] if isinstance(images, str | os.PathLike | Clip) else list(images)

@@ -102,10 +102,11 @@ def hallucinate(
         A crop of one face, or a larger picture.
     gallery : Gallery, or the path of one
     scale : int
-        From 2 to 16.
+        How many times the picture is enlarged, from 2 to 16.
     solver : {"patches", "subspace", "paper"}
-        Patches, with a linear mixture where the gallery spans the input; the paper's prior on
-        registered photos; the paper's Algorithm 1.
+        `patches` rebuilds each patch of the face from similar patches of the gallery. `subspace`
+        rebuilds the whole face as a sparse combination of photos. `paper` does so by the paper's
+        Algorithm 1, without enface's registration and safeguards.
     blur : float, str or ndarray, optional
         How the input was shrunk, if not by block means: a Gaussian's standard deviation in pixels
         of the result, "box:N", "bicubic", or a kernel as an array or a picture file.
@@ -117,7 +118,8 @@ def hallucinate(
         x and y of the eyes, the image's left one first. Then the mouth; or the nose's tip and the
         mouth; or the nose's tip and the mouth's corners.
     lam, mu : float, optional
-        The paper's λ (not for "patches") and μ. Chosen from the data unless given.
+        The paper's sparsity penalty λ, which "patches" does not use, and the prior's weight μ.
+        By default they are chosen from the data.
     """
     camera, settings = make_camera(scale, blur), make_settings(solver, noise_level, lam, mu)
     hint = parse_hint(box, points)

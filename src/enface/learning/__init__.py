@@ -1,1 +1,1 @@
-"""Training: the torch models' one loop and their files, and the face model, which needs neither."""
+"""What the torch models share for training: the loop, optimizers, augmentation and files."""

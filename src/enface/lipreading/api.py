@@ -74,9 +74,14 @@ def lipread(
 
     Parameters
     ----------
+    video
+        The video to read, as a path or a `Clip`.
     output : path, optional
         An .srt, .vtt or .TextGrid file to write.
     model : path, or the result of `load_reader`, optional
+        By default, the shipped model.
+    tokenizer
+        The SentencePiece .model file of an auto_avsr checkpoint.
     face : str or int
         `largest`, `left`, `right`, `speaking`, a number from 1, or `all`.
     method : str, optional
@@ -124,7 +129,10 @@ def lipread(
 
 
 def _vetted(readings: list[Reading], video: PathLike, *, is_shipped: bool) -> Reading:
-    """Everyone's words as one reading. The shipped model's are mostly wrong unless it is sure."""
+    """Merge the faces' readings, and warn of low confidence.
+
+    The shipped model's words are mostly wrong unless it is confident, so they are then withheld.
+    """
 
     def merged(some: Iterable[Reading]) -> tuple[Word, ...]:
         return tuple(sorted((w for reading in some for w in reading.words), key=lambda w: w.start))
@@ -160,7 +168,15 @@ def lipread_mouths(
     greedy: bool = False,
     device: str = "auto",
 ) -> Reading:
-    """`lipread` for grey uint8 (t, 96, 96) mouth views at 25 frames a second."""
+    """Do what `lipread` does, for mouth views in an array.
+
+    Parameters
+    ----------
+    mouths
+        Grey uint8 views of shape (frames, 96, 96), at 25 frames a second.
+    model, grammar, greedy, device
+        As in `lipread`.
+    """
     check_views(mouths := np.asarray(mouths), name="mouths")
     reader, utterances = (
         on_device(load_reader(model), device),

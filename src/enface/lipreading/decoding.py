@@ -10,9 +10,11 @@ from enface.core.arrays import Floats, Ints
 from enface.face.render.views import FPS
 from enface.lipreading.vocabulary import BLANK, SPACE, Vocabulary
 
-# The costs, in nats, of a sentence that lacks its start or its end: in the middle of a video, and
-# where the video starts or ends within a word. The second is below that of making a word up.
-_BREAK_COST, _CUT_COST = 12.0, 3.0
+# Of a sentence that lacks its start or its end, in the middle of a video.
+_BREAK_COST_NATS = 12.0
+# Of a sentence that the video's start or end cuts within a word. It is lower than the cost of
+# inventing a word.
+_CUT_COST_NATS = 3.0
 
 
 @dataclass(frozen=True)
@@ -68,12 +70,12 @@ def best_path(scores: Floats, slots: Sequence[Sequence[int]]) -> Ints:
     place = np.array([*range(count), *(k for k, slot in enumerate(slots) for _ in slot)])
     following = np.where(unit == BLANK, place, (place + 1) % count)
     # A move skips or repeats slots only by breaking off one sentence, or into the middle of one.
-    leave, enter = _BREAK_COST * (following > 0), _BREAK_COST * (place > 0)
+    leave, enter = _BREAK_COST_NATS * (following > 0), _BREAK_COST_NATS * (place > 0)
     cost = np.where(following[:, None] == place, 0.0, leave[:, None] + enter)
     np.fill_diagonal(cost, 0.0)
 
     came_from = np.zeros((len(scores), len(unit)), np.int16)
-    at_edge = np.where(unit == BLANK, 1, _CUT_COST / _BREAK_COST)
+    at_edge = np.where(unit == BLANK, 1, _CUT_COST_NATS / _BREAK_COST_NATS)
     total = scores[0, unit] - at_edge * enter
     for frame in range(1, len(scores)):
         options = total[:, None] - cost

@@ -9,15 +9,16 @@ from enface.core.arrays import Floats, Image, Mask
 from enface.face.render.views import VIEW_SIZE
 
 MAX_WINDOW = 600  # the most frames that a network sees at once
-# The published models' grey level and spread, out of 255.
-_LRW_MEAN, _LRW_SPREAD = 0.421 * 255, 0.165 * 255
-# A frame without a face is black, up to what compression leaves in it.
-_BLACK = 8
+# The published models normalize their input by these statistics of the LRW data set.
+_LRW_MEAN_GREY_LEVEL = 0.421 * 255
+_LRW_SPREAD_GREY_LEVELS = 0.165 * 255
+# A frame without a face is black, apart from compression artefacts up to this level.
+_BLACK_GREY_LEVEL = 8
 
 
 def shows_face(views: Image | Floats) -> Mask:
     """Which of (t, height, width) views are not the black of a frame without a face."""
-    return views.max(axis=(1, 2)) > _BLACK
+    return views.max(axis=(1, 2)) > _BLACK_GREY_LEVEL
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Framing:
         result = np.zeros(crops.shape, np.float32)
         pixels = crops[seen].astype(np.float32)
         if not self.motion_only:
-            result[seen] = (pixels - _LRW_MEAN) / _LRW_SPREAD
+            result[seen] = (pixels - _LRW_MEAN_GREY_LEVEL) / _LRW_SPREAD_GREY_LEVELS
         elif seen.any():
             result[seen] = (pixels - pixels.mean(axis=0)) * (2 / (pixels.std() + 1))
         return result

@@ -52,10 +52,11 @@ def load_published(
 
 
 def _activation(path: PathLike, state: Mapping[str, Tensor]) -> str:
-    """PReLU has weights. ReLU and Swish have none, but they leave their mark.
+    """Find out which activation function a checkpoint was trained with.
 
-    A normalization's output is about normal, so the mean after an activation follows from it, and
-    the next normalization has recorded that mean, filtered.
+    PReLU has weights, but ReLU and Swish have none. A batch normalization's output is roughly
+    Gaussian, so the mean after either activation can be predicted. The next normalization has
+    recorded the true mean, after a convolution, and the better prediction wins.
     """
     if "frontend3D.2.weight" in state:
         return "prelu"

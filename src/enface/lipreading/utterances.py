@@ -23,7 +23,10 @@ _PADDING_SECONDS = 0.28  # of rest on both sides of the movement
 
 
 def find_utterances(motion: Motion, shown: Ints) -> Iterator[range]:
-    """The places in `shown` of each one's frames. A short clip, always in view, is one as it is."""
+    """Each utterance's frames, as a range of places in `shown`.
+
+    A short clip whose face is always in view is one utterance.
+    """
     found = motion.poses.found[shown]
     if len(shown) <= LONGEST_FRAMES and found.all():
         yield range(len(shown))

@@ -54,6 +54,9 @@ def aperture_lengths(gaps: Floats, x: Floats) -> dict[str, Floats]:
 
 
 def trust(opening: Floats, doubt: Floats, contrast: Floats) -> Floats:
-    """From 0.2 to 1. `doubt` is by how many millimetres the witnesses of the opening differ."""
+    """The confidence in the opening, from 0.2 to 1.
+
+    `doubt` is by how many millimetres the separate estimates of the opening differ.
+    """
     is_filled = ramp(contrast, *LIP.least_contrast) * ramp(opening, *LIP.narrow_mm[::-1])
     return 1 - (1 - _LEAST_TRUST) * np.maximum(ramp(doubt, *LIP.doubt_mm), is_filled)

@@ -11,8 +11,8 @@ from enface.core.arrays import Floats
 from enface.phonetics.frames import LipFrames
 from enface.text.textgrids import Interval
 
-# In millimetres: lips are closed below the first, and a closure ends once they pass the second.
-_CLOSED, _OPEN_AGAIN = 1.0, 1.5
+_CLOSED_MM = 1.0  # lips are closed below this opening
+_OPEN_AGAIN_MM = 1.5  # two closures are separate only if the lips open this far between them
 _LEAST_GESTURE_MM = 2.0
 # A gesture lasts while its speed is above this share of its peak, as is usual in articulography.
 _SPEED_SHARE = 0.2
@@ -32,11 +32,11 @@ def find_closures(frames: LipFrames) -> Iterator[tuple[float, float]]:
     """The start and end of each, between frames."""
     for run in frames.runs():
         time, opening = frames.time[run], frames.lengths["opening"][run]
-        near = np.flatnonzero(opening < _OPEN_AGAIN)
+        near = np.flatnonzero(opening < _OPEN_AGAIN_MM)
         for dip in np.split(near, np.flatnonzero(np.diff(near) > 1) + 1):
-            if len(closed := dip[opening[dip] < _CLOSED]):
+            if len(closed := dip[opening[dip] < _CLOSED_MM]):
                 start, end = (
-                    _crossing(time, opening, _CLOSED, k, way)
+                    _crossing(time, opening, _CLOSED_MM, k, way)
                     for k, way in ((closed[0], -1), (closed[-1], 1))
                 )
                 if start < end:

@@ -7,7 +7,7 @@ from enface.core.arrays import Floats, Image
 from enface.face.render.views import View
 from enface.phonetics.rules import LIP
 
-_DARKEST = 8  # added to each pixel, so that ratios in the dark stay tame
+_DARKEST = 8  # grey levels added to each pixel, so that ratios in the dark stay bounded
 _ROW_MM = 0.5
 _SEAM_REACH_MM = 3.5
 _WIDEST_SEAM_MM = 9.0

@@ -14,8 +14,11 @@ from enface.phonetics.frames import LipFrames
 from enface.text.textgrids import Interval
 
 LONGEST_SECONDS = 60
-_RATE, _WINDOW, _DYNAMIC_RANGE_DB = 16000, 96, 55
-_INCHES_A_SECOND, _LEAST_INCHES = 2.0, 10
+_RATE_HZ = 16000
+_WINDOW_SAMPLES = 96  # 6 ms, which gives a wide-band spectrogram
+_DYNAMIC_RANGE_DB = 55
+_INCHES_PER_SECOND = 2.0
+_LEAST_INCHES = 10
 _LABEL_HEIGHTS = (0.5, 0.82, 0.18)
 _PANELS = [("opening", "height"), ("width", "aperture_width"), ("jaw", "lower_lip", "upper_lip")]
 
@@ -32,7 +35,7 @@ def draw(
     intervals = [interval for interval in intervals if interval.start < seconds]
     heights = [3, 2, 2, 2, *[1.2] * bool(intervals)]
     figure = Figure(
-        figsize=(max(_INCHES_A_SECOND * seconds, _LEAST_INCHES), 8), layout="constrained"
+        figsize=(max(_INCHES_PER_SECOND * seconds, _LEAST_INCHES), 8), layout="constrained"
     )
     top, *panels = figure.subplots(len(heights), sharex=True, height_ratios=heights)
     top.set_title(title, loc="left", parse_math=False)
@@ -78,10 +81,10 @@ def _write_labels(axes: Axes, intervals: Sequence[Interval], seconds: float) -> 
 
 def _draw_spectrogram(axes: Axes, sound: Sound, seconds: float) -> None:
     """Wide-band, with the high frequencies lifted, as Praat's is."""
-    samples = sound.read_mono(_RATE, length=round(seconds * _RATE) + _WINDOW)
+    samples = sound.read_mono(_RATE_HZ, length=round(seconds * _RATE_HZ) + _WINDOW_SAMPLES)
     _, times, power = spectrogram(
-        np.diff(samples), _RATE, "hann", _WINDOW, 2 * _WINDOW // 3, nfft=256
+        np.diff(samples), _RATE_HZ, "hann", _WINDOW_SAMPLES, 2 * _WINDOW_SAMPLES // 3, nfft=256
     )
     level = 10 * np.log10(power + 1e-20)
-    floor, extent = level.max() - _DYNAMIC_RANGE_DB, (times[0], times[-1], 0, _RATE / 2000)
+    floor, extent = level.max() - _DYNAMIC_RANGE_DB, (times[0], times[-1], 0, _RATE_HZ / 2000)
     axes.imshow(level, "Greys", aspect="auto", origin="lower", vmin=floor, extent=extent)

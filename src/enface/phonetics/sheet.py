@@ -17,7 +17,11 @@ from enface.phonetics.table import Table
 from enface.phonetics.tokens import Token
 
 MOST_TOKENS = 2000
-_LEFT, _TOP, _WIDTH, _HEIGHT = 80, 141, 96, 72  # the mouth in the face view
+# The box around the mouth in the face view.
+_MOUTH_LEFT_PIXELS = 80
+_MOUTH_TOP_PIXELS = 141
+_MOUTH_WIDTH_PIXELS = 96
+_MOUTH_HEIGHT_PIXELS = 72
 _JUDGED = ("opening_min", "opening_max", "width_mean")
 _LEAST_SPREAD_MM = 0.7  # or a label whose tokens all agree would make outliers of noise
 _DOUBT_WEIGHT = 6.0  # no confidence at all is as odd as so many standard deviations
@@ -40,7 +44,11 @@ class Mouths:
         self._places: dict[int, tuple[int, int]] = {}
 
     def add(self, number: int, face: Image) -> None:
-        mouth = face[_TOP : _TOP + _HEIGHT, _LEFT : _LEFT + _WIDTH, ::-1]
+        mouth = face[
+            _MOUTH_TOP_PIXELS : _MOUTH_TOP_PIXELS + _MOUTH_HEIGHT_PIXELS,
+            _MOUTH_LEFT_PIXELS : _MOUTH_LEFT_PIXELS + _MOUTH_WIDTH_PIXELS,
+            ::-1,
+        ]
         jpeg = cv2.imencode(".jpg", mouth, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
         self._places[number] = self._file.tell(), self._file.write(jpeg)
 
@@ -59,7 +67,7 @@ class Mouths:
     def _still(self, number: int, frames: LipFrames, edges: Edges) -> Still:
         start, length = self._places[number]
         self._file.seek(start)
-        corner = np.array([_LEFT, _TOP]) - 0.5
+        corner = np.array([_MOUTH_LEFT_PIXELS, _MOUTH_TOP_PIXELS]) - 0.5
         outline = np.vstack([edges.upper[number, ::2], edges.lower[number, ::-2]]) - corner
         opening, width = (frames.lengths[name][number] for name in ("opening", "width"))
         return Still(
@@ -100,5 +108,7 @@ def write_sheet(path: Path, table: Table, stills: Sequence[list[Still]]) -> None
         loader=jinja2.PackageLoader("enface.phonetics", "."), autoescape=True, trim_blocks=True
     )
     page = templates.get_template("sheet.html")
-    text = page.render(tokens=tokens, total=len(odd), width=_WIDTH, height=_HEIGHT)
+    text = page.render(
+        tokens=tokens, total=len(odd), width=_MOUTH_WIDTH_PIXELS, height=_MOUTH_HEIGHT_PIXELS
+    )
     path.write_text(text, "utf-8", "backslashreplace")

@@ -13,9 +13,10 @@ from enface.datasets.speakers import FaceTrack, name_speakers, person_folders
 from enface.phonetics.videos import ClipList
 from enface.text import columns
 
-_LEAST_MM, _MOST_MM = 35, 90
+_LEAST_EYE_DISTANCE_MM = 35
+_MOST_EYE_DISTANCE_MM = 90
 _DISTANCE = ("eye_distance", "eye_distance_mm", "distance", "ipd", "mm")
-_PLAUSIBLE = f"must be {_LEAST_MM} to {_MOST_MM} millimetres"
+_PLAUSIBLE = f"must be {_LEAST_EYE_DISTANCE_MM} to {_MOST_EYE_DISTANCE_MM} millimetres"
 
 
 class Speakers:
@@ -29,7 +30,10 @@ class Speakers:
         self.eye_distances: list[float | None] = [None] * len(self.names)
         if number := re.fullmatch(r"(-?[\d.,]*\d|nan|inf)\s*(mm)?", str(eye_distance)):
             text = number[1].replace(",", ".")
-            if text.count(".") > 1 or not _LEAST_MM <= float(text) <= _MOST_MM:
+            if (
+                text.count(".") > 1
+                or not _LEAST_EYE_DISTANCE_MM <= float(text) <= _MOST_EYE_DISTANCE_MM
+            ):
                 raise UsageError(f"`eye_distance` {_PLAUSIBLE}, not {eye_distance}")
             self.eye_distances = [float(text)] * len(self.names)
         elif eye_distance is not None:
@@ -68,7 +72,7 @@ def _read_distances(table: Path) -> dict[str, tuple[str, float]]:
     known: dict[str, tuple[str, float]] = {}
     for row in read_table(table, [(*columns.PERSON, *columns.CLIP), _DISTANCE]):
         name, millimetres = row["person"], row.number("eye_distance")
-        if not _LEAST_MM <= millimetres <= _MOST_MM:
+        if not _LEAST_EYE_DISTANCE_MM <= millimetres <= _MOST_EYE_DISTANCE_MM:
             raise InputError(f"{row.where}: the eye distance {_PLAUSIBLE}")
         if known.setdefault(name.casefold(), (name, millimetres))[1] != millimetres:
             raise InputError(f"{row.where}: {name} was already given another distance")

@@ -16,7 +16,7 @@ _PHONETIC = re.compile(r"@[A-Za-z@`~\\_]{0,3}:?|@:[a-z]|=[lmnNr]|[-+=]")
 
 
 def write_table(path: Path, table: Table) -> None:
-    """No spreadsheet takes a cell for a formula that it could work out."""
+    """Write the table as CSV, so that no spreadsheet evaluates a label as a formula."""
 
     def cells(name: str) -> Iterator[str]:
         if name in ("file", "speaker"):

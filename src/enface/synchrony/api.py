@@ -40,6 +40,8 @@ def sync(
 
     Parameters
     ----------
+    video
+        The video to check, as a path or a `Clip`.
     output : path, optional
         A video to write with the offset, drift and jumps removed. Its picture is copied. Unless
         lips and sound match throughout, or `offset` is given, this raises `InputError` and writes

@@ -14,8 +14,8 @@ from enface.timeline.sync.matching import Matching
 from enface.timeline.sync.predictor import LipPredictor
 from enface.timeline.sync.spectrum import FRAME_RATE
 
-# A track goes its own way only if the lips show so surely, in nats, that it is so far off.
-_SURE_EVIDENCE, _APART_SECONDS = 10.0, 0.1
+_SURE_EVIDENCE_NATS = 10.0  # that a sound track needs to be given an offset of its own
+_APART_SECONDS = 0.1  # two offsets that differ by less count as the same
 _NOTABLE_SPEECH_SECONDS = 0.2
 
 logger = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def write_in_step(
         matching, retiming = clip._matching(predictor, sound=sound), common
         if not forced:
             own_result, own = matching.offset(max_offset)
-            if own_result.evidence > _SURE_EVIDENCE and _are_apart(own, common, clip.seconds):
+            if own_result.evidence > _SURE_EVIDENCE_NATS and _are_apart(own, common, clip.seconds):
                 message = "%s: sound track %d has its own offset, %+.2f s"
                 logger.info(message, clip.name, sound.track, own_result.offset)
                 retiming = own

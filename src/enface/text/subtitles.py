@@ -24,8 +24,10 @@ _TAG = re.compile(
     rf"(?P<mark>^[ \t]*-?|>>+)[ \t]*(?P<name>{_NAME}(?: {_NAME}){{0,2}}(?: #?\d\d?)?):(?=\s|$)",
     re.M,
 )
-# A word's time says only when it starts. It lasts no longer than this, and so much a letter.
-_WORD_SECONDS, _LETTER_SECONDS = 0.1, 0.08
+# A word's time stamp says only when it starts. It is taken to last at most `_WORD_SECONDS`, plus
+# `_LETTER_SECONDS` for each of its letters.
+_WORD_SECONDS = 0.1
+_LETTER_SECONDS = 0.08
 
 
 @dataclass(frozen=True)

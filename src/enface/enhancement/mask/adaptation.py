@@ -23,15 +23,21 @@ from enface.enhancement.mask.mixtures import AugmentedEnrolment, error_db, train
 from enface.enhancement.mask.network import BINS, FRAME_RATE, STFT, MaskNetwork
 from enface.enhancement.spectrum import Spectrum, power_of
 
-_MOST_STEPS, _STEPS_A_SECOND, _BATCH_SIZE, _WARMUP_STEPS = 500, 10, 6, 5
-_LEARNING_RATE, _CODE_LEARNING_RATE = 5e-4, 0.05
-_HELD_OUT_SHARE, _LEAST_HELD_OUT_FRAMES = 0.12, 100
-# A voice is known without its lips if it then gets this share of its own speech, and as little of
-# the others'.
+_MOST_STEPS = 500
+_STEPS_PER_SECOND = 10  # of enrolment audio
+_BATCH_SIZE = 6
+_WARMUP_STEPS = 5
+_LEARNING_RATE = 5e-4
+_CODE_LEARNING_RATE = 0.05  # higher, because the codes start at random
+_HELD_OUT_SHARE = 0.12  # of the enrolment audio, for validation
+_LEAST_HELD_OUT_FRAMES = 100
+# A voice is known without its lips if it then keeps this share of its own speech, and removes this
+# share of each other voice's.
 _KNOWN_SHARE = 0.75
-# The sum of all voices' shares: at the first, two claim the same sound.
-_CONFLICT = (1.7, 1.4)
-_LEAST_SUM = 0.5
+# As the sum of all voices' shares falls from the first value to the second, the separation goes
+# from unsure to sure. A high sum means that two voices claim the same sound.
+_CONFLICT_SUMS = (1.7, 1.4)
+_LEAST_SUM = 0.5  # shares that add up to this or more are scaled to add up to 1
 _SYLLABLE_FRAMES = 6
 _NEARBY_FRAMES = 50
 _TALKING_SHARE = (0.4, 0.7)  # of a syllable's amplitude
@@ -53,7 +59,7 @@ class LearnedVoices:
     def separate(
         self, power: Floats, voices: Floats, people: Mapping[int, Lips]
     ) -> dict[int, Separated]:
-        """All learned voices, which are separated together."""
+        """Separate all of the learned voices together."""
         lips = {face: people.get(face, Lips.unseen(len(power))) for face in self.codes}
         shares = {face: self.share(face, power, own) for face, own in lips.items()}
         total, speech = sum(shares.values()), power * voices**2
@@ -64,7 +70,7 @@ class LearnedVoices:
             )
             return part / (whole + 0.003 * whole.mean() + 1e-20)
 
-        separated, agreed = {}, ramp(weighed(np.asarray(total), FRAME_RATE / 2), *_CONFLICT)
+        separated, agreed = {}, ramp(weighed(np.asarray(total), FRAME_RATE / 2), *_CONFLICT_SUMS)
         for face, own in lips.items():
             share = shares[face] / np.maximum(total, _LEAST_SUM)
             sure = agreed * (own.seen | (face in self.known_by_ear))
@@ -121,7 +127,7 @@ def _fine_tuned(
     ]
     optimizer = torch.optim.Adam(groups, _LEARNING_RATE, fused=True)
     steps = min(
-        round(_STEPS_A_SECOND * sum(enrolment.seconds for enrolment in enrolments.values())),
+        round(_STEPS_PER_SECOND * sum(enrolment.seconds for enrolment in enrolments.values())),
         _MOST_STEPS,
     )
     schedule = torch.optim.lr_scheduler.LambdaLR(

@@ -33,7 +33,11 @@ _NEARBY_SECONDS = 2.0  # reaches over either voice's pauses
 
 
 def choose_voice(network: MaskNetwork, spectrum: Spectrum, lips: Lips, first: Answer) -> Separated:
-    """For the network's bins of a spectrum, and its `first` answer to these lips."""
+    """Separate the voice that these lips say.
+
+    `spectrum` has the network's bins only, and `first` is the network's output for the lips as they
+    are, without any shift in time.
+    """
     power, speech, frames = power_of(spectrum), spectrum * first.voices, len(spectrum)
     proposals, shares = [], []
     for lag in REMOVAL.proposal_lags:
@@ -79,9 +83,10 @@ def separable_overlap(network: MaskNetwork, spectrum: Spectrum, suspected: Float
 
 
 def _unexplained(network: MaskNetwork, power: Floats, whole: Prediction) -> Floats:
-    """The network gets the lips that the `whole` sound predicts.
+    """From 0 to 1, whether the speech holds more than one voice in each frame.
 
-    They explain all of a lone voice, so it then finds nothing to remove. No lips explain two.
+    The network is given the lips that the `whole` sound predicts. Those explain all of a single
+    voice, so it finds something to remove only if there are two.
     """
     frames = len(power)
     answer = slide(network, power, whole.lips[:frames], np.ones(frames, bool), quick=True)
@@ -94,9 +99,10 @@ def _unexplained(network: MaskNetwork, power: Floats, whole: Prediction) -> Floa
 
 
 def weigh_voices(steps: Floats, frames: int) -> tuple[Floats, Floats, Floats]:
-    """Weigh (voices, steps, `LAGS`) evidence.
+    """Choose among candidate voices by their evidence, of shape (voices, steps, `LAGS`).
 
-    Gives each voice's chance in each frame, the best one's evidence there, and each lag's chance.
+    Returns each voice's probability in each frame, the evidence for the best voice in each frame,
+    and each lag's probability.
     """
     width = REMOVAL.choice_seconds * FRAME_RATE / STEP_FRAMES
 
@@ -128,7 +134,7 @@ def listen(spectrum: Spectrum) -> Prediction:
 
 
 def _evidence(voice: Spectrum, lips: Lips) -> Floats:
-    """(steps, lags): that the lips say this voice."""
+    """The evidence that the lips say this voice, of shape (steps, lags)."""
     directions, steps = load_predictor().directions, -(-len(voice) // STEP_FRAMES)
     sound, frames = heard_signal(listen(voice), directions), range(steps * STEP_FRAMES)
     total = np.zeros((steps, len(LAGS)))

@@ -40,7 +40,10 @@ def salience(root: Tensor) -> Tensor:
 
 
 class Harmonics(nn.Module):
-    """Picks the pitches of the seen voice and of its rival, and lays their combs on the masks."""
+    """Estimates the pitch of the wanted and of the competing voice, to shape the masks.
+
+    The comb of each pitch's harmonics is added to the masks' log odds.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__()

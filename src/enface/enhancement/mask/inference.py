@@ -10,7 +10,8 @@ from enface.core.arrays import Floats, Mask
 from enface.enhancement.mask.network import BINS, WINDOW_FRAMES, MaskNetwork
 from enface.learning.windows import blend_windows
 
-_STRIDE, _QUICK_STRIDE = WINDOW_FRAMES // 4, WINDOW_FRAMES * 2 // 3
+_STRIDE_FRAMES = WINDOW_FRAMES // 4
+_QUICK_STRIDE_FRAMES = WINDOW_FRAMES * 2 // 3
 _WINDOWS_A_BATCH = 8
 
 
@@ -35,10 +36,10 @@ def slide(
     quick: bool = False,
 ) -> Answer:
     """Run the network in windows, and average them. With `quick`, they overlap less."""
-    stride = _QUICK_STRIDE if quick else _STRIDE
+    stride = _QUICK_STRIDE_FRAMES if quick else _STRIDE_FRAMES
     frames = len(power)
     length = frames + frames % 2
-    size = length if length < WINDOW_FRAMES + _STRIDE else WINDOW_FRAMES
+    size = length if length < WINDOW_FRAMES + _STRIDE_FRAMES else WINDOW_FRAMES
     starts = np.linspace(0, length - size, -((size - length) // stride) + 1).astype(np.intp)
 
     def computed() -> Iterator[tuple[int, Floats]]:

@@ -12,10 +12,13 @@ from enface.enhancement.enrolment import Enrolment
 from enface.enhancement.mask.network import BINS, STFT, WINDOW_FRAMES, MaskNetwork
 from enface.enhancement.spectrum import Spectrum
 
-# Half a minute of a voice is soon learned by heart, unless it is varied.
-_LENGTHS_PERCENT, _TONE_NEPERS = (92, 96, 100, 100, 104, 108), 0.25
-_RIVAL_DB = (-8.0, 6.0)
-_WITHOUT_LIPS, _PAUSING, _PAUSE_FRAMES = 0.3, 0.2, 80
+# Half a minute of a voice is soon memorized, unless its speed and tone are varied.
+_LENGTHS_PERCENT = (92, 96, 100, 100, 104, 108)
+_TONE_NEPERS = 0.25  # the standard deviation of the random frequency response
+_RIVAL_DB = (-8.0, 6.0)  # the level of the competing voice, relative to the wanted one
+_WITHOUT_LIPS_SHARE = 0.3  # of the mixtures
+_PAUSING_SHARE = 0.2  # of the mixtures, in which one of the two voices pauses
+_PAUSE_FRAMES = 80
 
 
 class KnownVoice(Protocol):
@@ -85,11 +88,11 @@ def _mixture(target: KnownVoice, other: KnownVoice, rng: np.random.Generator) ->
     rival *= 10 ** (rng.uniform(*_RIVAL_DB) / 20)
     # One of them pauses. With a whole window of one voice, the easy cases would rule the loss.
     pause = np.roll(np.arange(WINDOW_FRAMES) < _PAUSE_FRAMES, rng.integers(WINDOW_FRAMES))
-    if (kind := rng.random()) < _PAUSING / 2:
+    if (kind := rng.random()) < _PAUSING_SHARE / 2:
         rival[pause] = 0
-    elif kind < _PAUSING:
+    elif kind < _PAUSING_SHARE:
         own[pause], listening = 0, target.listening(rng)
         lips.features[pause], lips.seen[pause] = listening.features[pause], listening.seen[pause]
-    if rng.random() < _WITHOUT_LIPS:
+    if rng.random() < _WITHOUT_LIPS_SHARE:
         lips = Lips.unseen(WINDOW_FRAMES)
     return Mixture((own + rival).astype(np.complex64), own.astype(np.complex64), lips)

@@ -19,7 +19,7 @@ class RemovalRules:
     unexplained_db: tuple[float, float] = switchable((-25.0, -19.0), off=ALWAYS)
     """The part of the speech that its own predicted lips leave unexplained."""
     mismatch_chance: tuple[float, float] = switchable((0.3, 0.6), off=NEVER)
-    """Its probability that the picture belongs to other sound, which forbids removal."""
+    """The network's probability that the picture belongs to other sound, which forbids removal."""
     proposal_lags: tuple[int, ...] = switchable((0, -5, 5), off=(0,))
     """In frames: the lags at which the network proposes voices."""
     choice_seconds: float = 1.0

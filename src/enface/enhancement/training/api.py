@@ -43,6 +43,8 @@ def train_enhance(
     ----------
     folder
         A prepared corpus or raw videos: each clip of one person talking, with clean sound.
+    output
+        The .safetensors file to write.
     model
         `mask`, `a-vae`, `av-cvae` or `res-av-cvae`.
     start_from
@@ -55,6 +57,11 @@ def train_enhance(
         tenth clip validates, as every tenth sound file always does.
     method
         How head motion is removed: by default as the corpus records, or else `dynamic`.
+    steps
+        The number of training steps. By default 12,050 for the mask model, 1,000 to fine-tune it,
+        and 8,000 for a VAE.
+    learning_rate
+        The peak learning rate. By default 0.003, or 0.0006 to fine-tune.
     """
     output = Path(output)
     model = parse_name(model, MODELS, parameter="model")

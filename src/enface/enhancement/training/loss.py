@@ -48,5 +48,8 @@ def _pitch_loss(pitches: Tensor, batch: Batch) -> Tensor:
 
 
 def _floor(batch: Batch, part: str) -> Tensor:
-    """Higher where nothing is wanted, or muting would pay better than anything else."""
+    """The error at which the loss levels off.
+
+    It is higher where the target is silence, or else muting everything would give the lowest loss.
+    """
     return 1e-3 + 1e-2 * (batch[f"{part}_root"].amax((1, 2)) == 0)

@@ -33,14 +33,18 @@ from enface.learning.augmentation.sounds import (
 )
 
 _FRAMES = np.arange(WINDOW_FRAMES)
-_FILMED_SHARE = 0.22
-_CODED_SHARE, _BAND_LIMITED_SHARE, _LIKE_VOICE_SHARE, _BABBLE_SHARE = 0.2, 0.15, 0.25, 0.15
-# Predicted lips get this many times the residuals of real ones. Most then agree with the sound as
-# well as those of the validation clips do, and the best as well as those of the last pass.
+_FILMED_SHARE = 0.22  # of the voices; the rest have predicted lips
+_CODED_SHARE = 0.2  # of the voices, which pass through a lossy codec
+_BAND_LIMITED_SHARE = 0.15  # of the mixtures
+_SIMILAR_PITCH_SHARE = 0.25  # of the competing voices
+_BABBLE_SHARE = 0.15  # of the noises
+# The residuals of real lips are scaled by a factor in this range, and added to predicted lips. Most
+# then agree with the sound as well as the lips of the validation clips do. The best agree as well
+# as the predicted lips that `choose_voice` gives the network.
 _RESIDUAL_SIZES = (0.3, 2.0)
 _HERTZ = 25.0 * np.arange(BINS)
-_STEPS_A_STOCK = 24
-_CAST = 12
+_STEPS_PER_STOCK = 24  # for which one set of augmented voices and noises is reused
+_TALKERS_PER_EXAMPLE = 12  # drawn as the wanted voice, its possible rivals, and babble
 
 
 class Mixer:
@@ -75,10 +79,12 @@ class Mixer:
 
     def batch(self, step: int, rng: np.random.Generator, size: int) -> dict[str, Floats]:
         """The examples of one step."""
-        talkers, noises = self._stock(step // _STEPS_A_STOCK, 6 * size + _CAST)
+        talkers, noises = self._stock(step // _STEPS_PER_STOCK, 6 * size + _TALKERS_PER_EXAMPLE)
         examples = []
         for _ in range(size):
-            cast = [talkers[i] for i in rng.choice(len(talkers), _CAST, replace=False)]
+            cast = [
+                talkers[i] for i in rng.choice(len(talkers), _TALKERS_PER_EXAMPLE, replace=False)
+            ]
             noise = np.roll(noises[rng.integers(len(noises))], rng.integers(WINDOW_FRAMES), 0)
             examples.append(self._example(rng, cast, noise))
         return {
@@ -90,14 +96,16 @@ class Mixer:
         """Sources cost more than mixing them, so each serves in a few mixtures."""
         rng = np.random.default_rng([self._seed, number, size])
         talkers = [self._talker(rng) for _ in range(size)]
-        return talkers, [self._noise(rng, talkers[i : i + _CAST]) for i in range(size * 2 // 3)]
+        return talkers, [
+            self._noise(rng, talkers[i : i + _TALKERS_PER_EXAMPLE]) for i in range(size * 2 // 3)
+        ]
 
     def _example(
         self, rng: np.random.Generator, cast: list[Talker], noise: Spectrum
     ) -> dict[str, Floats]:
         own, *others = cast
         rival = most_simultaneous(own, others[: rng.choice([1, 4, 4])])
-        if rng.random() < _LIKE_VOICE_SHARE:
+        if rng.random() < _SIMILAR_PITCH_SHARE:
             rival = max(others[:4], key=lambda other: float(other.timbre @ own.timbre))
         crowd = others[4:]
         has_rival = rng.random() < 0.65

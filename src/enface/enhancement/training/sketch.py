@@ -1,4 +1,7 @@
-"""Lips that simply follow loudness, from which a new network learns to look at the picture."""
+"""Crude synthetic lips that follow the loudness, for the first steps of training.
+
+They are easy to relate to the sound, so a new network quickly learns to use its visual input.
+"""
 
 import numpy as np
 import scipy.ndimage

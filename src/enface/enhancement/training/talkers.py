@@ -63,7 +63,7 @@ def wrong_lips(rng: np.random.Generator, own: Talker, crowd: list[Talker]) -> Fl
 
 
 def most_simultaneous(own: Talker, others: list[Talker]) -> Talker:
-    """The one whose timing says least about who is who."""
+    """The talker who speaks most nearly at the same times as `own`, which is the hard case."""
     return min(others, key=lambda other: float(np.abs(other.activity - own.activity).sum()))
 
 

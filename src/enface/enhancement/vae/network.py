@@ -10,7 +10,9 @@ from enface.learning.store import StoredModel
 
 STFT = Stft(hop=256, overlap=4)
 BINS = 513
-LATENT, EMBEDDING, HIDDEN = 32, 128, 128
+LATENT_SIZE = 32
+VISUAL_SIZE = 128
+HIDDEN_SIZE = 128
 POWER_FLOOR = 1e-6  # of a spectrum whose mean power is one
 
 # The share of the loss that decodes samples of the prior, without which the lips are ignored.
@@ -53,19 +55,19 @@ class SpeechVae(StoredModel):
     def __init__(self, *, variant: str, features: int, trunk: str = "") -> None:
         super().__init__(variant=variant, features=features, trunk=trunk)
         self.variant, self.features, self.trunk = variant, features, trunk
-        self.embedding_size = visual = EMBEDDING if features else 0
-        self.encoder = _perceptron(BINS + visual, 2 * LATENT)
-        self.decoder = _perceptron(LATENT + visual, BINS)
+        self.embedding_size = visual = VISUAL_SIZE if features else 0
+        self.encoder = _perceptron(BINS + visual, 2 * LATENT_SIZE)
+        self.decoder = _perceptron(LATENT_SIZE + visual, BINS)
         if features:
             self.see = nn.Sequential(
                 nn.BatchNorm1d(features, affine=False),
                 nn.Dropout(0.2),
-                nn.Linear(features, EMBEDDING),
+                nn.Linear(features, VISUAL_SIZE),
                 nn.ReLU(),
-                nn.Linear(EMBEDDING, EMBEDDING),
+                nn.Linear(VISUAL_SIZE, VISUAL_SIZE),
                 nn.Tanh(),
             )
-            self.lips_prior = nn.Linear(EMBEDDING, 2 * LATENT)
+            self.lips_prior = nn.Linear(VISUAL_SIZE, 2 * LATENT_SIZE)
 
     def embed(self, features: Tensor) -> Tensor:
         """v: (frames, 128), or (frames, 0) without video. Zeros stand for a face not seen."""
@@ -73,7 +75,9 @@ class SpeechVae(StoredModel):
 
     def prior(self, lips: Tensor) -> Gaussian:
         """p(z | v)."""
-        both = self.lips_prior(lips) if self.features else lips.new_zeros(len(lips), 2 * LATENT)
+        both = (
+            self.lips_prior(lips) if self.features else lips.new_zeros(len(lips), 2 * LATENT_SIZE)
+        )
         return Gaussian(*both.chunk(2, -1))
 
     def encode(self, power: Tensor, lips: Tensor) -> Gaussian:
@@ -102,4 +106,4 @@ def relative_power(power: Tensor) -> Tensor:
 
 
 def _perceptron(inputs: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, HIDDEN), nn.Tanh(), nn.Linear(HIDDEN, outputs))
+    return nn.Sequential(nn.Linear(inputs, HIDDEN_SIZE), nn.Tanh(), nn.Linear(HIDDEN_SIZE, outputs))

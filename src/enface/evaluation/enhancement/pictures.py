@@ -16,7 +16,9 @@ from enface.face.tracking.tracks import Track
 from enface.media.frame import Frame
 from enface.media.video import Video
 
-STILL, MOVING, NO_PICTURE = "still", "moving", "-"
+STILL = "still"
+MOVING = "moving"
+NO_PICTURE = "-"
 
 logger = logging.getLogger(__name__)
 

@@ -63,7 +63,10 @@ def evaluate_enhance(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Scores:
-    """Mean scores, a row for each interferer, model, method, head and ratio.
+    """Score speech enhancers by SI-SDR, STOI and, if it is installed, PESQ.
+
+    Returns the mean scores, with a row for each kind of interferer, model, method, head motion and
+    signal-to-noise ratio.
 
     Parameters
     ----------
@@ -71,9 +74,17 @@ def evaluate_enhance(
         Clean videos to mix with `noise`, `speech` or both; without those, a COG-MHEAR root.
     output
         A folder that gets the rows as scores.csv.
+    noise, speech
+        Folders of noises, and of competing voices, to mix with the clips.
     transcripts, split
         Tables that give each `clip` its `split`, as for `prepare`, and the split to score: by
         default `test`, all videos if none has a split, or COG-MHEAR's `dev`.
+    models
+        The names or files of the models to score.
+    methods
+        The methods of removing head motion to compare.
+    snrs
+        The signal-to-noise ratios to mix at, in dB. By default -10, -5, 0, 5 and 10.
     ict
         `ict_face.npz`, to test under synthetic head motion too.
     limit

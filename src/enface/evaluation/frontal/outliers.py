@@ -15,8 +15,9 @@ from enface.face.shape.robust import RobustFitter
 
 OUTLIER_PERCENTS = (0, 10, 20, 30, 40, 50, 60)
 ERRORS = ("rotation (degrees)", "scale", "translation")
-# The landmarks span the unit cube. These are the paper's noise levels for that size.
-_INLIER_VARIANCE, _OUTLIER_SIDE = 0.0025, 1.5
+# The landmarks span the unit cube. This and the next are the paper's noise levels for that size.
+_INLIER_VARIANCE = 0.0025
+_OUTLIER_CUBE_SIDE = 1.5
 _ITERATIONS = 30
 
 
@@ -53,7 +54,7 @@ def _gaussian_em(observed: Floats, model: Floats, *, with_uniform: bool) -> Pose
             distances = np.sum(errors @ np.linalg.inv(covariance) * errors, axis=1)
             density = np.exp(-distances / 2) / np.sqrt(np.linalg.det(2 * np.pi * covariance))
             weights = inlier_share * density
-            weights /= weights + (1 - inlier_share) / _OUTLIER_SIDE**3
+            weights /= weights + (1 - inlier_share) / _OUTLIER_CUBE_SIDE**3
             inlier_share = min(float(weights.mean()), 0.999)
     return pose
 
@@ -81,7 +82,7 @@ def simulate_outliers(*, trials: int = 500, seed: int = 0, progress: Progress = 
         axes = Pose.from_angles(rng.uniform(-180, 180, 3)).rotation
         noise = (rng.normal(size=model.shape) * spreads) @ axes
         wild = rng.permutation(len(model))[: round(len(model) * OUTLIER_PERCENTS[row] / 100)]
-        noise[wild] = rng.uniform(-0.5, 0.5, (len(wild), 3)) * _OUTLIER_SIDE
+        noise[wild] = rng.uniform(-0.5, 0.5, (len(wild), 3)) * _OUTLIER_CUBE_SIDE
         observed = truth.inverse().apply(model + noise)
         for column, estimate in enumerate(ESTIMATORS.values()):
             pose = estimate(observed, model)

@@ -8,7 +8,7 @@ from scipy.stats import t as student_t
 from enface.core.arrays import Floats, Ints
 
 _CONFIDENCE = 0.95
-# Five people can all agree by chance more often than once in twenty.
+# With five people or fewer, all can favour one system by chance more often than once in twenty.
 _LEAST_PEOPLE = 6
 
 

@@ -36,10 +36,23 @@ def evaluate_frontalize(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Scores]:
-    """Return tables by name, and write each as NAME.csv if there is an `output` folder.
+    """Score frontalization against a frontal camera, for all four methods.
 
-    `data` holds turned and frontal pairs (table `pairs`). With `ict`, it holds frontal clips to
-    render as turned heads instead (table `rendered`). `outliers` adds that simulation and its plot.
+    Returns tables by name: `pairs` or `rendered` for the `data`, and `outliers` for the simulation.
+
+    Parameters
+    ----------
+    data
+        Pairs of turned and frontal recordings, as a table or a folder. With `ict`, frontal clips to
+        render as turned heads instead.
+    output
+        A folder that gets each table as NAME.csv.
+    ict
+        ICT-FaceKit's `ict_face.npz`, the geometry of the synthetic heads.
+    outliers
+        Also run the simulation of outlying landmarks, and plot it in `output`.
+    trials
+        The number of trials in that simulation, for each share of outliers.
     """
     if data is None and (ict is not None or not outliers):
         raise UsageError("give the pairs or clips to score, or ask for `outliers=True` alone")

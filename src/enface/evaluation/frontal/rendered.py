@@ -25,9 +25,9 @@ from enface.phonetics.frames import measure_frames
 YAWS = (15, 30, 45)
 DISTANCES_MM = (1000, 350, 500, 3000)
 """The first is rendered at all `YAWS`, and the others at 30 degrees."""
-_FRAMES = 100
-# Lips this close are shut, and they count as kept shut up to the second distance, in millimetres.
-_SHUT, _KEPT = 0.75, 1.5
+_FRAMES_PER_CLIP = 100
+_CLOSED_MM = 0.75  # lips that are closer than this in the frontal rendering are closed
+_STILL_CLOSED_MM = 1.5  # a closure is kept if the turned rendering's lips come this close
 
 
 def score_rendered(
@@ -49,7 +49,7 @@ def score_rendered(
         progress("rendering heads", number, len(clips))
         source = [
             Frame(f.index, f.time, f.pixels)
-            for f, _ in zip(Video(path, fps=25), range(_FRAMES), strict=False)
+            for f, _ in zip(Video(path, fps=25), range(_FRAMES_PER_CLIP), strict=False)
         ]
         with Clip(source) as clip:
             seen = Track.join(clip.fit(clip.choose()).blocks())
@@ -107,11 +107,11 @@ def _errors(turned: _Measured, frontal: _Measured, angles: Floats) -> list[float
 
 
 def _closures(frontal: Floats, turned: Floats) -> tuple[int, int]:
-    """Of the runs of frames with shut lips in the frontal view: those kept, and all."""
-    shut = frontal < _SHUT
+    """How many of the frontal view's lip closures the turned view keeps, and how many there are."""
+    shut = frontal < _CLOSED_MM
     runs = [
         run
         for run in np.split(np.arange(len(shut)), np.flatnonzero(np.diff(shut)) + 1)
         if shut[run[0]]
     ]
-    return sum(bool((turned[run] < _KEPT).any()) for run in runs), len(runs)
+    return sum(bool((turned[run] < _STILL_CLOSED_MM).any()) for run in runs), len(runs)

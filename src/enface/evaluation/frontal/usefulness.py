@@ -50,13 +50,15 @@ def evaluate_views(
     clips : path
         A prepared corpus; or videos with sound, in a subfolder for each person or in LRW's folders.
         Words are probed only in LRW's folders.
+    output
+        A folder that gets the rows as scores.csv.
     crops : paths
         Folders of other tools' views of the same clips, under the same names, as .npz files.
     baseline : str or path, optional
         The views to compare with: a name in the table, or one of `crops`. By default the usual
         crop, or the stored views of a corpus whose source videos are gone.
     seed : int
-        Deals the people into the sound probe's folds.
+        Decides which people go in which of the sound probe's cross-validation folds.
     """
     folder, others = existing_folder(clips), list(map(existing_folder, path_list(crops)))
     with scoring(output, limit=limit, overwrite=overwrite):

@@ -5,8 +5,9 @@ import numpy as np
 
 from enface.core.arrays import Image
 
-_ROWS, _COLUMNS = slice(26, 70), slice(16, 80)
-_SHIFT = 8
+_MOUTH_ROWS = slice(26, 70)
+_MOUTH_COLUMNS = slice(16, 80)
+_SHIFT_PIXELS = 8
 _SCALES = (0.9, 0.95, 1.0, 1.05, 1.1)
 
 
@@ -18,10 +19,13 @@ def mouth_zncc(view: Image, truth: Image) -> float:
     grey, true_grey = (
         cv2.cvtColor(v, cv2.COLOR_RGB2GRAY).astype(np.float32) for v in (view, truth)
     )
-    box = grey[_ROWS, _COLUMNS]
+    box = grey[_MOUTH_ROWS, _MOUTH_COLUMNS]
     if np.ptp(box) == 0:
         return 0.0
-    searched = tuple(slice(s.start - _SHIFT, s.stop + _SHIFT) for s in (_ROWS, _COLUMNS))
+    searched = tuple(
+        slice(s.start - _SHIFT_PIXELS, s.stop + _SHIFT_PIXELS)
+        for s in (_MOUTH_ROWS, _MOUTH_COLUMNS)
+    )
     best = -1.0
     for scale in _SCALES:
         scaled = cv2.warpAffine(

@@ -21,9 +21,10 @@ logger = logging.getLogger(__name__)
 
 TABLE = "labels.tsv"
 _COLUMNS = ("file", "person", "series", "tilt", "pan", "face_cx", "face_cy", "face_h")
-_NEAR_FRONTAL, _PROBE_PANS = 15, (15, 30)
-# A crop's side over the height of the face's box, and the paper's size for such a crop when tiny.
-_MARGIN, _TINY_SIDE = 1.2, 20
+_NEAR_FRONTAL_DEGREES = 15
+_PROBE_PAN_DEGREES = (15, 30)
+_CROP_FACE_HEIGHTS = 1.2  # a crop's side, as a multiple of the height of the face's box
+_TINY_SIDE_PIXELS = 20  # the paper's size for a low-resolution crop
 
 
 @dataclass(frozen=True)
@@ -80,9 +81,9 @@ def _read_posed(folder: Path) -> Dataset:
     for row in read_table(folder / TABLE, _COLUMNS):
         series, tilt, pan, x, y, height = map(row.number, _COLUMNS[2:])
         turn = float(np.hypot(tilt, pan))
-        if series == 2 and turn <= _NEAR_FRONTAL:
+        if series == 2 and turn <= _NEAR_FRONTAL_DEGREES:
             part = "gallery"
-        elif series == 1 and abs(pan) in _PROBE_PANS and abs(tilt) <= _NEAR_FRONTAL:
+        elif series == 1 and abs(pan) in _PROBE_PAN_DEGREES and abs(tilt) <= _NEAR_FRONTAL_DEGREES:
             part = "tuning" if tilt else "test"
         else:
             continue
@@ -98,7 +99,7 @@ def _read_posed(folder: Path) -> Dataset:
         raise InputError(f"{folder / TABLE}: no row has the series and pose of a {empty[0]} photo")
     gallery = [photo for _, photo in sorted(parts["gallery"], key=lambda pair: pair[0])]
     tuning, test = ([photo for _, photo in parts[name]] for name in ("tuning", "test"))
-    return Dataset(Split(gallery, tuning), Split(gallery, test), _TINY_SIDE)
+    return Dataset(Split(gallery, tuning), Split(gallery, test), _TINY_SIDE_PIXELS)
 
 
 def _read_by_person(folder: Path) -> Dataset:
@@ -121,7 +122,7 @@ def _read_by_person(folder: Path) -> Dataset:
             f"{folder}: needs a subfolder of three or more photos of a person, or {TABLE}"
         )
     splits = Split(_without(photos, test + tuning), tuning), Split(_without(photos, test), test)
-    return Dataset(*splits, None if are_crops else _TINY_SIDE)
+    return Dataset(*splits, None if are_crops else _TINY_SIDE_PIXELS)
 
 
 def _without(photos: Sequence[Photo], others: Sequence[Photo]) -> list[Photo]:
@@ -140,6 +141,6 @@ def _cropped(photo: Photo) -> list[Photo]:
 
 
 def _square(picture: Image, x: float, y: float, face_height: float) -> Image:
-    side = round(_MARGIN * face_height)
+    side = round(_CROP_FACE_HEIGHTS * face_height)
     corner = np.round([x - side / 2, y - side / 2])
     return np.atleast_3d(sample_affine(picture, np.column_stack([np.eye(2), corner]), (side, side)))

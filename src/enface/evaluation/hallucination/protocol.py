@@ -52,12 +52,16 @@ def evaluate_hallucinate(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Scores:
-    """Score solvers on a data set. `output` gets scores.csv, and a contact sheet a condition.
+    """Score methods of face super-resolution on a data set, by PSNR and SSIM.
 
     Parameters
     ----------
     folder : path
         A subfolder of photos for each person, like ORL; or photos and labels.tsv, like Pointing'04.
+    output
+        A folder that gets scores.csv, and a contact sheet for each condition.
+    solvers
+        The methods to compare. A name that ends in `+3d` aligns the gallery in 3D first.
     scales, blurs, noise_levels, photos : lists
         Their first values make the base condition, and each other value changes it in one respect.
         A blur is as `hallucinate` takes it. `photos` limits each person's gallery, or is 0 for all.

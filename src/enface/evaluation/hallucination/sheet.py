@@ -9,16 +9,17 @@ from enface.core.arrays import Image
 from enface.media.image import as_rgb
 
 COLUMNS = 10
-_LABEL_WIDTH, _TILE_HEIGHT = 190, 112
+_LABEL_WIDTH_PIXELS = 190
+_TILE_HEIGHT_PIXELS = 112
 
 
 def contact_sheet(rows: Mapping[str, Sequence[Image]]) -> Image:
     """Lay out labelled rows of pictures. The first row sets the tiles' size."""
     height, width = next(iter(rows.values()))[0].shape[:2]
-    zoom = max(1, round(_TILE_HEIGHT / height))
+    zoom = max(1, round(_TILE_HEIGHT_PIXELS / height))
     size, lines = (width * zoom, height * zoom), []
     for label, pictures in rows.items():
-        margin = np.full((size[1], _LABEL_WIDTH, 3), 255, np.uint8)
+        margin = np.full((size[1], _LABEL_WIDTH_PIXELS, 3), 255, np.uint8)
         cv2.putText(
             margin,
             label,

@@ -51,6 +51,8 @@ def evaluate_lipread(
 
     Parameters
     ----------
+    folder
+        Raw videos of people talking.
     output : path, optional
         A folder that gets the rows as scores.csv.
     transcripts : paths
@@ -61,9 +63,14 @@ def evaluate_lipread(
         By default `test`, or all videos if none has a split.
     models : paths
         By default the two shipped ones, trained on 2D crops and on frontal views.
+    labels, tokenizer
+        A published LRW checkpoint's list of words, or an auto_avsr checkpoint's tokenizer.
+    greedy, grammar
+        As in `lipread`.
     ict : path, optional
-        ICT-FaceKit's `ict_face.npz`, to test under synthetic head `turns` too: any of `0`, `15`,
-        `30` and `moving`, by default all.
+        ICT-FaceKit's `ict_face.npz`, to test under synthetic head turns too.
+    turns
+        The synthetic head turns to test: any of `0`, `15`, `30` and `moving`, by default all.
     """
     require_speech_extra("lip reading")
     from enface.evaluation.lipreading.scores import ErrorCounts, count_errors

@@ -45,7 +45,7 @@ class ErrorCounts:
 def count_errors(
     model: Reader, case: Example, views: Image, *, grammar: bool, greedy: bool
 ) -> ErrorCounts:
-    """Those of one clip."""
+    """Read one clip, and count the errors."""
     counts = ErrorCounts(clips=1)
     if not isinstance(model, LipReader) or model.sentence_head is not None:
         reading = lipread_mouths(views, model=model, grammar=grammar, greedy=greedy)

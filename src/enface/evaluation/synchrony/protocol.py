@@ -25,8 +25,9 @@ from enface.face.render.settings import Method, ViewSettings, parse_method
 from enface.timeline.sync.predictor import load_predictor
 
 METHODS: tuple[Method, ...] = ("dynamic", "similarity")
-_FRAME_SECONDS = 0.04
-_TURNED_DEGREES, _LONG_SECONDS = 15, 2.5
+_TOLERATED_ERROR_SECONDS = 0.04  # one frame at 25 a second
+_TURNED_DEGREES = 15  # the mean head turn that divides frontal clips from turned ones
+_LONG_SECONDS = 2.5  # the length that divides short clips from long ones
 _COLUMNS = {
     "method": "method",
     "group": "clips that are",
@@ -59,10 +60,19 @@ def evaluate_sync(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Scores:
-    """Score `sync` and `speakers` on clips of one person each, who is heard saying them.
+    """Score `sync` and `speakers`, with a row for each method and each group of clips.
 
-    A subfolder holds one person's clips, and a clip outside any is a person of its own. There is
-    a row for each method and group of clips. `output` is a folder that gets them as scores.csv.
+    Parameters
+    ----------
+    folder
+        Clips that each show one person, who is heard speaking. A subfolder holds one person's
+        clips, and a clip outside any subfolder counts as a person of its own.
+    output
+        A folder that gets the rows as scores.csv.
+    methods
+        The methods of removing head motion to compare.
+    model
+        A file of `enface train sync`. By default, the shipped lip predictor.
     """
     wanted = list(dict.fromkeys(map(parse_method, split_list(methods) or METHODS)))
     matcher = Matcher(load_predictor(model))
@@ -162,7 +172,7 @@ def _summary(group: str, found: dict[str, list[float]]) -> dict[str, object]:
         "clips": len(found["score"]),
         **{name: mean(found[name]) for name in verdicts},
         "offsets": len(errors),
-        "offset_found": mean([100 * (error <= _FRAME_SECONDS) for error in errors]),
+        "offset_found": mean([100 * (error <= _TOLERATED_ERROR_SECONDS) for error in errors]),
         "offset_error_ms": mean([1000 * error for error in errors if error < np.inf]),
         "dialogues": len(found["right_face"]),
         "right_face": mean(found["right_face"]),

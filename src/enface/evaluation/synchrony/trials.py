@@ -20,7 +20,9 @@ OFFSET_SECONDS = 5.0
 TURN_SECONDS = 2.5
 # Real clips are cut where a sentence ends, so one of nearly 5 s counts.
 _LEAST_OFFSET_SECONDS = 4.5
-_OFFSETS_A_CLIP, _OTHER_VOICES, _PARTNERS = 10, 8, 4
+_OFFSETS_PER_CLIP = 10
+_DUBS_PER_CLIP = 8
+_DIALOGUES_PER_CLIP = 4
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def offset_errors(
     """How far each added offset is missed, given the clip's `own`; infinite if none is found."""
     errors = []
     for added in (
-        rng.uniform(-1, 1, _OFFSETS_A_CLIP) if talk.seconds >= _LEAST_OFFSET_SECONDS else ()
+        rng.uniform(-1, 1, _OFFSETS_PER_CLIP) if talk.seconds >= _LEAST_OFFSET_SECONDS else ()
     ):
         late = excerpt(talk.samples, -round(added * RATE), len(talk.samples))
         found = matcher.sync(late, talk.lips, min(talk.seconds, OFFSET_SECONDS)).offset
@@ -97,7 +99,7 @@ def offset_errors(
 
 def dubbed(matcher: Matcher, talk: Talk, talks: Sequence[Talk]) -> Iterator[Synchrony]:
     """The clip with the voices of the other people whose clips are nearest in length."""
-    for other in _nearest_others(talk, talks)[:_OTHER_VOICES]:
+    for other in _nearest_others(talk, talks)[:_DUBS_PER_CLIP]:
         yield matcher.sync(other.samples, talk.lips, min(talk.seconds, other.seconds))
 
 
@@ -107,7 +109,7 @@ def dialogues(
     """Each clip that holds two turns, beside some others. Both faces talk throughout."""
     long = [talk for talk in talks if talk.seconds >= _LEAST_OFFSET_SECONDS]
     for talk in long:
-        for other in _nearest_others(talk, long)[:_PARTNERS]:
+        for other in _nearest_others(talk, long)[:_DIALOGUES_PER_CLIP]:
             frames = int(min(talk.seconds, other.seconds) * FRAME_RATE)
             changes = np.cumsum(
                 rng.uniform(0.8, 1.2, frames // FRAME_RATE) * TURN_SECONDS * FRAME_RATE

@@ -13,9 +13,12 @@ from enface.hallucination.alignment.registration import register
 from enface.hallucination.alignment.screening import rank_views
 from enface.hallucination.imaging.camera import Camera
 
-# How many views are registered. A large result gets fewer, which costs about 0.1 dB.
-_MOST_VIEWS, _FEWEST_VIEWS, _PIXELS_IN_ALL = 96, 24, 4_000_000
-_KEPT_SHARE = 2 / 3
+_MOST_VIEWS = 96  # that are registered to the input
+_FEWEST_VIEWS = 24
+# A large result gets fewer views, so that they have this many pixels together. That costs about 0.1
+# dB.
+_PIXELS_IN_ALL = 4_000_000
+_KEPT_SHARE = 2 / 3  # of the registered views, those that match best
 _MOST_VALUES = 250_000_000
 
 

@@ -10,13 +10,15 @@ from typing import Protocol
 import numpy as np
 
 from enface.core.arrays import Floats, Image, Ints, Mask
+from enface.face.geometry.framing import FACE_HEIGHT_MM
 from enface.face.geometry.rigid import Pose
 from enface.hallucination.gallery import heads
 from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.pictures import Window, resize, with_channels
 
-# The gallery's say fades out between these distances from the middle of the head.
-_FULL_MM, _NONE_MM = 120.0, 150.0
+# The gallery's detail fades out between these two distances from the middle of the head.
+_FADE_START_MM = 120.0
+_FADE_END_MM = 150.0
 # θ: the share of the face that may move to other bands of brightness when a head is turned.
 _LARGEST_HISTOGRAM_CHANGE = 0.25
 _MIRROR = np.array([-1, 1, 1], np.float16)
@@ -53,15 +55,15 @@ class Placement(Protocol):
         """From 0 to 1, how far each pixel is on the face: the paper's mask."""
 
     def support(self, scale: int) -> Floats:
-        """From 0 to 1, how far the gallery has a say in each pixel."""
+        """From 0 to 1, the weight of the gallery's detail in each pixel."""
 
     def accepts(self, views: Ints, previews: Image, scale: int) -> Mask:
-        """Which views came out well."""
+        """Which views were not distorted too much by being turned to this pose."""
 
 
 def preview_scale(face_height: float) -> int:
     """The enlargement at which previews show as much as a thumbnail holds."""
-    return max(2, round(heads.THUMBNAIL * heads.FACE_MM / heads.SIDE_MM / face_height))
+    return max(2, round(heads.THUMBNAIL_PIXELS * FACE_HEIGHT_MM / heads.SIDE_MM / face_height))
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,12 @@ class PosedPlacement:
         cls, gallery: Gallery, pose: Pose, shape: tuple[int, ...], uncertainty: float = 0.0
     ) -> "PosedPlacement":
         """The placement for a head at `pose` in a tiny picture of `shape`."""
-        window = Window.around(pose.apply(heads.MIDDLE), _NONE_MM * pose.scale + 1, shape)
+        window = Window.around(pose.apply(heads.MIDDLE), _FADE_END_MM * pose.scale + 1, shape)
         return cls(gallery, window, pose, uncertainty)
 
     @property
     def face_height(self) -> float:
-        return heads.FACE_MM * self.pose.scale
+        return FACE_HEIGHT_MM * self.pose.scale
 
     @property
     def box(self) -> tuple[float, float, float, float]:
@@ -119,7 +121,7 @@ class PosedPlacement:
         x, y, _ = pose.apply(heads.MIDDLE)
         rows, columns = np.indices(self.window.shape(scale), sparse=True)
         distance = np.hypot(columns - x, rows - y) / pose.scale
-        return _ramp((_NONE_MM - distance) / (_NONE_MM - _FULL_MM))
+        return _ramp((_FADE_END_MM - distance) / (_FADE_END_MM - _FADE_START_MM))
 
     def accepts(self, views: Ints, previews: Image, scale: int) -> Mask:
         """The paper's histogram test: a head that is turned too far shows the wrong pixels."""

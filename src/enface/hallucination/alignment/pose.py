@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from enface.core.arrays import Floats, Image, Ints
+from enface.face.geometry.framing import FACE_HEIGHT_MM
 from enface.face.geometry.rigid import Pose
 from enface.hallucination.alignment.placement import PosedPlacement, preview_scale
 from enface.hallucination.gallery import heads
@@ -26,10 +27,13 @@ USUAL_TURN = np.array([30.0, 15.0, 12.0])
 _RADIUS_MM = 115.0
 # How wrong a starting pose may be: yaw, pitch and roll, the log of the size, and x and y in faces.
 _START_ERROR = np.array([12.0, 10.0, 8.0, 0.1, 0.08, 0.08])
-_NUDGE = 0.05
-_YAWS, _ROLLS, _SIZE_STEP = (-50, -32, -16, 0, 16, 32, 50), (-32, -16, 16, 32), 1.16
-# How many starting poses are refined, and how far apart they must be, in face heights.
-_STARTS, _LEAST_GAP = 4, 0.13
+_DERIVATIVE_STEP = 0.05  # for finite differences, as a share of `_START_ERROR`
+# The poses that the search tries.
+_YAW_DEGREES = (-50, -32, -16, 0, 16, 32, 50)
+_ROLL_DEGREES = (-32, -16, 16, 32)
+_SIZE_STEP = 1.16  # the ratio of one face height that is tried to the next
+_STARTS = 4  # how many starting poses are refined
+_LEAST_GAP_FACE_HEIGHTS = 0.13  # between two starting poses
 # The variance of `structure` that even a perfect match leaves.
 _LEAST_ERROR = 0.01
 # The corners of the eyes, the tip of the nose, the chin and the ears.
@@ -69,7 +73,7 @@ class PosePrior:
 
 def pose_at(angles: Floats, height: float, centre: Floats) -> Pose:
     """The pose of a face of some height whose centre is at x, y."""
-    turned = Pose.from_angles(angles, scale=height / heads.FACE_MM)
+    turned = Pose.from_angles(angles, scale=height / FACE_HEIGHT_MM)
     shift = np.append(centre[:2], 0) - turned.apply(heads.FACE_CENTRE)
     return Pose(turned.scale, turned.rotation, shift)
 
@@ -77,7 +81,7 @@ def pose_at(angles: Floats, height: float, centre: Floats) -> Pose:
 def gap(first: Pose, second: Pose) -> float:
     """How far the face's features move from one pose to the other, in face heights."""
     moves = (first.apply(_FEATURES) - second.apply(_FEATURES))[:, :2]
-    return float(np.sqrt(np.mean(np.sum(moves**2, axis=1))) / (heads.FACE_MM * first.scale))
+    return float(np.sqrt(np.mean(np.sum(moves**2, axis=1))) / (FACE_HEIGHT_MM * first.scale))
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,7 @@ class PoseFitter:
 
         def probability(fit: PoseFit) -> float:
             x, y, _ = fit.pose.apply(heads.FACE_CENTRE)
-            height = heads.FACE_MM * fit.pose.scale
+            height = FACE_HEIGHT_MM * fit.pose.scale
             return fit.evidence + float(expected.log_prior(x, y, height, fit.pose.angles))
 
         return max([*known, *map(self.refine, self._search(expected))], key=probability)
@@ -104,7 +108,7 @@ class PoseFitter:
 
         `freedom` scales how far from `start` the pose may go.
         """
-        height, centre = heads.FACE_MM * start.scale, start.apply(heads.FACE_CENTRE)
+        height, centre = FACE_HEIGHT_MM * start.scale, start.apply(heads.FACE_CENTRE)
         spread, angles = freedom * _START_ERROR * (1, 1, 1, 1, height, height), start.angles
         coarse = self.camera.at_scale(preview_scale(height))
         window = Window.around(centre, _RADIUS_MM * start.scale + 1, self.grey.shape)
@@ -133,13 +137,13 @@ class PoseFitter:
             down, across = np.gradient(picture)
             flows = [
                 moved(change + nudge).apply(points) - pose.apply(points)
-                for nudge in _NUDGE * np.eye(6)
+                for nudge in _DERIVATIVE_STEP * np.eye(6)
             ]
             nudged = [
                 picture - coarse.scale * (across * f[..., 0] + down * f[..., 1]) for f in flows
             ]
             seen = looks_of(np.array([picture, *nudged], np.float32))
-            slopes = (seen[1:] - seen[0]) / _NUDGE
+            slopes = (seen[1:] - seen[0]) / _DERIVATIVE_STEP
             solution, as_face = _explain(
                 target - mean + change @ slopes, np.vstack([slopes, modes]), weights
             )
@@ -164,19 +168,23 @@ class PoseFitter:
             return float(score[best]), pose_at(angles, height, np.array([x[best], y[best]]))
 
         # A tilted head still shows at about its size when upright, so tilts are tried at few sizes.
-        found = [best_place(height, yaw, 0) for height in heights for yaw in _YAWS]
+        found = [best_place(height, yaw, 0) for height in heights for yaw in _YAW_DEGREES]
         by_height = np.reshape([score for score, _ in found], (len(heights), -1)).max(axis=1)
-        tilted = itertools.product(heights[np.argsort(-by_height)[:2]], _YAWS[1::2], _ROLLS)
+        tilted = itertools.product(
+            heights[np.argsort(-by_height)[:2]], _YAW_DEGREES[1::2], _ROLL_DEGREES
+        )
         found += [best_place(*trial) for trial in tilted]
         distinct: list[Pose] = []
         for _, pose in sorted(found, key=lambda pair: -pair[0]):
-            if len(distinct) < _STARTS and all(gap(pose, other) > _LEAST_GAP for other in distinct):
+            if len(distinct) < _STARTS and all(
+                gap(pose, other) > _LEAST_GAP_FACE_HEIGHTS for other in distinct
+            ):
                 distinct.append(pose)
         return distinct
 
     def _mean_texture(self) -> Image:
         """The mean of the views from the front: a texture for the reference head."""
-        size, scale = heads.THUMBNAIL, heads.THUMBNAIL / heads.SIDE_MM
+        size, scale = heads.THUMBNAIL_PIXELS, heads.THUMBNAIL_PIXELS / heads.SIDE_MM
         front = Pose(scale, np.eye(3), (size - 1) / 2 - scale * heads.MIDDLE)
         placement = PosedPlacement(self.gallery, Window(0, 0, size, size), front)
         mean = placement.previews(self.views, 1).mean(axis=0)

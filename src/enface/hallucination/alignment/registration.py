@@ -1,7 +1,8 @@
-"""Bending and relighting each view to match the input, as far as the input can tell.
+"""Warping and relighting each view of the gallery to match the input.
 
-A view gets a smooth flow, a smooth gain and an offset. All have Gaussian priors, so one
-Gauss-Newton solve serves a face of 5 pixels, which fixes little more than a shift, and one of 30.
+A view gets a smooth flow, a smooth gain and an offset. All have Gaussian priors, so the same
+Gauss-Newton solver works for a face of 30 pixels and for one of 5, which determines little more
+than a shift.
 """
 
 from dataclasses import dataclass
@@ -14,8 +15,9 @@ from enface.core.arrays import Floats, Image, Ints, kernel
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import enlarge, luma
 
-_STEPS, _STEPS_BEFORE_CHOOSING = 5, 2
-_OFFSET = 10.0  # grey levels
+_STEPS = 5  # of Gauss-Newton
+_STEPS_BEFORE_CHOOSING = 2  # after these, only the best-matching views are refined further
+_OFFSET_GREY_LEVELS = 10.0  # the prior standard deviation of a view's brightness offset
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def register(
 
     fields = np.stack(fit.fields(numbers, flow, gain)[:3], axis=-1).reshape(-1, *weights.shape, 3)
     fitted = np.stack([
-        _apply(pictures[view], field, _OFFSET * offset, tiny, weights, camera)
+        _apply(pictures[view], field, _OFFSET_GREY_LEVELS * offset, tiny, weights, camera)
         for view, field, offset in zip(chosen, fields, numbers[:, -1], strict=True)
     ])  # fmt: skip
     return fitted, chosen
@@ -100,7 +102,7 @@ class _Fit:
     def fields(numbers: Floats, flow: Floats, gain: Floats) -> tuple[Floats, ...]:
         """The flow across and down in tiny pixels, the gain, and the offset."""
         across, down, light, offset = np.split(numbers, [flow.shape[1], 2 * flow.shape[1], -1], 1)
-        return across @ flow.T, down @ flow.T, 1 + light @ gain.T, _OFFSET * offset
+        return across @ flow.T, down @ flow.T, 1 + light @ gain.T, _OFFSET_GREY_LEVELS * offset
 
     def residual(self, numbers: Floats, values: Floats) -> Floats:
         _, _, gain, offset = self.fields(numbers, self.flow, self.gain)
@@ -119,7 +121,12 @@ class _Fit:
         residual = self.residual(numbers, seen[0])
         root = np.sqrt(self.weights / (self.variance(residual) + residual**2 / 2))
         gain = self.fields(numbers, self.flow, self.gain)[2]
-        slopes = (root * gain * seen[1], root * gain * seen[2], root * seen[0], root * _OFFSET)
+        slopes = (
+            root * gain * seen[1],
+            root * gain * seen[2],
+            root * seen[0],
+            root * _OFFSET_GREY_LEVELS,
+        )
         bases = (self.flow.T.copy(),) * 2 + (self.gain.T.copy(), np.ones_like(self.target)[None])
         identity, improved = np.eye(numbers.shape[1], dtype=np.float32), numbers.copy()
         for view, own in enumerate(improved):

@@ -19,13 +19,14 @@ from enface.core.staging import reserved_file
 from enface.core.threads import map_ahead, serial_libraries, usable_cores
 from enface.datasets.listing import VIDEO_SUFFIXES, list_files
 from enface.datasets.people import by_person
+from enface.face.geometry.framing import FACE_HEIGHT_MM
 from enface.face.landmarks.finder import TooManyFacesError, find_faces
 from enface.face.render.settings import ViewSettings
 from enface.face.shape.head import fit_face
 from enface.face.shape.model import shipped_model
 from enface.face.tracking.choice import FacesChoice, parse_faces
 from enface.face.tracking.people import Person
-from enface.hallucination.gallery.heads import FACE_MM, make_head
+from enface.hallucination.gallery.heads import make_head
 from enface.hallucination.gallery.stills import CloseUp, pick_stills
 from enface.hallucination.gallery.store import Gallery, pack_head
 from enface.hallucination.pictures import with_channels
@@ -233,7 +234,7 @@ def _read_head(path: Path) -> PackedHead:
     if len(faces) > 1:
         raise InputError(f"shows {len(faces)} faces; crop it to one")
     face = fit_face(shipped_model(), faces[0].points)
-    if (height := FACE_MM * face.pose.scale) < SMALLEST_FACE:
+    if (height := FACE_HEIGHT_MM * face.pose.scale) < SMALLEST_FACE:
         raise InputError(f"the face is {height:.0f} pixels high, and {SMALLEST_FACE} are needed")
     return pack_head(make_head(photo, face.pose, face.vertices))
 

@@ -20,17 +20,18 @@ from enface.face.geometry.sampling import sample_affine
 from enface.face.shape.model import shipped_model
 from enface.hallucination.pictures import luma, resize, to_bytes
 
-FACE_MM = 160.0
-"""From the top of the forehead to the chin."""
 BOX_ASPECT = 1.2
 """A face's height over its width."""
 FACE_CENTRE = np.array([0.0, 6.0, 25.0])
 """The point of the head's frame that is in the middle of a box around the face."""
 SIDE_MM = 320.0
 """The side of the square of the photo that is kept."""
-GRID, THUMBNAIL, BINS = 33, 64, 16
-_LARGEST_TEXTURE = 640
-_SKULL_CENTRE, _SKULL_RADII = np.array([0.0, -26.0, 68.0]), np.array([80.0, 115.0, 95.0])
+GRID_LINES = 33  # of a head's mesh, in each direction
+THUMBNAIL_PIXELS = 64  # on a side
+HISTOGRAM_BINS = 16
+_LARGEST_TEXTURE_PIXELS = 640
+_SKULL_CENTRE_MM = np.array([0.0, -26.0, 68.0])
+_SKULL_RADII_MM = np.array([80.0, 115.0, 95.0])
 MIDDLE = np.array([0.0, -8.0, 34.0])
 """The point of the head's frame that is in the middle of the kept square."""
 
@@ -60,11 +61,11 @@ def make_head(photo: Image, pose: Pose, face: Floats) -> Head:
     """Lift a photo whose face has the (468, 3) vertices `face` at `pose`."""
     side = 8 * round(SIDE_MM * pose.scale / 8)  # whole JPEG blocks, which decode at any size
     corner = np.round(pose.apply(MIDDLE)[:2] - side / 2) + 0.5  # whole pixels: nothing is blurred
-    size = min(side, _LARGEST_TEXTURE)
+    size = min(side, _LARGEST_TEXTURE_PIXELS)
     step = side / size
     to_photo = np.column_stack([step * np.eye(2), corner + step / 2])
     texture = np.atleast_3d(sample_affine(photo, to_photo, (size, size)))
-    thumbnail = to_bytes(resize(luma(texture), (THUMBNAIL, THUMBNAIL)))
+    thumbnail = to_bytes(resize(luma(texture), (THUMBNAIL_PIXELS, THUMBNAIL_PIXELS)))
     vertices, is_face = _lift(pose, face, corner, side)
     weights = resize(is_face, thumbnail.shape).clip(0, 1)
     return Head(vertices, texture, thumbnail, histograms(thumbnail[None], weights)[0])
@@ -73,8 +74,13 @@ def make_head(photo: Image, pose: Pose, face: Floats) -> Head:
 def histograms(pictures: Image, weights: Floats) -> Floats:
     """The (n, 16) brightness histograms of (n, height, width) pictures, each summing to one."""
     inside = weights > 0.5
-    bins = pictures[:, inside] // (256 // BINS) + BINS * np.arange(len(pictures))[:, None]
-    counts = np.bincount(bins.ravel(), minlength=BINS * len(pictures)).reshape(-1, BINS)
+    bins = (
+        pictures[:, inside] // (256 // HISTOGRAM_BINS)
+        + HISTOGRAM_BINS * np.arange(len(pictures))[:, None]
+    )
+    counts = np.bincount(bins.ravel(), minlength=HISTOGRAM_BINS * len(pictures)).reshape(
+        -1, HISTOGRAM_BINS
+    )
     return counts / max(inside.sum(), 1)
 
 
@@ -86,7 +92,7 @@ def render(vertices: Floats, texture: Image, pose: Pose, shape: tuple[int, int])
     if texels_a_pixel > 1.2:
         sigma = 0.33 * math.sqrt(texels_a_pixel**2 - 0.5)
         texture = cast(Image, cv2.GaussianBlur(texture, (0, 0), sigma).reshape(texture.shape))
-    method = cv2.INTER_CUBIC if lines == GRID else cv2.INTER_LINEAR
+    method = cv2.INTER_CUBIC if lines == GRID_LINES else cv2.INTER_LINEAR
     drawn = cv2.remap(texture, where, None, method, borderMode=cv2.BORDER_REPLICATE)
     return cast(Image, drawn.reshape(*shape, *texture.shape[2:]))
 
@@ -101,13 +107,13 @@ def render_reference(pose: Pose, shape: tuple[int, int]) -> tuple[Floats, Floats
     """The mean head at a pose, and for each pixel: its point in the head's frame, how far it is
     on the face (0 to 1), and how far on the face or its outline."""
     values = _reference()
-    _, drawn = rasterize(pose.apply(values[:, :3]), _triangles(GRID), shape, values)
+    _, drawn = rasterize(pose.apply(values[:, :3]), _triangles(GRID_LINES), shape, values)
     return drawn[..., :3], drawn[..., 3], drawn[..., 4]
 
 
 def reference_vertices() -> Floats:
     """The grid of the mean head, seen from the front."""
-    return _reference()[:, :3].reshape(GRID, GRID, 3)
+    return _reference()[:, :3].reshape(GRID_LINES, GRID_LINES, 3)
 
 
 @cache
@@ -120,15 +126,15 @@ def _reference() -> Floats:
 
 def _lift(pose: Pose, face: Floats, corner: Floats, side: float) -> tuple[Floats, Floats]:
     """The grid over a square of the photo, in the head's frame, and which of it is on the face."""
-    grid = corner + side * _grid(GRID).reshape(GRID, GRID, 2)
+    grid = corner + side * _grid(GRID_LINES).reshape(GRID_LINES, GRID_LINES, 2)
     seen = pose.apply(face)
-    seen[:, :2] = (seen[:, :2] - corner) * (GRID - 1) / side
-    depth, _ = rasterize(seen, shipped_model().triangles, (GRID, GRID))
+    seen[:, :2] = (seen[:, :2] - corner) * (GRID_LINES - 1) / side
+    depth, _ = rasterize(seen, shipped_model().triangles, (GRID_LINES, GRID_LINES))
     is_face = np.isfinite(depth)
 
     # Where each pixel's ray enters the skull, or else crosses the plane through its centre.
-    centre = pose.apply(_SKULL_CENTRE)
-    form = pose.rotation @ np.diag((_SKULL_RADII * pose.scale) ** -2.0) @ pose.rotation.T
+    centre = pose.apply(_SKULL_CENTRE_MM)
+    form = pose.rotation @ np.diag((_SKULL_RADII_MM * pose.scale) ** -2.0) @ pose.rotation.T
     offset = grid - centre[:2]
     half_b, c = offset @ form[:2, 2], np.sum(offset @ form[:2, :2] * offset, axis=-1) - 1
     root = np.sqrt((half_b**2 - form[2, 2] * c).clip(0))
@@ -139,7 +145,7 @@ def _lift(pose: Pose, face: Floats, corner: Floats, side: float) -> tuple[Floats
     spread = np.asarray(cv2.GaussianBlur(known, (0, 0), 1.2))
     depth = np.where(is_face, depth, skull + spread[..., 0] / (spread[..., 1] + 0.1))
     # The border is drawn far out, so that it still fills the picture when the head is turned.
-    is_border = np.pad(np.zeros((GRID - 2, GRID - 2), bool), 1, constant_values=True)
+    is_border = np.pad(np.zeros((GRID_LINES - 2, GRID_LINES - 2), bool), 1, constant_values=True)
     grid[is_border] += 3 * (grid[is_border] - corner - side / 2)
     return pose.inverse().apply(np.dstack([grid, depth])), is_face.astype(np.float32)
 

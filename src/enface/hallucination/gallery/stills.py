@@ -9,11 +9,11 @@ import numpy as np
 
 from enface.clip import Clip
 from enface.core.arrays import Floats, Ints, Picture, evenly_spread
+from enface.face.geometry.framing import FACE_HEIGHT_MM
 from enface.face.geometry.sampling import sample_affine
 from enface.face.landmarks.crop import Crop
 from enface.face.tracking.motion import Motion
 from enface.face.tracking.people import Person
-from enface.hallucination.gallery.heads import FACE_MM
 from enface.media.frame import Frame
 
 _STILLS_PER_SHOT = 24
@@ -24,7 +24,8 @@ _CLOSE_SHARE = 0.7  # of the face's largest height in the shot
 _CLEAR_SHARE = 0.6  # of the highest confidence in the shot
 _SHARPER_SHARE = 0.7  # of the candidates
 _SIDE = 192  # pixels
-# Degrees of yaw and pitch, and millimetres of opening and width, that make a frame another one.
+# The differences that make two frames notably different: degrees of yaw and pitch, and millimetres
+# of lip opening and width.
 _NOTABLE = np.array([8.0, 8.0, 3.0, 4.0])
 _NEXT_TO_NOTHING = 0.05  # in units of `_NOTABLE`
 
@@ -101,7 +102,7 @@ def _candidates(
     """Each with its frame's number."""
     poses = motion.poses
     confidence = np.where(poses.confidence > least_confidence, poses.confidence, 0)
-    usable = close_frames(FACE_MM * poses.scale, confidence, shots, smallest_face)
+    usable = close_frames(FACE_HEIGHT_MM * poses.scale, confidence, shots, smallest_face)
     wanted = {
         number: CloseUp(face, shot)
         for shot, own in usable.items()
@@ -124,7 +125,7 @@ def _sharpness(picture: Picture, points: Floats) -> float:
 
 
 def _varied(traits: Floats, sharpness: Floats) -> Ints:
-    """Of the sharper frames, the sharpest, and then each time the one least like those before."""
+    """Choose sharp and varied frames, by farthest-point sampling from the sharpest one."""
     sharp = np.argsort(-sharpness)[: max(round(_SHARPER_SHARE * len(sharpness)), 1)]
     chosen, distances = [sharp[0]], np.full(len(sharp), np.inf)
     while len(chosen) < _STILLS_PER_SHOT:

@@ -17,7 +17,14 @@ from enface.core.arrays import Floats, Image, Ints
 from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.core.storage import load_arrays, save_arrays
-from enface.hallucination.gallery.heads import BINS, FACE_MM, GRID, SIDE_MM, THUMBNAIL, Head
+from enface.face.geometry.framing import FACE_HEIGHT_MM
+from enface.hallucination.gallery.heads import (
+    GRID_LINES,
+    HISTOGRAM_BINS,
+    SIDE_MM,
+    THUMBNAIL_PIXELS,
+    Head,
+)
 
 FORMAT_VERSION = 1
 # A small part of the raw size, with an error far below that of any restoration.
@@ -32,9 +39,9 @@ _DECODINGS = (
     cv2.IMREAD_REDUCED_COLOR_8,
 )
 _HEAD_ARRAYS = {
-    "vertices": ("f", (GRID, GRID, 3)),
-    "thumbnails": ("u", (THUMBNAIL, THUMBNAIL)),
-    "histograms": ("f", (BINS,)),
+    "vertices": ("f", (GRID_LINES, GRID_LINES, 3)),
+    "thumbnails": ("u", (THUMBNAIL_PIXELS, THUMBNAIL_PIXELS)),
+    "histograms": ("f", (HISTOGRAM_BINS,)),
     "texture_sides": ("i", ()),
 }
 
@@ -75,7 +82,7 @@ class Gallery:
         return f"<Gallery of {len(self)} {kind} of {len(set(self.people))} people>"
 
     def select(self, chosen: Sequence[int] | Ints) -> Self:
-        """The gallery of some of the photos."""
+        """A gallery of the photos whose indices are `chosen`."""
         return replace(
             self,
             photos=tuple(self.photos[k] for k in chosen),
@@ -85,7 +92,7 @@ class Gallery:
         )
 
     def joined(self, other: "Gallery") -> "Gallery":
-        """With another's heads after its own."""
+        """A gallery with the photos of `other` after this one's."""
         arrays = {
             name: np.concatenate([own, other.arrays[name]]) for name, own in self.arrays.items()
         }
@@ -98,8 +105,8 @@ class Gallery:
 
     @property
     def face_heights(self) -> Floats:
-        """Of each head's texture, in pixels."""
-        return self.arrays["texture_sides"] * (FACE_MM / SIDE_MM)
+        """The height of the face in each stored photo, in pixels."""
+        return self.arrays["texture_sides"] * (FACE_HEIGHT_MM / SIDE_MM)
 
     def texture(self, photo: int, *, least_side: float) -> Image:
         """One head's texture in RGB, halved as often as leaves it `least_side` pixels."""

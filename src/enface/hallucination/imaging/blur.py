@@ -11,9 +11,9 @@ from enface.hallucination.imaging.camera import Camera
 from enface.media.image import is_image, read_image
 
 Blur = float | str | Path | Floats | None
-MIN_SCALE, MAX_SCALE = 2, 16
-# A blur wider than this many tiny pixels leaves nothing of a tiny face.
-_WIDEST = 12
+MIN_SCALE = 2
+MAX_SCALE = 16
+_WIDEST_PIXELS = 12  # of the input; a wider blur leaves nothing of a tiny face
 
 
 def make_camera(scale: int, blur: Blur = None) -> Camera:
@@ -42,9 +42,9 @@ def make_camera(scale: int, blur: Blur = None) -> Camera:
     if text == "bicubic":
         return _separable(_cubic(np.abs(_offsets(2 * scale, scale)) / scale), scale)
     if text.startswith("box:"):
-        side = _size(text[4:], blur, 1, _WIDEST * scale)
+        side = _size(text[4:], blur, 1, _WIDEST_PIXELS * scale)
         return _separable((side / 2 + 0.5 - np.abs(_offsets(side / 2, scale))).clip(0, 1), scale)
-    sigma = _size(text, blur, 0, _WIDEST * scale / 6)
+    sigma = _size(text, blur, 0, _WIDEST_PIXELS * scale / 6)
     radius = math.ceil(3 * sigma)
     bell = np.exp(-0.5 * (np.arange(-radius, radius + 1) / max(sigma, 1e-3)) ** 2)
     return _separable(np.convolve(bell, np.ones(scale)), scale)
@@ -86,9 +86,9 @@ def _after(spread: Floats, scale: int, name: str) -> Camera:
     if not is_kernel or not spread.sum() > 0:
         raise InputError(f"{name}: a blur kernel is a 2D array of numbers whose sum is above zero")
     radius = max(spread.shape) // 2
-    if 2 * radius > _WIDEST * scale:
+    if 2 * radius > _WIDEST_PIXELS * scale:
         raise InputError(
-            f"{name}: at this scale a kernel is at most {_WIDEST * scale + 1} pixels wide"
+            f"{name}: at this scale a kernel is at most {_WIDEST_PIXELS * scale + 1} pixels wide"
         )
     square = np.pad(spread, [(radius - n // 2, radius - (n - 1) // 2) for n in spread.shape])
     block = sum(np.eye(len(square) + scale - 1, len(square), -k) for k in range(scale))

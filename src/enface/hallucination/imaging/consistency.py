@@ -24,10 +24,10 @@ _OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], 
 ROUNDING_NOISE = 12**-0.5
 """The standard deviation that rounding to whole grey levels adds."""
 
-# Natural pictures' power falls as this power of frequency, past a knee in cycles a tiny pixel.
-_SLOPE, _KNEE = 3.0, 0.1
-# In tiny pixels: the side of a tile of a large picture, and how far a correction reaches.
-_TILE, _REACH = 128, 10
+_SPECTRUM_EXPONENT = 3.0  # the power of natural pictures falls as this power of the frequency
+_KNEE_CYCLES_PER_PIXEL = 0.1  # of the input; below this frequency the power is flat
+_TILE_PIXELS = 128  # of the input; a large picture is enlarged in tiles of this side
+_REACH_PIXELS = 10  # of the input; how far a correction spreads
 
 
 class CyclicStep:
@@ -44,7 +44,9 @@ class CyclicStep:
         spread = np.conj(transfer)
         if smooth:
             rows, columns = (np.fft.fftfreq(size) * scale for size in self._sharp)
-            spread *= (rows[:, None] ** 2 + columns**2 + _KNEE**2) ** (-_SLOPE / 2)
+            spread *= (rows[:, None] ** 2 + columns**2 + _KNEE_CYCLES_PER_PIXEL**2) ** (
+                -_SPECTRUM_EXPONENT / 2
+            )
         aliases = (spread * transfer).real.reshape(scale, height, scale, width, 1)
         self.power = aliases.mean(axis=(0, 2))
         self._spread = spread[:, : self._sharp[1] // 2 + 1].astype(np.complex64)
@@ -169,15 +171,15 @@ def interpolate(tiny: Floats, camera: Camera, noise: float) -> Image:
         return clip_to_bytes(level + step.correction(part - level, mu), camera)
 
     (height, width, channels), scale = tiny.shape, camera.scale
-    if height * width <= _TILE**2 / 2:
+    if height * width <= _TILE_PIXELS**2 / 2:
         return enlarged(tiny, XStep(camera, tiny.shape))
     # Tiles overlap by as far as their false edges are felt.
-    reach = _REACH + 2 * math.ceil(camera.overhang / scale)
-    stride, step = _TILE - 2 * reach, XStep(camera, (_TILE, _TILE), wraps=True)
-    padded = np.pad(tiny, ((reach, _TILE), (reach, _TILE), (0, 0)), "symmetric")
+    reach = _REACH_PIXELS + 2 * math.ceil(camera.overhang / scale)
+    stride, step = _TILE_PIXELS - 2 * reach, XStep(camera, (_TILE_PIXELS, _TILE_PIXELS), wraps=True)
+    padded = np.pad(tiny, ((reach, _TILE_PIXELS), (reach, _TILE_PIXELS), (0, 0)), "symmetric")
     sharp = np.empty((height * scale, width * scale, channels), np.uint8)
     for top, left in itertools.product(range(0, height, stride), range(0, width, stride)):
         kept = Window(top, left, stride, stride).grown(0, tiny.shape)
-        tile = enlarged(padded[top : top + _TILE, left : left + _TILE], step)
+        tile = enlarged(padded[top : top + _TILE_PIXELS, left : left + _TILE_PIXELS], step)
         sharp[kept.slices(scale)] = tile[Window(reach, reach, *kept.shape()).slices(scale)]
     return sharp

@@ -10,9 +10,9 @@ import PIL.JpegImagePlugin
 from enface.core.arrays import Floats, Image
 from enface.core.files import PathLike
 
-# Off the grid of 8x8 blocks, a second compression does fresh harm.
-_OFFSET = 3
-# The first compression left less detail to harm, so the second does less than the first did.
+# Compressing a picture again changes it little unless it is first moved off the grid of 8x8 blocks.
+_SHIFT_PIXELS = 3
+# The ratio of the first compression's error to the second's, which finds less detail to lose.
 _FIRST_OVER_SECOND = 1.3
 
 
@@ -22,7 +22,10 @@ def compression_error(path: PathLike, rgb: Image) -> Floats | None:
         if not isinstance(stored, PIL.JpegImagePlugin.JpegImageFile):
             return None
         tables, sampling = stored.quantization, PIL.JpegImagePlugin.get_sampling(stored)
-    moved, again = np.pad(rgb, ((_OFFSET, 0), (_OFFSET, 0), (0, 0)), "symmetric"), io.BytesIO()
+    moved, again = (
+        np.pad(rgb, ((_SHIFT_PIXELS, 0), (_SHIFT_PIXELS, 0), (0, 0)), "symmetric"),
+        io.BytesIO(),
+    )
     PIL.Image.fromarray(moved).save(again, "JPEG", qtables=tables, subsampling=sampling)
-    change = np.asarray(PIL.Image.open(again), np.float32)[_OFFSET:, _OFFSET:] - rgb
+    change = np.asarray(PIL.Image.open(again), np.float32)[_SHIFT_PIXELS:, _SHIFT_PIXELS:] - rgb
     return _FIRST_OVER_SECOND**2 * np.mean(change**2, axis=2)

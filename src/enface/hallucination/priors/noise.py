@@ -13,11 +13,14 @@ from enface.hallucination.pictures import luma
 from enface.hallucination.priors.patches import TAPER, Match
 
 _MOST_PATCHES = 100
-# The evidence for noise that is needed: a polynomial, plus terms for scarce photos and patches.
+# The evidence that is needed to believe in noise is this polynomial of `Match.anonymity`. Each of
+# the next three adds to it, as a ratio to the number of photos or patches.
 _EVIDENCE_BY_ANONYMITY = (12, 4.5, 0.1)
-_FEW_PHOTOS, _FEW_PATCHES, _TOO_FEW = 12, 20, 15
+_FEW_PHOTOS = 12
+_FEW_PATCHES = 20
+_TOO_FEW_PATCHES = 15  # this ratio is squared
 _COLOUR_DETAIL = 2.5  # grey levels; a clean picture stays below this
-_NOISES = np.geomspace(0.3, 40, 30)
+_NOISE_GREY_LEVELS = np.geomspace(0.3, 40, 30)  # the candidates for the noise's standard deviation
 # A patch may be this many times as far from its neighbours as they are from each other.
 _STRANGENESS = np.geomspace(0.7, 30, 7)
 # The share of a patch's own contrast that may be detail which no neighbour has.
@@ -40,12 +43,14 @@ def estimate_noise(match: Match, camera: Camera) -> float:
     misfits = _misfits(found.patches[whole], found.targets[whole, None]) / len(whole)
 
     photos = len(set(match.dictionary.photos))
-    scarcity = _FEW_PHOTOS / photos + _FEW_PATCHES / len(whole) + (_TOO_FEW / len(whole)) ** 2
+    scarcity = (
+        _FEW_PHOTOS / photos + _FEW_PATCHES / len(whole) + (_TOO_FEW_PATCHES / len(whole)) ** 2
+    )
     evidence = misfits[0] - misfits.min()
     needed = (np.polyval(_EVIDENCE_BY_ANONYMITY, match.anonymity) + scarcity) * _sharpness(
         camera
     ) ** 2
-    noises = _NOISES / np.linalg.norm(luma(np.eye(tiny.shape[2])))
+    noises = _NOISE_GREY_LEVELS / np.linalg.norm(luma(np.eye(tiny.shape[2])))
     in_colour = min(_colour_noise(tiny), float(noises[misfits.argmin()]))
     if evidence <= needed:
         return in_colour
@@ -65,7 +70,7 @@ def _colour_noise(tiny: Floats) -> float:
 
 
 def _misfits(patches: Floats, targets: Floats) -> Floats:
-    """Minus twice the log likelihood of the targets, for each of `_NOISES`."""
+    """Minus twice the log likelihood of the targets, for each of `_NOISE_GREY_LEVELS`."""
     patches, targets = (p / np.sqrt(np.outer(TAPER, TAPER)).ravel() for p in (patches, targets))
     patches, targets = (p - p.mean(axis=2, keepdims=True) for p in (patches, targets))
     mean = patches.mean(axis=1, keepdims=True)
@@ -77,7 +82,7 @@ def _misfits(patches: Floats, targets: Floats) -> Floats:
     contrast = np.mean(targets[:, 0] ** 2, axis=1, keepdims=True)
     misfits = []
     for share in _UNEXPLAINED:
-        floor = (1 - share) * _NOISES[:, None, None, None] ** 2 + share * contrast
+        floor = (1 - share) * _NOISE_GREY_LEVELS[:, None, None, None] ** 2 + share * contrast
         expected = (_STRANGENESS[:, None, None] * variances + floor).astype(np.float32)
         misfit = np.sum(np.log(expected) + seen.astype(np.float32) / expected, axis=3)
         misfits.append(misfit.min(axis=1).sum(axis=1))

@@ -18,17 +18,19 @@ from enface.hallucination.priors.neighbours import Candidates, regress
 TAPER = np.exp(-0.5 * np.arange(-2, 3) ** 2)
 NEIGHBOURS = 150
 _WHOLE_FACE = 0.15  # how much of a photo's distance is added to each of its patches'
-_STEEPNESS = 3
-_RIDGE, _STRANGERS_RIDGE = 0.1, 0.35  # of the nearest neighbour's distance
-_CONTRAST = 0.3
+_STEEPNESS = 3  # a neighbour's weight falls with this power of its distance
+_RIDGE = 0.1  # as a share of the nearest neighbour's distance
+_STRANGERS_RIDGE = 0.35  # is added to it when no one in the gallery stands out as the best match
+_CONTRAST_TOLERANCE = 0.3  # how far a patch's weights may sum to more or less than one
 _NOISE_RIDGE = 0.25  # of the noise's variance
 _NOISE_IN_DISTANCE = 0.4  # the share of that variance in a patch's distance
-# In a face of 6 tiny pixels anyone matches, and from 10 on a poor match shows.
-_ALIKE_HEIGHTS, _ALIKE_UNCERTAINTY = (6, 10), (0.6, 0)
+# In a face of 6 input pixels anyone matches, and from 10 on a poor match shows.
+_ALIKE_HEIGHT_PIXELS = (6, 10)
+_ALIKE_UNCERTAINTY = (0.6, 0)  # at those two heights
 _FINE_DETAIL = 0.3  # tiny pixels
 _LEAST_DISTANCE = 0.3  # grey levels squared
-# The mismatch that photos of the right person leave, and that at which nothing fine is believed.
-_OWN_MISMATCH, _FOREIGN_MISMATCH = 0.08, 0.43
+_OWN_MISMATCH = 0.08  # the share of the contrast that the right person's photos leave unexplained
+_FOREIGN_MISMATCH = 0.43  # the share at which none of the photos' fine detail is trusted
 
 
 class Match:
@@ -74,7 +76,7 @@ class Match:
         ridge = (
             _RIDGE + _STRANGERS_RIDGE * self.anonymity
         ) * self._nearest + _NOISE_RIDGE * noise**2
-        weights = regress(self.found, self._variances, ridge, contrast=_CONTRAST)
+        weights = regress(self.found, self._variances, ridge, contrast=_CONTRAST_TOLERANCE)
         return self._candidates.blend(self.dictionary.tiny, self.found, weights)
 
     def misfit(self, noise: float) -> float:
@@ -96,14 +98,17 @@ class Match:
         mismatch = unexplained / max(seen, _LEAST_DISTANCE)
         foreign = concentration * np.interp(mismatch, (_OWN_MISMATCH, _FOREIGN_MISMATCH), (0, 1))
         alike = self.anonymity * np.interp(
-            self.dictionary.placement.face_height, _ALIKE_HEIGHTS, _ALIKE_UNCERTAINTY
+            self.dictionary.placement.face_height, _ALIKE_HEIGHT_PIXELS, _ALIKE_UNCERTAINTY
         )
         return float(max(foreign, alike))
 
 
 def restrain(prior: Floats, step: XStep, mu: Floats, uncertainty: float) -> Floats:
-    """Take out a share `uncertainty` of the finest detail that the input cannot confirm, which is
-    what tells people apart, and half as much of the coarser."""
+    """Reduce the prior's detail that the input cannot confirm.
+
+    The finest detail, which is what tells people apart, is reduced by the share `uncertainty`, and
+    coarser detail by half as much.
+    """
     tiny = step.camera.shrink(prior)
     level = tiny.mean(axis=(0, 1))
     detail = prior - level - step.correction(tiny - level, mu)

@@ -54,7 +54,7 @@ class Prior:
 def make_prior(
     tiny: Floats, placement: Placement, camera: Camera, settings: Settings, least_noise: float
 ) -> Prior:
-    """Draw on the gallery for one face of the input, which is known to have `least_noise`."""
+    """Estimate one face from the gallery. The input is known to have at least `least_noise`."""
     if settings.solver == "paper":
         return _paper_prior(tiny, placement, camera, settings, least_noise)
     return registered_prior(align_best(tiny, placement, camera), camera, settings, least_noise)

@@ -12,9 +12,10 @@ import numpy as np
 
 from enface.core.arrays import Floats, Image, Ints, ramp
 from enface.core.threads import MOST_THREADS, map_ahead, usable_cores
+from enface.face.geometry.framing import FACE_HEIGHT_MM
 from enface.face.geometry.rigid import Pose
 from enface.hallucination.alignment.placement import PosedPlacement
-from enface.hallucination.gallery.heads import FACE_MM, MIDDLE
+from enface.hallucination.gallery.heads import MIDDLE
 from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import Window, enlarge, luma, resize, to_bytes
@@ -26,9 +27,9 @@ from enface.hallucination.video.shot_tracks import FULL_MM, REACH_MM, ShotTrack,
 from enface.hallucination.video.transfer import SIZE_STEP, DetailTransfer
 from enface.media.frame import Frame
 
-_IN_BRIGHTNESS = 0.55  # the share of the compression's error that is one of brightness
+_BRIGHTNESS_SHARE = 0.55  # of the compression error; the rest is in the colour
 _LEAST_NOISE = 0.5  # grey levels, in a lossless file
-_NOISE_EVERY = 25  # frames
+_NOISE_EVERY_FRAMES = 25  # how often the noise level is estimated again
 _LANCZOS_REACH = 4  # pixels
 
 
@@ -108,7 +109,7 @@ class Compositor:
         for frame in frames:
             noises = {
                 face: noises[face]
-                if face in noises and frame.index % _NOISE_EVERY
+                if face in noises and frame.index % _NOISE_EVERY_FRAMES
                 else self._noise(frame, face)
                 for face in self._faces.get(frame.index, ())
             }
@@ -120,7 +121,7 @@ class Compositor:
         if self._quantizer is None:
             return _LEAST_NOISE
         pixels = frame.picture[window_of(face.poses[frame.index], frame.picture.shape).slices()]
-        return _IN_BRIGHTNESS * math.sqrt(compression_error(pixels, self._quantizer).mean())
+        return _BRIGHTNESS_SHARE * math.sqrt(compression_error(pixels, self._quantizer).mean())
 
     def _draft(self, frame: Frame, face: ShotTrack, noise: float) -> _Draft:
         pose, settings = face.poses[frame.index], self._settings
@@ -128,13 +129,13 @@ class Compositor:
         pixels = frame.picture[window.slices()]
         transfer = self._transfer(face, round(math.log(pose.scale, SIZE_STEP)))
         tiny, camera = pixels.astype(np.float32), self._camera
-        if settings.solver == "patches" and FACE_MM * pose.scale >= VIDEO.least_face:
+        if settings.solver == "patches" and FACE_HEIGHT_MM * pose.scale >= VIDEO.least_face:
             detail, camera = transfer(tiny, window, pose), transfer.camera
             picture, photos, shares = detail.picture, detail.photos, detail.shares
         else:
             chosen = transfer.chosen(luma(tiny), inside := window.inside(pose))
             placement = PosedPlacement.around(transfer.gallery.select(chosen), inside, tiny.shape)
-            own = replace(settings, noise=settings.noise or noise / _IN_BRIGHTNESS)
+            own = replace(settings, noise=settings.noise or noise / _BRIGHTNESS_SHARE)
             prior, picture = (
                 make_prior(tiny, placement, camera, own, 0.0),
                 enlarge(tiny, camera.scale),

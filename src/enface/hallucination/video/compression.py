@@ -1,7 +1,8 @@
-"""How much a video's compression has changed it.
+"""Estimating how much a video's compression has changed it.
 
-As in a JPEG file, that error looks too much like a face's own detail to be estimated as noise. But
-the file's size tells: H.264 at the quantizer that gives the same size does about the same harm.
+As in a JPEG file, that error looks too much like a face's own detail to be estimated as noise. So
+it is estimated from the bit rate: H.264 at the quantizer that gives the same file size is assumed
+to cause about the same error.
 """
 
 from bisect import bisect_left
@@ -17,11 +18,12 @@ from enface.hallucination.video.rules import VIDEO
 from enface.media.container import open_input, picture_stream
 from enface.media.video import Video
 
-_SAMPLE_FRAMES, _MOST_SAMPLE_PIXELS = 50, 4_000_000
+_SAMPLE_FRAMES = 50  # that are compressed to find the quantizer
+_MOST_SAMPLE_PIXELS = 4_000_000  # in all of those frames together
 _QUANTIZERS = range(10, 47, 3)
 _ENCODER_NOTE_BYTES = 700  # x264 writes its settings into the first packet
-# Off the grid of blocks, a second compression does fresh harm.
-_OFFSET = 3
+# Compressing a frame again changes it little unless it is first moved off the grid of blocks.
+_SHIFT_PIXELS = 3
 
 
 def matching_quantizer(video: Video) -> int | None:
@@ -57,14 +59,18 @@ def compression_error(frame: Image, quantizer: int) -> Floats:
     )
     height, width = frame.shape[:2]
     change = (
-        again.to_ndarray(format="rgb24")[_OFFSET:, _OFFSET:][:height, :width].astype(np.float32)
+        again.to_ndarray(format="rgb24")[_SHIFT_PIXELS:, _SHIFT_PIXELS:][:height, :width].astype(
+            np.float32
+        )
         - frame
     )
     return VIDEO.compression_factor**2 * np.mean(change**2, axis=2)
 
 
 def _encoded(frames: Sequence[Image], quantizer: int) -> "list[av.Packet[av.VideoStream]]":
-    margins = [(_OFFSET, (side + _OFFSET) % 2) for side in frames[0].shape[:2]]  # sides are even
+    margins = [
+        (_SHIFT_PIXELS, (side + _SHIFT_PIXELS) % 2) for side in frames[0].shape[:2]
+    ]  # sides are even
     moved = [np.pad(frame, [*margins, (0, 0)], "symmetric") for frame in frames]
     encoder = av.CodecContext.create("libx264", "w")
     encoder.height, encoder.width = moved[0].shape[:2]

@@ -19,11 +19,12 @@ from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import luma
 
-# Frames between searches for faces: with one in view, and with none.
-_SEARCH_BUSY, _SEARCH_EMPTY = 50, 8
-# Frames between passes over the whole gallery, and how many views each of them shortlists.
-_SCREEN_EVERY, _SHORTLIST, _POSE_VIEWS = 25, 32, 8
-_SAME_FACE = 0.4  # face heights
+_SEARCH_BUSY_FRAMES = 50  # between searches for new faces, while a face is in view
+_SEARCH_EMPTY_FRAMES = 8  # between searches while no face is in view
+_SCREEN_EVERY_FRAMES = 25  # between passes over the whole gallery
+_SHORTLIST_VIEWS = 32  # that such a pass keeps
+_POSE_VIEWS = 8  # of the shortlist, that the pose is fitted with
+_SAME_FACE_HEIGHTS = 0.4  # two poses that are closer than this are of one face
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,14 @@ def follow(
     for index, tiny in enumerate(frames):
         before = len(faces)
         faces = [moved for face in faces if (moved := _moved(face, tiny, camera, is_marked))]
-        is_due = index - searched >= (_SEARCH_BUSY if faces else _SEARCH_EMPTY)
+        is_due = index - searched >= (_SEARCH_BUSY_FRAMES if faces else _SEARCH_EMPTY_FRAMES)
         if index == 0 or (not is_marked and (is_due or len(faces) < before)):
             searched = index
             with suppress(NoFaceError):
                 found = cast(list[PosedPlacement], locate(tiny, gallery, camera, hint))
                 new = [place for place in found if not any(_is_at(face, place) for face in faces)]
                 faces += [FollowedFace(next(numbers), place, np.zeros(0, int)) for place in new]
-        faces = [_screened(face, tiny, camera, index % _SCREEN_EVERY == 0) for face in faces]
+        faces = [_screened(face, tiny, camera, index % _SCREEN_EVERY_FRAMES == 0) for face in faces]
         yield faces
 
 
@@ -68,7 +69,7 @@ def _moved(
 
 
 def _is_at(face: FollowedFace, other: PosedPlacement) -> bool:
-    return gap(face.placement.pose, other.pose) < _SAME_FACE
+    return gap(face.placement.pose, other.pose) < _SAME_FACE_HEIGHTS
 
 
 def _screened(face: FollowedFace, tiny: Floats, camera: Camera, is_due: bool) -> FollowedFace:
@@ -76,4 +77,4 @@ def _screened(face: FollowedFace, tiny: Floats, camera: Camera, is_due: bool) ->
     placement = face.placement
     views = np.arange(2 * len(placement.gallery)) if is_due or not len(face.views) else face.views
     ranked = rank_views(tiny[placement.window.slices()], placement, camera, views)
-    return replace(face, views=ranked[:_SHORTLIST])
+    return replace(face, views=ranked[:_SHORTLIST_VIEWS])

@@ -14,7 +14,7 @@ import numpy as np
 
 from enface.clip import Clip
 from enface.core.arrays import Ints, evenly_spread
-from enface.hallucination.gallery.heads import FACE_MM
+from enface.face.geometry.framing import FACE_HEIGHT_MM
 from enface.hallucination.gallery.stills import CloseUp
 from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.camera import Camera
@@ -110,7 +110,10 @@ def _misfits(
     trials: dict[ShotTrack, dict[Group, list[float]]] = {face: {} for face in faces}
     for frame in frames:
         for face in on_trial.get(frame.index, ()):
-            pose, size = face.poses[frame.index], round(math.log(face.height / FACE_MM, SIZE_STEP))
+            pose, size = (
+                face.poses[frame.index],
+                round(math.log(face.height / FACE_HEIGHT_MM, SIZE_STEP)),
+            )
             window = window_of(pose, frame.picture.shape)
             seen = frame.picture[window.slices()].astype(np.float32), window, pose
             if not trials[face]:

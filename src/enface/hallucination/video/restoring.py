@@ -129,7 +129,10 @@ def _planned(clip: Clip, job: VideoJob) -> tuple[Gallery, list[ShotTrack], dict[
 
 
 def _number(face: ShotTrack, gallery: Gallery, photos: Mapping[ShotTrack, Ints]) -> int | None:
-    """That of the close-ups which fit it, since the tracker may not know so small a face again."""
+    """The face number of the close-ups that fit this face.
+
+    The tracker may not recognize so small a face, and so give it another number.
+    """
     owners = {gallery.people[k] for k in photos.get(face, ())}
     numbers = sorted(int(name[5:]) for name in owners if re.fullmatch(r"face \d+", name))
     return face.face if face.face in numbers or not numbers else numbers[0]

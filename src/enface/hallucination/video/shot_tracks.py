@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from enface.clip import Clip
+from enface.face.geometry.framing import FACE_HEIGHT_MM
 from enface.face.geometry.rigid import Pose
 from enface.hallucination.alignment.hints import Hint
-from enface.hallucination.gallery.heads import FACE_MM, MIDDLE
+from enface.hallucination.gallery.heads import MIDDLE
 from enface.hallucination.gallery.store import Gallery
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import Window
@@ -37,7 +38,7 @@ class ShotTrack:
     @property
     def height(self) -> float:
         """The face's usual one, in pixels."""
-        return FACE_MM * float(np.median([pose.scale for pose in self.poses.values()]))
+        return FACE_HEIGHT_MM * float(np.median([pose.scale for pose in self.poses.values()]))
 
 
 def window_of(pose: Pose, shape: tuple[int, ...]) -> Window:
@@ -45,7 +46,7 @@ def window_of(pose: Pose, shape: tuple[int, ...]) -> Window:
 
 
 def tracked(clip: Clip) -> Iterator[ShotTrack]:
-    """Those of the people whom the landmark network finds."""
+    """The tracks of the people whom the landmark network finds."""
     shots = clip._shots
     for face, person in enumerate(clip.people, 1):
         states = clip.fit(person).states()
@@ -59,7 +60,10 @@ def tracked(clip: Clip) -> Iterator[ShotTrack]:
 def searched(
     clip: Clip, shots: list[range], gallery: Gallery, camera: Camera, hint: Hint
 ) -> Iterator[ShotTrack]:
-    """Those of faces too small for that network, in some shots, by fitting the gallery to them."""
+    """The tracks of faces that are too small for the landmark network, in some shots.
+
+    They are found by fitting the gallery's renders to the frames.
+    """
     frames = iter(clip._require_file())
     for shot in shots:
         own = itertools.islice((f for f in frames if f.index in shot), len(shot))

@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from enface.core.arrays import Floats, Image, Ints
+from enface.face.geometry.framing import FACE_HEIGHT_MM
 from enface.face.geometry.rigid import Pose
 from enface.hallucination.gallery import heads
 from enface.hallucination.gallery.store import Gallery
@@ -54,7 +55,7 @@ class DetailTransfer:
     """
 
     def __init__(self, gallery: Gallery, camera: Camera, size: float) -> None:
-        useful = math.ceil(np.median(gallery.face_heights) / (heads.FACE_MM * size) - 0.2)
+        useful = math.ceil(np.median(gallery.face_heights) / (FACE_HEIGHT_MM * size) - 0.2)
         self.camera = camera.at_scale(min(max(useful, 2), camera.scale))
         self.gallery, self._size = gallery, size
         self._textures = lru_cache(_KEPT_TEXTURES)(self._decoded)

@@ -1,1 +1,1 @@
-"""Many voices, rooms and noises from few, for the models that listen."""
+"""Audio augmentation: making many voices, rooms and noises from a few recordings."""

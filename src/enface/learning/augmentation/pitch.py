@@ -8,40 +8,51 @@ from numpy.lib.stride_tricks import sliding_window_view
 from enface.core.arrays import Floats, Ints, Mask, kernel
 from enface.datasets.sounds import SAMPLE_RATE
 
-_SHORTEST, _LONGEST = SAMPLE_RATE // 350, SAMPLE_RATE // 65
-_STEP, _FRAME = 160, 640
-_UNVOICED_STEP = 80
+_SHORTEST_PERIOD_SAMPLES = SAMPLE_RATE // 350  # a pitch of 350 Hz
+_LONGEST_PERIOD_SAMPLES = SAMPLE_RATE // 65  # a pitch of 65 Hz
+_HOP_SAMPLES = 160
+_FRAME_SAMPLES = 640
+_UNVOICED_HOP_SAMPLES = 80
 
 
 def pitch_marks(samples: Floats) -> tuple[Ints, Mask]:
     """A mark on each glottal pulse, or every 5 ms where there are none, and which are pulses."""
     low_pass = scipy.signal.butter(4, [60, 900], "bandpass", fs=SAMPLE_RATE, output="sos")
-    padded = scipy.signal.sosfiltfilt(low_pass, np.pad(samples, _FRAME // 2)).astype(np.float32)
-    window = np.hanning(_FRAME).astype(np.float32)
-    similarity = _autocorrelation(sliding_window_view(padded, _FRAME)[::_STEP] * window)
+    padded = scipy.signal.sosfiltfilt(low_pass, np.pad(samples, _FRAME_SAMPLES // 2)).astype(
+        np.float32
+    )
+    window = np.hanning(_FRAME_SAMPLES).astype(np.float32)
+    similarity = _autocorrelation(
+        sliding_window_view(padded, _FRAME_SAMPLES)[::_HOP_SAMPLES] * window
+    )
     similarity /= _autocorrelation(window)
-    preference = np.linspace(1, 0.8, _LONGEST - _SHORTEST)  # a double period fits as well
-    periods = _SHORTEST + (similarity[:, _SHORTEST:] * preference).argmax(axis=1)
-    periods = scipy.signal.medfilt(periods, 3) * (similarity[:, _SHORTEST:].max(axis=1) > 0.55)
-    smooth = padded[_FRAME // 2 : -_FRAME // 2]
+    # Twice the true period fits as well, so shorter periods are preferred.
+    preference = np.linspace(1, 0.8, _LONGEST_PERIOD_SAMPLES - _SHORTEST_PERIOD_SAMPLES)
+    periods = _SHORTEST_PERIOD_SAMPLES + (
+        similarity[:, _SHORTEST_PERIOD_SAMPLES:] * preference
+    ).argmax(axis=1)
+    periods = scipy.signal.medfilt(periods, 3) * (
+        similarity[:, _SHORTEST_PERIOD_SAMPLES:].max(axis=1) > 0.55
+    )
+    smooth = padded[_FRAME_SAMPLES // 2 : -_FRAME_SAMPLES // 2]
     return _follow_pulses(smooth * np.sign(np.sum(smooth**3)), periods.astype(np.int64))
 
 
 def _autocorrelation(frames: Floats) -> Floats:
-    lags = scipy.fft.irfft(np.abs(scipy.fft.rfft(frames, 1024)) ** 2)[..., :_LONGEST]
+    lags = scipy.fft.irfft(np.abs(scipy.fft.rfft(frames, 1024)) ** 2)[..., :_LONGEST_PERIOD_SAMPLES]
     return lags / (lags[..., :1] + 1e-12)
 
 
 @kernel
 def _follow_pulses(smooth: Floats, periods: Ints) -> tuple[Ints, Mask]:
     marks, voiced = [0], [False]
-    while marks[-1] + 2 * _LONGEST < len(smooth):
-        period = periods[(marks[-1] + _STEP) // _STEP]
+    while marks[-1] + 2 * _LONGEST_PERIOD_SAMPLES < len(smooth):
+        period = periods[(marks[-1] + _HOP_SAMPLES) // _HOP_SAMPLES]
         if period:
             earliest = marks[-1] + (period * 3 // 4 if voiced[-1] else period // 4)
             marks.append(earliest + int(np.argmax(smooth[earliest : marks[-1] + period * 5 // 4])))
         else:
-            marks.append(marks[-1] + _UNVOICED_STEP)
+            marks.append(marks[-1] + _UNVOICED_HOP_SAMPLES)
         voiced.append(period > 0)
     return np.array(marks), np.array(voiced)
 

@@ -16,7 +16,8 @@ from enface.timeline.sync.spectrum import FRAME_RATE, HOP
 WINDOW_FRAMES = 150
 LENGTH = WINDOW_FRAMES * HOP
 _HERTZ = scipy.fft.rfftfreq(LENGTH, 1 / SAMPLE_RATE)
-_ROOMS, _VOICES_IN_ROOMS = 256, 0.4
+_ROOM_COUNT = 256
+_REVERBERANT_SHARE = 0.4  # of the voices
 _SECONDS = np.arange(LENGTH, dtype=np.float32) / SAMPLE_RATE
 
 
@@ -65,7 +66,7 @@ class Augmenter:
 
     def __init__(self, rng: np.random.Generator) -> None:
         self._equalizers = [_equalizer(rng) for _ in range(256)]
-        self._rooms = [_room(rng) for _ in range(_ROOMS)]
+        self._rooms = [_room(rng) for _ in range(_ROOM_COUNT)]
 
     def play(
         self, rng: np.random.Generator, samples: Floats, *, colour: float, echo: float
@@ -76,14 +77,14 @@ class Augmenter:
         spectrum[: len(found)] = found
         spectrum *= np.exp(np.float32(colour) * self._equalizers[rng.integers(256)])
         if rng.random() < echo:
-            spectrum *= self._rooms[rng.integers(_ROOMS)]
+            spectrum *= self._rooms[rng.integers(_ROOM_COUNT)]
         return at_unit_power(scipy.fft.irfft(spectrum, LENGTH))
 
     def voice(self, rng: np.random.Generator, voice: Voice) -> tuple[Floats, Floats]:
         """One window of a new voice made from `voice`, and the frame of it that each one shows."""
         samples, speed = voice.samples, log_uniform(rng, 0.82, 1.22)
         if voice.pitch_marks and rng.random() < 0.75:
-            height = rng.random()  # higher voices come from shorter throats
+            height = rng.random()  # a higher pitch goes with a shorter vocal tract
             speed = (0.92 + 0.27 * height) * log_uniform(rng, 0.93, 1.07)
             tune = 0.1 * wander(rng, len(voice.pitch_marks[0]), len(samples) // 5000 + 1)
             factors = 0.9 * 2.4**height / speed * np.exp(tune)
@@ -96,7 +97,7 @@ class Augmenter:
         piece = np.zeros(span, np.float32)
         inside = samples[max(start, 0) : max(start + span, 0)]
         piece[max(-start, 0) :][: len(inside)] = inside
-        played = self.play(rng, piece, colour=rng.uniform(0, 1.2), echo=_VOICES_IN_ROOMS)
+        played = self.play(rng, piece, colour=rng.uniform(0, 1.2), echo=_REVERBERANT_SHARE)
         return played, start / HOP + np.arange(WINDOW_FRAMES) * span / LENGTH
 
     def noise(self, rng: np.random.Generator, recording: Floats) -> Floats:

@@ -27,7 +27,7 @@ def sinusoids(positions: Tensor, width: int) -> Tensor:
 
 
 class Attention(nn.Module):
-    """Its steps are apart, so that keys and values can be kept. Inputs are (..., t, width)."""
+    """Multi-head attention on (..., t, width), in steps that let keys and values be cached."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The open-vocabulary lip reader: ResNet-18 on each frame, a Conformer, and two ways to tokens."""
+"""The open-vocabulary lip reader: ResNet-18, a Conformer, a CTC head and a decoder."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

@@ -10,10 +10,14 @@ from enface.core.arrays import Floats, Ints
 from enface.lipreading.open.decoder import Decoder
 from enface.lipreading.vocabulary import BLANK
 
-BEAM, CTC_WEIGHT = 40, 0.1
-_SHORTLIST = 1.5  # beams: only so many of the decoder's best tokens are scored by CTC
-# The search ends once the sentences of so many lengths in a row are all so far behind the best.
-_HOPELESS_LENGTHS, _HOPELESS = 3, 10.0
+BEAM = 40
+CTC_WEIGHT = 0.1
+# CTC scores only the decoder's best tokens: this many times the beam width.
+_SHORTLIST_BEAMS = 1.5
+# The search ends once the finished sentences of this many lengths in a row all score
+# `_HOPELESS_NATS` below the best one.
+_HOPELESS_LENGTHS = 3
+_HOPELESS_NATS = 10.0
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,7 @@ def beam_search(decoder: Decoder, encoded: Tensor, scores: Floats, beam: int = B
     for length in range(len(scores)):
         last = torch.tensor([h.tokens[-1:] or (end,) for h in running], device=encoded.device)
         attention = decoder(last, state)[:, 0].cpu()
-        shortlist = attention.topk(min(int(_SHORTLIST * beam), end + 1)).indices.numpy()
+        shortlist = attention.topk(min(int(_SHORTLIST_BEAMS * beam), end + 1)).indices.numpy()
         # The end is always tried, and once.
         tokens = np.pad(
             np.where(shortlist == end, BLANK, shortlist), ((0, 0), (0, 1)), constant_values=end
@@ -111,7 +115,7 @@ def beam_search(decoder: Decoder, encoded: Tensor, scores: Floats, beam: int = B
                 extended.append(longer)
         # The lengths that auto_avsr looks at count the start and the end, so they lag by two.
         recent = (best_by_length.get(length - 2 - k, np.inf) for k in range(_HOPELESS_LENGTHS))
-        if not chosen or max(recent) < best.score - _HOPELESS:
+        if not chosen or max(recent) < best.score - _HOPELESS_NATS:
             break
         running, (rows, columns) = extended, np.array(chosen).T
         state.keep(torch.from_numpy(rows))

@@ -34,10 +34,11 @@ if TYPE_CHECKING:
 Units = Literal["words", "letters"]
 _UNITS: tuple[Units, ...] = ("words", "letters")
 _LOWEST_FPS = 10
-_RATE, _FINE_TUNING_RATE = 4e-3, 5e-4
+_LEARNING_RATE = 4e-3
+_FINE_TUNING_LEARNING_RATE = 5e-4
 _VALIDATION_CLIPS = 2000
 _MEASURED_CLIPS = 50
-_GUIDED_STEPS = 300
+_FLAT_START_STEPS = 300
 
 logger = logging.getLogger(__name__)
 
@@ -72,19 +73,38 @@ def train_lipread(
 
     Parameters
     ----------
+    corpus
+        A folder that `prepare` wrote, in any layout.
+    output
+        The .safetensors file to write.
     timings : path, optional
         A table of clip, start_s, end_s and word. With it, both heads are trained.
     start_from : path or "shipped", optional
         A model to fine-tune. A published LRW checkpoint keeps its word head only with `labels`.
         One of auto_avsr needs its `tokenizer`, and only small adapters in it are trained.
+    labels
+        The list of words of a published LRW checkpoint, one on each line.
+    tokenizer
+        The SentencePiece .model file of an auto_avsr checkpoint.
     network : "small" or "full", optional
-        By default small. `width` replaces its share of the published channels.
+        The size of the network, by default small.
+    width
+        The number of channels, as a share of the published network's: 0.25 in `small`, and 1 in
+        `full`.
     units : "words" or "letters", optional
         Of the sentence head. By default words, unless there are more than 1000 and no timings.
     method : str, optional
         How the views of another tool's corpus were made. Ours record that, for the model to keep.
+    epochs
+        The number of passes over the training clips.
+    batch_size
+        The number of clips in a step.
+    learning_rate
+        The peak learning rate. By default 0.004, or 0.0005 to fine-tune.
     patience : int
         Stop after this many validations without a better score.
+    loader_threads
+        The number of extra threads that read and augment the clips.
     """
     require_speech_extra("training a lip reader")
     import torch
@@ -121,7 +141,8 @@ def train_lipread(
         steps_an_epoch = math.ceil(len(training) / batch_size)
         plan = loop.Plan(
             steps=epochs * steps_an_epoch,
-            learning_rate=learning_rate or (_FINE_TUNING_RATE if earlier else _RATE),
+            learning_rate=learning_rate
+            or (_FINE_TUNING_LEARNING_RATE if earlier else _LEARNING_RATE),
             weight_decay=0.05,
             check_every=min(math.ceil(epochs / 10) * steps_an_epoch, max(steps_an_epoch, 500)),
             patience=patience,
@@ -154,7 +175,7 @@ def train_lipread(
                 building.take_over(model, earlier)
             _announce(model, training, validation)
             needs_guide = model.sentence_head is not None and not (timings or earlier)
-            guided = min(plan.steps // 2, _GUIDED_STEPS) if needs_guide else 0
+            guided = min(plan.steps // 2, _FLAT_START_STEPS) if needs_guide else 0
             read = cached_reader(max(lengths))
             checks = loop.train(
                 model,

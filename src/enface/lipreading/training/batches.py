@@ -21,9 +21,10 @@ from enface.lipreading.windows import take_frames
 
 IGNORED = -100
 _CACHED_FRAMES = 100_000  # 0.9 GB
-_PACES = (0.75, 1.15)
-_MIXUP = 0.2
-_ANYWHERE = 0.15  # the share of timed windows that are not put on a word, to learn silence
+_SPEED_RANGE = (0.75, 1.15)
+_MIXUP_ALPHA = 0.2
+# Of the timed windows, which are not centred on a word, to learn silence.
+_RANDOM_WINDOW_SHARE = 0.15
 
 
 @dataclass
@@ -82,7 +83,7 @@ class Batches:
             for example in examples:
                 example.frame_units = flat_start_alignment(example.clip, example.units)
         clips, spans = _padded([e.clip for e in examples]), _padded([e.spans for e in examples])
-        share = np.float32(max(drawn := rng.beta(_MIXUP, _MIXUP), 1 - drawn))
+        share = np.float32(max(drawn := rng.beta(_MIXUP_ALPHA, _MIXUP_ALPHA), 1 - drawn))
         lengths = np.array([len(e.clip) for e in examples])
         return {
             "clips": share * clips + (1 - share) * np.roll(clips, 1, axis=0),
@@ -96,7 +97,7 @@ class Batches:
         }
 
     def _draw(self, example: Example, rng: np.random.Generator) -> _Drawn:
-        views, pace = self._read(example), rng.uniform(*_PACES)
+        views, pace = self._read(example), rng.uniform(*_SPEED_RANGE)
         if len(views) > MAX_WINDOW:
             raise InputError(
                 f"{example.path}: has {len(views)} frames, past the limit of {MAX_WINDOW}; "
@@ -120,7 +121,7 @@ class Batches:
     ) -> _Drawn:
         length, vocabulary = self._model.window, self._model.vocabulary
         middle = example.timed[rng.integers(len(example.timed))].middle + rng.uniform(-3, 3)
-        if rng.random() < _ANYWHERE:
+        if rng.random() < _RANDOM_WINDOW_SHARE:
             middle = rng.uniform(0, len(views))
         numbers = middle + pace * (np.arange(length) - length // 2)
         frame_units, spans, words = np.full(length, BLANK), [np.zeros(length)], [IGNORED]

@@ -1,1 +1,1 @@
-"""Training the lip predictor that `synchrony` runs: a small student of a large teacher."""
+"""Training the lip predictor, by distilling a large speech model into a small network."""

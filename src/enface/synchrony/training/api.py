@@ -38,12 +38,16 @@ def train_sync(
     folder
         A prepared corpus or raw videos: some minutes of people talking, with clean sound in sync.
         A subfolder for each person keeps one with many clips from outweighing the others.
+    output
+        The .safetensors file to write.
     speech, noise
         Folders of sound files: hours of clean speech by many people, and noises to mix in.
     transcripts
         Tables that give each `clip` its `split`, as for `prepare`.
     teacher
         A wav2vec 2.0 model's folder or its name on the model hub; by default the base model.
+    steps
+        The number of training steps, by default 2,000.
     """
     require_speech_extra("training a lip predictor")
     from enface.core.devices import choose_device

@@ -1,4 +1,4 @@
-"""The lip predictor as it is trained. `synchrony.predictor` runs the same layers in NumPy."""
+"""The lip predictor as it is trained. `timeline.sync.predictor` runs it in NumPy."""
 
 import torch
 from torch import Tensor, nn

@@ -1,4 +1,4 @@
-"""What the student hears: a voice or two, in a room, in noise and through a codec."""
+"""Training examples for the lip predictor: one or two voices, with rooms, noise and codecs."""
 
 from collections.abc import Sequence
 
@@ -18,13 +18,22 @@ from enface.learning.augmentation.sounds import (
 )
 from enface.timeline.sync.spectrum import HOP, RATE, sound_features
 
-# The shares of the examples that have each of these.
-_FILMED, _NO_VOICE, _TURNS, _OVERLAP = 0.1, 0.06, 0.12, 0.16
-_NOISE, _MADE_UP_NOISE, _BAND_LIMIT, _CODEC, _DISTORTION = 0.6, 0.3, 0.15, 0.2, 0.08
-_SNR_MEAN, _SNR_SPREAD = 12, 9
-# Speech is this far under a recording's loud frames at most, and this far over its quiet ones.
-_UNDER_LOUD_DB, _OVER_QUIET_DB = 30, 10
-_SHORTEST_PAUSE_FRAMES, _SHORTEST_SPEECH_FRAMES = 10, 3
+_FILMED_SHARE = 0.1  # of the voices; the rest have the teacher's lips
+# This and the following shares are of the training examples.
+_NO_VOICE_SHARE = 0.06
+_TURN_TAKING_SHARE = 0.12
+_OVERLAP_SHARE = 0.16
+_NOISY_SHARE = 0.6
+_SYNTHETIC_NOISE_SHARE = 0.3
+_BAND_LIMITED_SHARE = 0.15
+_CODED_SHARE = 0.2
+_DISTORTED_SHARE = 0.08
+_SNR_MEAN_DB = 12
+_SNR_SPREAD_DB = 9
+_UNDER_LOUD_DB = 30  # speech is at most this far under a recording's loud frames
+_OVER_QUIET_DB = 10  # and at least this far over its quiet ones
+_SHORTEST_PAUSE_FRAMES = 10
+_SHORTEST_SPEECH_FRAMES = 3
 
 
 def with_activity(samples: Floats, lips: Floats) -> Floats:
@@ -64,12 +73,12 @@ class SceneMaker:
     def _scene(self, rng: np.random.Generator) -> dict[str, Floats]:
         samples, lips, speech = self._voice(rng)
         overlap, kind = np.zeros(WINDOW_FRAMES), rng.random()
-        if kind < _NO_VOICE:
+        if kind < _NO_VOICE_SHARE:
             samples, lips, speech = 0 * samples, 0 * lips, 0 * speech
-        elif kind < _NO_VOICE + _TURNS + _OVERLAP:
+        elif kind < _NO_VOICE_SHARE + _TURN_TAKING_SHARE + _OVERLAP_SHARE:
             other, other_lips, other_speech = self._voice(rng)
             is_later = np.arange(WINDOW_FRAMES) > rng.integers(WINDOW_FRAMES)
-            if kind < _NO_VOICE + _TURNS:
+            if kind < _NO_VOICE_SHARE + _TURN_TAKING_SHARE:
                 first, second = ~is_later, is_later
             else:
                 first, second = np.ones_like(is_later), is_later | (rng.random() < 0.5)
@@ -79,14 +88,14 @@ class SceneMaker:
             own, others = speech + 0.01 * first, gain * (other_speech + 0.01 * second)
             lips = (own[:, None] * lips + others[:, None] * other_lips) / (own + others)[:, None]
             speech, overlap = np.maximum(speech, other_speech), speech * other_speech
-        is_noisy = kind < _NO_VOICE or rng.random() < _NOISE
-        snr = rng.normal(_SNR_MEAN, _SNR_SPREAD) if is_noisy else rng.uniform(30, 70)
+        is_noisy = kind < _NO_VOICE_SHARE or rng.random() < _NOISY_SHARE
+        snr = rng.normal(_SNR_MEAN_DB, _SNR_SPREAD_DB) if is_noisy else rng.uniform(30, 70)
         heard = _recorded(rng, (samples + 10 ** (-snr / 20) * self._noise(rng)).astype(np.float32))
         features = sound_features(heard)[:WINDOW_FRAMES]
         return {"features": features, "lips": lips, "speech": speech, "overlap": overlap}
 
     def _voice(self, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
-        if rng.random() < _FILMED:
+        if rng.random() < _FILMED_SHARE:
             voice = self._filmed[int(rng.integers(len(self._filmed)))]
         else:
             voice = self._unfilmed[rng.choice(len(self._unfilmed), p=self._voice_odds)]
@@ -95,7 +104,7 @@ class SceneMaker:
         return samples, targets[:, :-1], targets[:, -1]
 
     def _noise(self, rng: np.random.Generator) -> Floats:
-        if rng.random() < _MADE_UP_NOISE:
+        if rng.random() < _SYNTHETIC_NOISE_SHARE:
             return self._augmenter.made_up_noise(rng)
         chosen = rng.choice(len(self._noises), p=self._noise_odds)
         return self._augmenter.noise(rng, self._noises[chosen])
@@ -106,8 +115,8 @@ def _gate(is_open: Mask) -> Floats:
 
 
 def _recorded(rng: np.random.Generator, samples: Floats) -> Floats:
-    if rng.random() < _DISTORTION:
+    if rng.random() < _DISTORTED_SHARE:
         samples = np.tanh(samples * np.float32(rng.uniform(0.3, 1.5)))
-    if rng.random() < _BAND_LIMIT:
+    if rng.random() < _BAND_LIMITED_SHARE:
         samples = band_limited(rng, samples)
-    return coded(rng, samples) if rng.random() < _CODEC else samples
+    return coded(rng, samples) if rng.random() < _CODED_SHARE else samples

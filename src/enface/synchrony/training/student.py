@@ -1,4 +1,4 @@
-"""Training the small network to say, in noise, what the teacher says of the clean voice."""
+"""Training the lip predictor to give, for noisy sound, the teacher's lips for the clean voice."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +19,12 @@ from enface.synchrony.training.scenes import SceneMaker
 
 PLAN = Plan(steps=2000, learning_rate=5e-3, weight_decay=0.05, check_every=200)
 BATCH_SIZE = 24
-_VALIDATION_SCENES = 8  # batches' worth
+_VALIDATION_BATCHES = 8
 _SLOW_FRAMES = 8
-# Matching uses the quick changes alone. The enhancer's training wants the slow ones too.
-_QUICK_WEIGHT, _WHOLE_WEIGHT, _VERDICT_WEIGHT = 6.0, 1.0, 0.5
+# The lips' quick changes count most, because matching lips to sound uses only those.
+_QUICK_LOSS_WEIGHT = 6.0
+_WHOLE_LOSS_WEIGHT = 1.0  # the slow changes are needed to train the enhancer
+_DETECTION_LOSS_WEIGHT = 0.5  # of speech, and of overlapped speech
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def train_student(
     torch.manual_seed(plan.seed)
     network = LipPredictorNetwork()
     network.directions.copy_(torch.from_numpy(lesson.directions))
-    exam = lesson.validation.batch(np.random.default_rng(0), _VALIDATION_SCENES * BATCH_SIZE)
+    exam = lesson.validation.batch(np.random.default_rng(0), _VALIDATION_BATCHES * BATCH_SIZE)
     identity = np.eye(WINDOW_FRAMES, dtype=np.float32)
     high_pass = torch.from_numpy(identity - gaussian_filter1d(identity, _SLOW_FRAMES, axis=0))
 
@@ -56,10 +58,10 @@ def train_student(
         miss = predicted[..., :-2] - batch["lips"]
         quick = high_pass.to(miss.device) @ miss @ network.directions
         return (
-            _QUICK_WEIGHT * quick.square().mean()
-            + _WHOLE_WEIGHT * miss.var(dim=1).mean()
-            + _VERDICT_WEIGHT * cross_entropy(predicted[..., -2], batch["speech"])
-            + _VERDICT_WEIGHT * cross_entropy(predicted[..., -1], batch["overlap"])
+            _QUICK_LOSS_WEIGHT * quick.square().mean()
+            + _WHOLE_LOSS_WEIGHT * miss.var(dim=1).mean()
+            + _DETECTION_LOSS_WEIGHT * cross_entropy(predicted[..., -2], batch["speech"])
+            + _DETECTION_LOSS_WEIGHT * cross_entropy(predicted[..., -1], batch["overlap"])
         )
 
     def validate() -> float:

@@ -31,9 +31,11 @@ _FIRST_FRAME_SECONDS = 0.0125
 _FRAMES_AHEAD = 4
 # What changes more slowly than this many frames is the face's or the voice's own.
 _SLOW_FRAMES = 12
-# Shares of the mean variance. On the validation set, the results hardly depend on them.
-_RIDGE, _LIP_RIDGE = 0.7, 0.05
-_PIECE = 30 * RATE
+# Both ridges are shares of the mean variance. On the validation set, the results hardly depend on
+# them.
+_SOUND_RIDGE = 0.7
+_LIP_RIDGE = 0.05
+_PIECE_SAMPLES = 30 * RATE
 
 
 class SpeechModel:
@@ -52,7 +54,9 @@ class SpeechModel:
 
     def states_on_clock(self, samples: Floats) -> Floats:
         """Those of any length of sound, less their mean, a frame every `HOP` samples from 0."""
-        pieces = np.array_split(np.arange(len(samples) // HOP + 1), -(-len(samples) // _PIECE))
+        pieces = np.array_split(
+            np.arange(len(samples) // HOP + 1), -(-len(samples) // _PIECE_SAMPLES)
+        )
         parts = []
         for frames in pieces:
             states = self.hidden_states(samples[frames[0] * HOP : (frames[-1] + 1) * HOP])
@@ -101,7 +105,7 @@ def fit_teacher(
         progress("fitting the teacher", done, len(clips))
     sound, lips = slice(states.shape[1]), slice(states.shape[1], None)
     moments = moments / sum(len(c.samples) / HOP / 2 / counts[c.person] ** 0.5 for c in clips)
-    weights = np.linalg.solve(_ridged(moments[sound, sound], _RIDGE), moments[sound, lips])
+    weights = np.linalg.solve(_ridged(moments[sound, sound], _SOUND_RIDGE), moments[sound, lips])
     explained, total = moments[lips, sound] @ weights, _ridged(moments[lips, lips], _LIP_RIDGE)
     directions = scipy.linalg.eigh((explained + explained.T) / 2, total)[1][:, ::-1]
     return Teacher(speech_model, weights.astype(np.float32), directions[:, :DIRECTIONS].copy())

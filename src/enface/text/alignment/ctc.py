@@ -20,7 +20,7 @@ LetterCosts = NDArray[np.uint8]
 FRAME_SECONDS = 0.02
 SYMBOLS = 27
 _COST_A_NAT = 10
-_MAX_COST = 120  # the model is surer than it has a right to be
+_MAX_COST = 120  # in tenths of a nat; costs are capped because the model is overconfident
 _IMPOSSIBLE = 2**30
 
 

@@ -21,7 +21,7 @@ _LARGEST_PART = 3000 * 250
 """In frames times words. Two texts that do not agree for over a minute are not of one sound."""
 _LEAD_SECONDS = 0.04  # a letter's peak comes so long after its sound begins
 _TAIL_SECONDS = 0.08  # and the last one's so long before the word ends
-_NATS_A_LETTER = 4.0  # at this cost, a word's score is 1/e
+_NATS_PER_LETTER = 4.0  # at this cost, a word's score is 1/e
 
 
 @dataclass(frozen=True)
@@ -227,7 +227,7 @@ def _timed(
     excesses = [] if fits else [text_cost(costs, [])]
     for (slot, word), fit, first, last in zip(each, fits, starts, ends, strict=True):
         letters = max(len(letters_of(word)), 1)
-        score = round(math.exp(-fit.cost / letters / _NATS_A_LETTER), 3)
+        score = round(math.exp(-fit.cost / letters / _NATS_PER_LETTER), 3)
         span = round(start + float(first), 3), round(start + float(max(last, first + 0.001)), 3)
         words[id(slot)].append(TimedWord(word, *span, score))
         allowance = (

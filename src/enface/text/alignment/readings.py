@@ -16,7 +16,7 @@ from unicode_rbnf import RbnfEngine
 from enface.text.words import CHARACTER, letters_in, split_words
 
 SIGNS = re.compile(r"[\d%$£€¥&@+=°#<>]")
-"""What is written otherwise than it is said, in any language."""
+"""Matches the characters that are not said as they are written, in any language."""
 _MAX_DIGITS = 15
 _MAX_READINGS = 200
 
@@ -94,7 +94,7 @@ class Token:
 
     @property
     def is_sayable(self) -> bool:
-        """Not so for a dash, or other punctuation that stands alone."""
+        """Whether it is more than a dash, or other punctuation that stands alone."""
         return self.readings != (self.written,) or bool(split_words(self.written))
 
     @property
@@ -112,20 +112,20 @@ def looks_english(text: str) -> bool:
 
 
 def tokens_of(text: str) -> list[Token]:
-    """Those of an English text."""
+    """Split an English text into tokens, each with the ways in which it can be read."""
     written = ["", *_TOKEN.findall(text), ""]
     around = zip(written, written[1:], written[2:], strict=False)
     return [Token(own, _readings(own, before, after)) for before, own, after in around]
 
 
 def plain_tokens(text: str) -> list[Token]:
-    """Those of another language, whose numbers and signs we cannot read."""
+    """Split a text in another language, whose numbers and signs we cannot read, into tokens."""
     written = re.findall(f"{CHARACTER}\\W*|(?:(?!{CHARACTER})\\S)+", text)
     return [Token(own.strip(), () if SIGNS.search(own) else (own.strip(),)) for own in written]
 
 
 def sayable_tokens(text: str, language: str) -> list[Token]:
-    """Those that are more than punctuation. Of other languages, only whole numbers are read."""
+    """A text's tokens, without lone punctuation. Outside English, only whole numbers are read."""
     tokens = tokens_of(text) if language == "en" else plain_tokens(text)
     for place, token in enumerate(tokens):
         if not token.readings and (number := _WHOLE_NUMBER.fullmatch(token.written)):

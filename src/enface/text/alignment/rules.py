@@ -11,9 +11,9 @@ class AlignmentRules:
     It counts once for a run of words, or half a phrase would be mended.
     """
     dropping_head_start: float = 25.0
-    """The same for dropping it. Both models miss a short word that is swallowed."""
+    """The margin needed to drop a given word. It is high, as both models miss a mumbled one."""
     wrong_letter_cost: float = 5.0
-    """Without an aligner, of a letter unlike Whisper's. The limit is then about two words."""
+    """Without an aligner, the cost of a letter unlike Whisper's. About two words may differ."""
     letter_allowance: float = 1.0
     """The cost of a letter that is put down to the model's own mishearing."""
     agreed_letter_allowance: float = 5.0
@@ -25,7 +25,7 @@ class AlignmentRules:
     most_mended: float = 0.4
     """An utterance that needs a larger share of its words mended gets Whisper's label."""
     least_likeness: float = 0.55
-    """Of the letters, for an utterance whose words were misheard to be found in a text."""
+    """The similarity of spelling that is needed to find a misheard utterance in a text."""
 
 
 ALIGNMENT = AlignmentRules()

@@ -234,7 +234,7 @@ def _packed(pieces: Iterable[_Piece]) -> Iterator[list[_Piece]]:
 
 
 def _better_of(first: Alignment, second: Alignment, costs: LetterCosts) -> Alignment:
-    """Two hearings by one model are no two witnesses, so the mix is scored as one."""
+    """Merge two of Whisper's transcripts. They are not independent, so they are scored as one."""
     mixed = align([own.token for own in first.spoken], costs, second.spoken)
     return align([replace(own.token, readings=(own.reading,)) for own in mixed.spoken], costs)
 
