@@ -39,7 +39,7 @@ from enface.face.tracking.choice import (
 from enface.face.tracking.footage import Footage, Source
 from enface.face.tracking.motion import Motion
 from enface.face.tracking.people import Person
-from enface.face.tracking.scan import Scan
+from enface.face.tracking.scan import Scan, unsaved_pieces
 from enface.face.tracking.stride import stride_for
 from enface.media.audio import NoSoundError, Sound, required_tracks
 from enface.media.frame import Frame
@@ -181,6 +181,14 @@ class Clip:
         # Only this method knows the pose from the optical flow.
         if self.settings.smoothing and self.settings.warp == "3d":
             self._footage.stride = stride_for(self.rate, least_rate_hz)
+
+    def _pieces_to_track(self, folder: Path) -> list[Callable[[], None]] | None:
+        """Calls, for any process, that track a long video into `folder`. None for a short one."""
+        return unsaved_pieces(self._footage, self.settings.face_model, folder)
+
+    def _expect_pieces_in(self, folder: Path) -> None:
+        """Say before tracking where those calls have left their results."""
+        self._footage.saved_pieces = folder
 
     def _require_open(self) -> None:
         if self._work.is_closed:

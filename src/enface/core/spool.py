@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enface.core.arrays import Ints
-from enface.core.errors import SetupError
+from enface.core.errors import InputError, SetupError
 
 _IN_MEMORY_BYTES = 4 * 2**20
 
@@ -27,6 +27,7 @@ class ScratchFile:
     def __init__(self, folder: Path | None = None) -> None:
         self.size, self.is_closed = 0, False
         self._path = folder / uuid.uuid4().hex if folder else None
+        self._is_kept = False
         self._open: tuple[IO[bytes], threading.Lock] | None = None
 
     def append(self, content: bytes) -> None:
@@ -50,6 +51,17 @@ class ScratchFile:
             self._open[0].close()
             self._open = None
 
+    def keep_as(self, path: Path) -> None:
+        """Give a finished file in a folder another name, under which it outlasts `close`."""
+        if self._path and self.size:
+            self._path, self._is_kept = self._path.rename(path), True
+
+    def read_from(self, path: Path, size: int) -> None:
+        """Stand for a file that was kept, if that still has its size."""
+        if path.stat().st_size != size:
+            raise InputError(f"{path}: is damaged")
+        self._path, self._is_kept, self.size = path, True, size
+
     def read(self, position: int, length: int) -> bytes:
         if self._open:
             file, lock = self._open
@@ -62,12 +74,12 @@ class ScratchFile:
             return file.read(length)
 
     def close(self) -> None:
-        """Delete the file."""
+        """Delete the file, unless it is kept."""
         self.is_closed = True
         with suppress(OSError):  # on a full disk, closing tries the failed write again
             if self._open:
                 self._open[0].close()
-        if self._path:
+        if self._path and not self._is_kept:
             self._open = None
             self._path.unlink(missing_ok=True)
 

@@ -284,7 +284,11 @@ def prepare(
             todo = runner.unfinished(found, progress)
             threads = 1 if scheduler else max(cores // max(len(todo), 1), 1)
             job = replace(job, views=replace(views, face_model=None), threads=threads)
-            runner.run(todo, Work(job, scratch), pool, progress)
+            pieces = scratch.with_name("pieces")
+            runner.run(
+                todo, Work(replace(job, pieces_root=pieces / str(number)), scratch), pool, progress
+            )
+            shutil.rmtree(pieces, ignore_errors=True)  # with any that a stopped run left in vain
 
             progress("recording what is given", 0, None)
             with store.database.transaction():

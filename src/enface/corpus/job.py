@@ -1,5 +1,6 @@
 """The work on one recording: segmenting it, labelling the segments, and writing their clips."""
 
+import hashlib
 import tempfile
 from collections import defaultdict
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
+from enface import __version__
 from enface.clip import Clip
 from enface.core.arrays import Image
 from enface.core.staging import move_files
@@ -29,13 +31,13 @@ from enface.corpus.people.fingerprints import CHANNELS, Fingerprint, fingerprint
 from enface.corpus.pictures import Strip, playable, portrait, portrait_name
 from enface.corpus.quality import frames_to_measure, sharpness
 from enface.corpus.rebuilding import released_clips
-from enface.corpus.runner.work import Product
+from enface.corpus.runner.work import Parts, Product
 from enface.corpus.segments import Segment, own_synchrony
 from enface.corpus.transcription import seekable
 from enface.datasets.example import Example
 from enface.datasets.layouts.base import Layout, Watch
 from enface.datasets.layouts.recipe import Recipe
-from enface.datasets.outputs import file_names
+from enface.datasets.outputs import WITH_LANDMARKS, file_names
 from enface.datasets.provenance import Provenance, provenance
 from enface.datasets.record import spare_poses_file
 from enface.face.render.settings import ViewSettings
@@ -43,6 +45,7 @@ from enface.face.shape.model import FaceModel
 from enface.face.tracking.choice import FacesChoice
 from enface.face.tracking.motion import Motion
 from enface.face.tracking.people import Person
+from enface.face.tracking.stride import SPEECH_RATE_HZ
 from enface.frontal.outputs.crop import CropSettings
 from enface.frontal.outputs.writing import write_outputs
 from enface.media.audio import Sound
@@ -79,8 +82,12 @@ class Job:
     prefers_speaker: bool = False
     """Whether `face` counts only where nobody is seen to speak."""
     threads: int = 1
+    pieces_root: Path | None = None
+    """Where long recordings are tracked into, a piece at a time, before they are cut."""
+    tracked_pieces: Path | None = None
+    """The folder of this recording's pieces, once they are tracked."""
 
-    def __call__(self, example: Example, root: Path) -> Product:
+    def __call__(self, example: Example, root: Path) -> Product | Parts:
         """Write a recording's clips under `root`. The facts are its `CorpusClip`s."""
         model = _face_model(self.face_model, self.face_model_digest) if self.face_model else None
         with ExitStack() as stack:
@@ -95,6 +102,12 @@ class Job:
                 )
             )
             clip._expect_views(self.layout.outputs)
+            if WITH_LANDMARKS.isdisjoint(self.layout.outputs):
+                clip._expect_landmarks(SPEECH_RATE_HZ)
+            if self.tracked_pieces:
+                clip._expect_pieces_in(self.tracked_pieces)
+            elif parts := self._parts(clip, example):
+                return parts
             if example.released:
                 sound = stack.enter_context(seekable(clip._speech)) if clip._speech else None
                 return self._cut(clip, example, self._released(clip, example, sound), sound, root)
@@ -114,6 +127,16 @@ class Job:
                 for own in labelled
             ]
             return self._cut(clip, example, planned, sound, root)
+
+    def _parts(self, clip: Clip, example: Example) -> Parts | None:
+        """The tracking of a long recording's pieces."""
+        if self.pieces_root is None:
+            return None
+        source = example.path.stat()
+        made_of = __version__, example.file, source.st_size, source.st_mtime_ns
+        folder = self.pieces_root / hashlib.sha256(ascii(made_of).encode()).hexdigest()[:32]
+        steps = clip._pieces_to_track(folder)
+        return None if steps is None else Parts(steps, replace(self, tracked_pieces=folder), folder)
 
     def _face(self, clip: Clip) -> FacesChoice:
         if self.prefers_speaker and not self.segment:

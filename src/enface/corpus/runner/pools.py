@@ -10,9 +10,10 @@ from typing import Any, Protocol
 
 from enface.core.errors import InputError, SetupError
 from enface.core.processes import worker_process
-from enface.corpus.runner.work import Delivery, Task, Work
+from enface.corpus.runner.work import Answer, Step, Task, Work
 
-_CONNECT_SECONDS, _RECOUNT_SECONDS = 10, 5
+_CONNECT_SECONDS = 10
+_RECOUNT_SECONDS = 5
 
 logger = logging.getLogger(__name__)
 
@@ -21,9 +22,9 @@ class Pool(Protocol):
     def capacity(self) -> int:
         """How many tasks may be in flight now."""
 
-    def submit(self, work: Work, task: Task) -> Future[Delivery]: ...
+    def submit(self, work: Work | Step, task: Task) -> Future[Answer]: ...
 
-    def collect(self, future: Future[Delivery]) -> Delivery | None:
+    def collect(self, future: Future[Answer]) -> Answer:
         """The result of a finished future. None if its worker died."""
 
 
@@ -33,14 +34,14 @@ class LocalPool:
     def __init__(self, workers: int) -> None:
         self._workers = workers
         self._idle: list[Any] = []
-        self._busy: dict[Future[Delivery], Any] = {}
+        self._busy: dict[Future[Answer], Any] = {}
         # A worker that is killed cannot remove its own temporary files.
         self._temporary = TemporaryDirectory(prefix="enface-", ignore_cleanup_errors=True)
 
     def capacity(self) -> int:
         return self._workers
 
-    def submit(self, work: Work, task: Task) -> Future[Delivery]:
+    def submit(self, work: Work | Step, task: Task) -> Future[Answer]:
         while True:
             executor = (self._idle and self._idle.pop()) or worker_process(
                 temporary_folder=self._temporary.name
@@ -52,7 +53,7 @@ class LocalPool:
             self._busy[future] = executor
             return future
 
-    def collect(self, future: Future[Delivery]) -> Delivery | None:
+    def collect(self, future: Future[Answer]) -> Answer:
         executor = self._busy.pop(future)
         if isinstance(future.exception(), BrokenExecutor):
             executor.shutdown(kill_workers=True)
@@ -95,11 +96,11 @@ class DaskPool:
             self._threads, self._counted = threads, time.monotonic()
         return 2 * max(self._threads, 1)
 
-    def submit(self, work: Work, task: Task) -> Future[Delivery]:
+    def submit(self, work: Work | Step, task: Task) -> Future[Answer]:
         self._check()
         return self._executor.submit(work, task)
 
-    def collect(self, future: Future[Delivery]) -> Delivery | None:
+    def collect(self, future: Future[Answer]) -> Answer:
         from distributed import KilledWorker
 
         try:

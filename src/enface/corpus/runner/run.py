@@ -6,15 +6,15 @@ into place. A task counts as finished if its record is current and its files are
 
 import logging
 import shutil
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from enface.core.files import remove_files
 from enface.core.progress import Progress
+from enface.corpus.runner.dispatch import deliveries
 from enface.corpus.runner.ledger import Ledger, Record
 from enface.corpus.runner.pools import Pool
 from enface.corpus.runner.work import FINAL_FAILURE, Delivery, Failure, Task, Work
@@ -23,8 +23,6 @@ _CRASHED = Failure(
     "crashed", "its worker crashed, on a second try too; it may have run out of memory"
 )
 _CHECKED_AT_ONCE = 1000  # tasks in one transaction, during which no other process can write
-Finished = tuple[Task, str, Delivery | None]
-"""A task, its source's stamp, and None for a delivery if its worker died."""
 
 logger = logging.getLogger(__name__)
 
@@ -87,8 +85,8 @@ class Runner:
         suspects: list[Task] = []
         done = 0
         progress("clips", done, len(todo))
-        for tasks, most in ((todo, len(todo)), (suspects, 1)):
-            for finished in self._deliveries(tasks, work, pool, most):
+        for tasks, most in ((todo, sys.maxsize), (suspects, 1)):
+            for finished in deliveries(tasks, work, pool, stamp=self.stamp, most=most):
                 delivered = []
                 for task, stamp, delivery in finished:
                     if delivery is None and tasks is todo:
@@ -110,24 +108,6 @@ class Runner:
 
     def _is_alike(self, record: Record, task: Task) -> bool:
         return (record.name, record.settings) == (task.name, self.settings)
-
-    def _deliveries(
-        self, tasks: Iterable[Task], work: Work, pool: Pool, most: int
-    ) -> Iterator[list[Finished]]:
-        """The tasks that have finished, each time that some have."""
-        waiting = deque(tasks)
-        flying: dict[Future[Delivery], tuple[Task, str]] = {}
-        while waiting or flying:
-            room = min(pool.capacity(), most) - len(flying)
-            for _ in range(min(room, len(waiting))):
-                task = waiting.popleft()
-                stamp = self.stamp(task)  # before the work, so that a change during it is seen
-                flying[pool.submit(work, task)] = task, stamp
-            finished = wait(flying, timeout=1, return_when=FIRST_COMPLETED).done
-            # What succeeded is recorded before an error, such as a full disk, can end the run.
-            good = [f for f in finished if not (f.cancelled() or f.exception())]
-            for some in filter(None, [good, *([future] for future in finished.difference(good))]):
-                yield [(*flying.pop(future), pool.collect(future)) for future in some]
 
     def _take(self, delivered: Sequence[tuple[Task, str, Delivery]]) -> None:
         """Record deliveries and move their files in. One commit for all keeps up with any pool."""

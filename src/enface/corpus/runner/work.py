@@ -4,7 +4,8 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from traceback import format_exception
@@ -48,6 +49,22 @@ class Product:
 
 
 @dataclass(frozen=True)
+class Parts:
+    """What a job answers to have some of a large task done on many workers first.
+
+    The `steps` leave their results in `folder`, where they outlast a run that is stopped. The job
+    `then` finishes the task. It does again whatever a step has failed to do.
+    """
+
+    steps: Sequence[Callable[[], object]]
+    then: "Job"
+    folder: Path
+
+
+Job = Callable[[Any, Path], Product | Parts]
+
+
+@dataclass(frozen=True)
 class Delivery:
     """A worker's answer. Its `files` wait in the folder `scratch` for the runner to move them.
 
@@ -60,14 +77,18 @@ class Delivery:
     traceback: str = ""
 
 
+Answer = Delivery | Parts | None
+"""What comes back from a pool. It is None after a `Step`, and if the worker has died."""
+
+
 @dataclass(frozen=True)
 class Work:
     """Calls `job(task, folder)`, which writes its files there. Paths are absolute."""
 
-    job: Callable[[Any, Path], Product]
+    job: Job
     scratch: Path
 
-    def __call__(self, task: Task) -> Delivery:
+    def __call__(self, task: Task) -> Delivery | Parts:
         """Only what would fail every task, such as a full disk, raises."""
         if not (self.scratch.is_dir() and task.folder.is_dir()):
             raise SetupError(f"a worker does not see {task.folder} and {self.scratch.parents[1]}")
@@ -75,6 +96,9 @@ class Work:
         try:
             (task.folder / task.file).open("rb").close()
             product = self.job(task, folder)
+            if isinstance(product, Parts):
+                folder.rmdir()
+                return product
             paths = sorted(path for path in folder.rglob("*") if path.is_file())
             files = {path.relative_to(folder).as_posix(): Fingerprint.of(path) for path in paths}
             return Delivery(product, folder, files)
@@ -85,6 +109,17 @@ class Work:
             if isinstance(error, OSError) and error.errno in DISK_FULL:
                 raise OSError(error.errno, error.strerror) from None
             return _failed(error, task, folder)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One of the `Parts` of a task, as work for a pool."""
+
+    call: Callable[[], object]
+
+    def __call__(self, task: Task) -> None:
+        with suppress(Exception):  # the job that finishes the task meets it too, and reports it
+            self.call()
 
 
 def without_folders(text: str) -> str:

@@ -6,7 +6,7 @@ A box is a row of left, top, right and bottom, in pixels from the picture's corn
 import math
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+import scipy  # it loads ndimage, which is slow to import, on first use
 
 from enface.core.arrays import Floats
 from enface.face.geometry.rigid import rotation_from_angles
@@ -87,7 +87,7 @@ def _steady_path(lows: Floats, highs: Floats, wanted: Floats, slack: float, rate
         if is_seen[frame]:
             place = min(max(place, earliest[frame]), latest[frame])
         path[frame] = place
-    path = gaussian_filter1d(path, _FOLLOWING_SECONDS * rate, mode="nearest")
+    path = scipy.ndimage.gaussian_filter1d(path, _FOLLOWING_SECONDS * rate, mode="nearest")
     # Cutting the path off at a bound would jolt it, so it is pushed back by ever narrower swells.
     for halvings in range(1, _PUSHES + 1):
         width = _FOLLOWING_SECONDS * rate / 2**halvings
@@ -98,5 +98,5 @@ def _steady_path(lows: Floats, highs: Floats, wanted: Floats, slack: float, rate
 def _swell(excess: Floats, width: float) -> Floats:
     """A smooth curve that is nowhere below the excess, and is zero far from any."""
     reach = math.ceil(3 * width)
-    widened = maximum_filter1d(np.maximum(excess, 0), 2 * reach + 1)
-    return gaussian_filter1d(widened, width, mode="nearest", radius=reach)
+    widened = scipy.ndimage.maximum_filter1d(np.maximum(excess, 0), 2 * reach + 1)
+    return scipy.ndimage.gaussian_filter1d(widened, width, mode="nearest", radius=reach)

@@ -14,12 +14,15 @@ from enface.media.planar import PlanarPicture
 # On disk. It holds several minutes of a face that is a third as high as a 720p frame.
 _MOST_BYTES = 2**30
 # Each view lies within this many sides of the network's crop, unless the head is tilted far.
-_FACE_SIDES, _MOUTH_SIDES = 1.1, 0.72
+_FACE_SIDES = 1.1
+_MOUTH_SIDES = 0.72
 _LIP_MIDDLE = 13
 _MOUTH_ALONE_DEGREES = 12  # at larger turns, the mouth view reaches as far as the neck
 
 
-class _Cutting(NamedTuple):
+class Cutting(NamedTuple):
+    """A region of a frame, and where the file has its samples."""
+
     rows: slice
     columns: slice
     position: int
@@ -48,7 +51,7 @@ class FaceStore:
     def __init__(self, *, whole: bool, share: float = 1.0, folder: Path | None = None) -> None:
         self.is_complete, self.file = True, ScratchFile(folder)
         self._whole, self._room = whole, share * _MOST_BYTES
-        self._cuttings: dict[int, list[_Cutting]] = {}
+        self.cuttings: dict[int, list[Cutting]] = {}
 
     def add(self, index: int, picture: Picture, face: FaceMesh) -> None:
         if not self.is_complete:
@@ -62,13 +65,13 @@ class FaceStore:
             for middle, size in zip((y, x), picture.shape, strict=False)
         )
         samples = picture.packed(rows, columns)
-        cutting = _Cutting(rows, columns, self.file.size, len(samples), picture.gains)
+        cutting = Cutting(rows, columns, self.file.size, len(samples), picture.gains)
         try:
             self.file.append(samples)
         except SetupError:  # no room; decoding again needs none
             self.close()
             return
-        self._cuttings.setdefault(index, []).append(cutting)
+        self.cuttings.setdefault(index, []).append(cutting)
 
     def picture(
         self, index: int, shape: tuple[int, int], whole: Callable[[int], Picture]
@@ -80,7 +83,7 @@ class FaceStore:
         self, index: int, rows: slice, columns: slice
     ) -> tuple[PlanarPicture, slice, slice] | None:
         """A kept picture that holds a region of a frame, and the region within it."""
-        for kept in self._cuttings.get(index, ()):
+        for kept in self.cuttings.get(index, ()):
             if kept.holds(rows, columns):
                 samples = self.file.read(kept.position, kept.length)
                 top, left = kept.rows.start, kept.columns.start
@@ -95,7 +98,7 @@ class FaceStore:
     def close(self) -> None:
         """Delete the file."""
         self.is_complete = False
-        self._cuttings.clear()
+        self.cuttings.clear()
         self.file.close()
 
 

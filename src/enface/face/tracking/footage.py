@@ -73,6 +73,8 @@ class Footage:
         """Whether the first pass keeps more than the mouths. It only affects the speed."""
         self.stride = 1
         """The first pass runs the landmark network on one frame in so many."""
+        self.saved_pieces: Path | None = None
+        """A folder in which the first pass finds pieces that were scanned elsewhere."""
         self.pieces: list[TrackedPiece] = []
         self._kept: list[Frame] = []
         self._starts: list[int] = []

@@ -12,7 +12,8 @@ from enface.face.geometry.sampling import sample_affine
 from enface.face.shape.turn import signed_yaw
 from enface.face.tracking.tracklet import Observation, Tracklet
 
-_SIDE, _MARGIN = 176, 1.15  # about the mouth view's resolution
+_SIDE = 176  # pixels, which gives about the mouth view's resolution
+_MARGIN = 1.15  # times the face's size
 _YAW_STEP_DEGREES = 5
 # An angle is kept again after this long, so that a short excerpt has pictures of its own.
 _RENEWAL_SECONDS = 5.0
@@ -25,7 +26,7 @@ class KeyframeStore:
     """Keyframes in a temporary file, by the row of their observation."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self._spool, self._rows = Spool(_RECORD, folder), array("q")
+        self._spool, self.rows = Spool(_RECORD, folder), array("q")
         self.file = self._spool.file
         self._last_kept: dict[tuple[Tracklet, int], float] = {}
 
@@ -42,21 +43,21 @@ class KeyframeStore:
         to_picture = np.column_stack([step * np.eye(2), corner])
         pixels = sample_affine(seen.picture, to_picture, (_SIDE, _SIDE))
         self._spool.append(np.array((pixels, corner, step), _RECORD))
-        self._rows.append(row)
+        self.rows.append(row)
 
     def extend(self, later: "KeyframeStore", first_row: int) -> None:
         """Add the keyframes of a piece, whose rows begin at `first_row`."""
         for block in later._spool.blocks():
             self._spool.append(block)
-        self._rows.extend(first_row + row for row in later._rows)
+        self.rows.extend(first_row + row for row in later.rows)
 
     def among(self, rows: Ints) -> Ints:
         """The places in `rows` of those that have a keyframe."""
-        return np.flatnonzero(np.isin(rows, self._rows))
+        return np.flatnonzero(np.isin(rows, self.rows))
 
     def read(self, row: int) -> tuple[Image, Floats]:
         """A keyframe, and the (3, 3) map from the frame's pixels to its own."""
-        (record,) = self._spool.read(np.searchsorted(self._rows, [row]))
+        (record,) = self._spool.read(np.searchsorted(self.rows, [row]))
         zoom, (x, y) = 1 / float(record["step"]), record["corner"]
         return record["pixels"], np.array([[zoom, 0, -zoom * x], [0, zoom, -zoom * y], [0, 0, 1]])
 

@@ -99,17 +99,16 @@ class PieceScan:
 
 @dataclass(frozen=True)
 class PieceScanner:
-    """Scans the pieces of one video, with their files in `folder`."""
+    """Scans the pieces of one video, each with its files in a `folder`."""
 
     describer: FaceDescriber
-    folder: Path
     keeps_whole_faces: bool
     stride: int
 
-    def __call__(self, piece: VideoPiece, seam: Seam | None = None) -> PieceScan:
+    def __call__(self, piece: VideoPiece, seam: Seam | None = None, *, folder: Path) -> PieceScan:
         share = len(piece.numbers) / piece.frames_in_video
-        faces = FaceStore(whole=self.keeps_whole_faces, share=share, folder=self.folder)
-        scan = PieceScan(faces, self.folder)
+        faces = FaceStore(whole=self.keeps_whole_faces, share=share, folder=folder)
+        scan = PieceScan(faces, folder)
         scan.track(piece, self.describer, seam or Seam(), stride=self.stride)
         return scan
 

@@ -6,8 +6,10 @@ Scanning all of it first is what lets identity, the choice of face and the smoot
 import copy
 import weakref
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from itertools import repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -31,6 +33,7 @@ from enface.face.tracking.motion import OBSERVATION, Motion
 from enface.face.tracking.off_axis import is_off_axis, seen_on_axis
 from enface.face.tracking.people import Person, join_tracklets
 from enface.face.tracking.piece_scan import PieceScan, PieceScanner, load_networks
+from enface.face.tracking.saved_pieces import SavedPieces
 from enface.face.tracking.seams import Seam
 from enface.face.tracking.settings import FitSettings
 from enface.face.tracking.shots import ShotFinder
@@ -53,20 +56,16 @@ class Scan:
         progress("loading (slow the first time)", 0, None)
         self.footage = footage
         self._first = 0
-        describer = as_model(face_model).appearance
         pieces = cut_into_pieces(footage.video) if footage.video else []
         if pieces:
             # The decoder may find damage that the list of packets does not show.
             with suppress(IrregularVideoError), self._starting_anew() as files:
                 scratch = TemporaryDirectory(prefix="enface-", ignore_cleanup_errors=True)
-                folder = files.enter_context(scratch)
-                scanner = PieceScanner(
-                    describer, Path(folder), footage.keeps_whole_faces, footage.stride
-                )
-                self._scan_pieces(pieces, scanner, progress)
+                folder = Path(files.enter_context(scratch))
+                self._scan_pieces(pieces, _scanner(footage, face_model), folder, progress)
         if not footage.pieces:
             with self._starting_anew():
-                self._scan_in_one_go(describer, progress)
+                self._scan_in_one_go(as_model(face_model).appearance, progress)
         self.times = np.array(self._times)
         shots = self._shot_finder.shots(self.times)
         self.people, self.cuts = join_tracklets(self._rows, shots), shots.cuts
@@ -216,22 +215,34 @@ class Scan:
             self._add(scan, Seam())
 
     def _scan_pieces(
-        self, pieces: list[VideoPiece], scanner: PieceScanner, progress: Progress
+        self, pieces: list[VideoPiece], scanner: PieceScanner, folder: Path, progress: Progress
     ) -> None:
-        cores, seam, tracked = min(self.footage.cores, len(pieces)), Seam(), []
-        with closing(map_on_cores(scanner, pieces, cores=cores, warm_up=load_networks)) as guesses:
-            for piece in pieces:
-                scan = next(guesses) if cores > 1 else None
+        scanned, seam, tracked = partial(scanner, folder=folder), Seam(), []
+        with closing(self._guesses(pieces, scanned)) as guesses:
+            for piece, guess in zip(pieces, guesses, strict=True):
+                scan = guess
                 if scan and _misses_something(scan, piece, seam):
                     scan.close()
                     scan.faces.close()
                     scan = None
-                with closing(scan or scanner(piece, seam)) as scan:
+                with closing(scan or scanned(piece, seam)) as scan:
                     self._add(scan, seam)
                 seam = scan.seam
                 tracked.append(TrackedPiece(piece, scan.faces))
                 progress(_STAGE, piece.numbers.stop, piece.frames_in_video)
         self.footage.keep_pieces(tracked)
+
+    def _guesses(
+        self, pieces: list[VideoPiece], scanned: Callable[[VideoPiece], PieceScan]
+    ) -> Generator[PieceScan | None, None, None]:
+        """Each piece as it is scanned without knowing the one before, if that saves time."""
+        cores = min(self.footage.cores, len(pieces))
+        if self.footage.saved_pieces:
+            yield from map(SavedPieces(self.footage.saved_pieces).load, pieces)
+        elif cores > 1:
+            yield from map_on_cores(scanned, pieces, cores=cores, warm_up=load_networks)
+        else:
+            yield from repeat(None, len(pieces))
 
     def _add(self, scan: PieceScan, seam: Seam) -> None:
         """Take in the next piece, whose rows count on from those before."""
@@ -252,6 +263,20 @@ class Scan:
                 self._shot_finder.add_glance(glance)
         self.shape = scan.shape
         self._was_crowded |= scan.was_crowded
+
+
+def unsaved_pieces(
+    footage: Footage, face_model: FaceModel | None, folder: Path
+) -> list[Callable[[], None]] | None:
+    """Calls that scan into `folder` the pieces which it lacks. None for footage without pieces."""
+    if not (pieces := cut_into_pieces(footage.video) if footage.video else []):
+        return None
+    saved, scanner = SavedPieces(folder), _scanner(footage, face_model)
+    return [partial(saved.scan_and_save, scanner, own) for own in pieces if not saved.has(own)]
+
+
+def _scanner(footage: Footage, face_model: FaceModel | None) -> PieceScanner:
+    return PieceScanner(as_model(face_model).appearance, footage.keeps_whole_faces, footage.stride)
 
 
 def _misses_something(guess: PieceScan, piece: VideoPiece, seam: Seam) -> bool:
