@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -84,6 +85,41 @@ def talks(data, ffmpeg, tmp_path_factory):
         joined = ["-filter_complex", "concat=n=3:v=1:a=1", "-c:a", "flac"]
         ffmpeg(*inputs, *joined, "-preset", "ultrafast", paths[-1])
     return paths
+
+
+@pytest.fixture
+def encode(ffmpeg, tmp_path, monkeypatch):
+    """Writes frames as a video that is cut into pieces of `PIECE` frames."""
+    import scenes
+
+    from enface.media import pieces
+
+    monkeypatch.setattr(pieces, "_LEAST_FRAMES", scenes.PIECE)
+
+    def write(frames):
+        plain = scenes.write_clip(tmp_path / "plain.mp4", frames, scenes.sweeps(len(frames) / 25))
+        keyframes = ["-g", scenes.PIECE, "-sc_threshold", 0, "-preset", "veryfast", "-crf", 16]
+        ffmpeg("-i", plain, *keyframes, "-c:a", "copy", path := tmp_path / "pieces.mp4")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def helped(monkeypatch):
+    """Makes this process wait for a helper at every stage, so that both do some of the work."""
+    from enface.core.processes import _Queue
+
+    take = _Queue.take
+
+    def after_a_helper(queue, *, wait):
+        has_begun = vars(queue).setdefault("has_begun", threading.Event())
+        assert wait or has_begun.wait(120)
+        taken = take(queue, wait=wait)
+        has_begun.set()
+        return taken
+
+    monkeypatch.setattr(_Queue, "take", after_a_helper)
 
 
 def pytest_sessionfinish(session):

@@ -13,6 +13,7 @@ from enface.frontal.demo.puppet import Puppet
 from enface.media.image import read_image
 
 RATE = 16000
+PIECE = 20  # frames, in the videos of the fixture `encode`
 PHASE = 2 * np.pi * np.arange(50) / 50
 ANGLES = np.column_stack([22 * np.sin(PHASE), 6 * np.sin(2 * PHASE), 10 * np.sin(PHASE + 1)])
 OPENING = 4 * np.sin(5 * PHASE)

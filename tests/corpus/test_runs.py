@@ -15,7 +15,7 @@ import scenes
 
 import enface
 from enface.core.staging import reserved_folder
-from enface.corpus import api, job
+from enface.corpus import api, clip_writer
 from enface.corpus.job import Job
 from enface.corpus.runner import pools
 
@@ -151,7 +151,7 @@ def test_two_runs_do_not_share_a_folder(corpus, inline, tmp_path):
 def test_a_full_disk_stops_the_run_and_loses_nothing_finished(
     corpus, inline, tmp_path, monkeypatch
 ):
-    videos, write = corpus("a.mp4", "b.mp4", "c.mp4"), job.write_outputs
+    videos, write = corpus("a.mp4", "b.mp4", "c.mp4"), clip_writer.write_outputs
 
     def fill_up(clip, motion, folder, *more, **options):
         write(clip, motion, folder, *more, **options)
@@ -159,7 +159,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing_finished(
             raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(job, "write_outputs", fill_up)
+        patch.setattr(clip_writer, "write_outputs", fill_up)
         with pytest.raises(enface.InputError, match="disk is full"):
             enface.prepare(videos, tmp_path / "out", outputs="pose")
     assert list(map(str, contents(tmp_path / "out"))) == ["a/pose.csv"]

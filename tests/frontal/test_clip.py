@@ -108,7 +108,7 @@ def test_every_task_gives_a_clip_the_answers_of_its_file_and_shares_the_work(
     ffmpeg("-i", data / "grid/s1/bbaf2n.mp4", "-r", 30, video := tmp_path / "a.mp4")
 
     def answers(source, folder):
-        (written,) = enface.frontalize(source, folder, outputs="mouth")
+        (written,) = enface.frontalize(source, folder, outputs="mouth,track")
         return [
             written.files["mouth"].read_bytes(),
             enface.track(source).landmarks.tobytes(),

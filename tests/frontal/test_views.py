@@ -115,7 +115,7 @@ def test_threads_and_block_edges_do_not_change_the_result(monkeypatch):
 
     alone = track(1)
     np.testing.assert_array_equal(track(3).landmarks, alone.landmarks)
-    monkeypatch.setattr("enface.face.tracking.motion._SHAPE_BLOCK", 11)
+    monkeypatch.setattr("enface.face.tracking.motion._SHAPE_BLOCK_FRAMES", 11)
     in_blocks = track(1)
     np.testing.assert_allclose(in_blocks.angles, alone.angles, atol=0.3)
     np.testing.assert_allclose(in_blocks.lip_opening, alone.lip_opening, atol=0.1)

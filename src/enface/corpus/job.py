@@ -1,55 +1,45 @@
 """The work on one recording: segmenting it, labelling the segments, and writing their clips."""
 
 import hashlib
-import tempfile
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
-
-import numpy as np
-from scipy.special import expit
 
 from enface import __version__
 from enface.clip import Clip
-from enface.core.arrays import Image
-from enface.core.staging import move_files
+from enface.core.processes import map_on_cores
 from enface.corpus.causes import UNLABELLED
 from enface.corpus.checking import heard_name
+from enface.corpus.clip_writer import ClipWriter, Wanted, Written, in_batches
 from enface.corpus.clips import (
-    HELD_FOLDER,
-    PLAYABLE_FOLDER,
     CorpusClip,
     Thresholds,
 )
 from enface.corpus.labels import Labelled, Labeller, by_word
-from enface.corpus.loudness import loudness_contour
 from enface.corpus.people.descriptors import describe_face
-from enface.corpus.people.fingerprints import CHANNELS, Fingerprint, fingerprint_name, mouth_rows
-from enface.corpus.pictures import Strip, playable, portrait, portrait_name
-from enface.corpus.quality import frames_to_measure, sharpness
+from enface.corpus.people.fingerprints import fingerprint_name
+from enface.corpus.pictures import portrait, portrait_name
 from enface.corpus.rebuilding import released_clips
 from enface.corpus.runner.work import Parts, Product
-from enface.corpus.segments import Segment, own_synchrony
+from enface.corpus.segments import Segment
 from enface.corpus.transcription import seekable
 from enface.datasets.example import Example
-from enface.datasets.layouts.base import Layout, Watch
+from enface.datasets.layouts.base import Layout
 from enface.datasets.layouts.recipe import Recipe
-from enface.datasets.outputs import WITH_LANDMARKS, file_names
+from enface.datasets.outputs import WITH_LANDMARKS
 from enface.datasets.provenance import Provenance, provenance
-from enface.datasets.record import spare_poses_file
 from enface.face.render.settings import ViewSettings
 from enface.face.shape.model import FaceModel
 from enface.face.tracking.choice import FacesChoice
-from enface.face.tracking.motion import Motion
-from enface.face.tracking.people import Person
+from enface.face.tracking.piece_scan import load_kernels
 from enface.face.tracking.stride import SPEECH_RATE_HZ
 from enface.frontal.outputs.crop import CropSettings
-from enface.frontal.outputs.writing import write_outputs
 from enface.media.audio import Sound
-from enface.media.frame import Frame
 from enface.text.cues import TimedText, given_text, read_timed_text
 from enface.text.recognition.choice import WhisperChoice
 from enface.text.recognition.transcriber import Transcriber
@@ -89,24 +79,9 @@ class Job:
 
     def __call__(self, example: Example, root: Path) -> Product | Parts:
         """Write a recording's clips under `root`. The facts are its `CorpusClip`s."""
-        model = _face_model(self.face_model, self.face_model_digest) if self.face_model else None
         with ExitStack() as stack:
-            clip = stack.enter_context(
-                Clip(
-                    example.path,
-                    settings=replace(self.views, face_model=model),
-                    fps=self.fps,
-                    fov=self.fov,
-                    audio_track=self.audio_track,
-                    threads=self.threads,
-                )
-            )
-            clip._expect_views(self.layout.outputs)
-            if WITH_LANDMARKS.isdisjoint(self.layout.outputs):
-                clip._expect_landmarks(SPEECH_RATE_HZ)
-            if self.tracked_pieces:
-                clip._expect_pieces_in(self.tracked_pieces)
-            elif parts := self._parts(clip, example):
+            clip = stack.enter_context(self._opened(example))
+            if parts := self._parts(clip, example):
                 return parts
             if example.released:
                 sound = stack.enter_context(seekable(clip._speech)) if clip._speech else None
@@ -128,9 +103,26 @@ class Job:
             ]
             return self._cut(clip, example, planned, sound, root)
 
+    def _opened(self, example: Example) -> Clip:
+        model = _face_model(self.face_model, self.face_model_digest) if self.face_model else None
+        clip = Clip(
+            example.path,
+            settings=replace(self.views, face_model=model),
+            fps=self.fps,
+            fov=self.fov,
+            audio_track=self.audio_track,
+            threads=self.threads,
+        )
+        clip._expect_views(self.layout.outputs)
+        if WITH_LANDMARKS.isdisjoint(self.layout.outputs):
+            clip._expect_landmarks(SPEECH_RATE_HZ)
+        if self.tracked_pieces:
+            clip._expect_pieces_in(self.tracked_pieces)
+        return clip
+
     def _parts(self, clip: Clip, example: Example) -> Parts | None:
         """The tracking of a long recording's pieces."""
-        if self.pieces_root is None:
+        if self.pieces_root is None or self.tracked_pieces:
             return None
         source = example.path.stat()
         made_of = __version__, example.file, source.st_size, source.st_mtime_ns
@@ -183,28 +175,57 @@ class Job:
         root: Path,
     ) -> Product:
         """Write the segments that can be trained on, or could be once they have words."""
-        clips, attachments, by_face = [], dict[str, bytes](), defaultdict(list)
-        sound = sound or clip._speech
-        released = example.released
+        sound, released = sound or clip._speech, example.released
         origin = Provenance(released.id, released.url) if released else provenance(example.path)
-        for (piece, _, heard), plain in planned:
-            made = plain._replace(
-                source_seconds=round(clip.seconds, 3), source_id=origin.id, source_url=origin.url
-            )
-            if not piece.cause or (piece.cause in UNLABELLED and not self.layout.is_by_word):
-                own, named = sound and piece.sound(sound), replace(example, name=made.name)
-                with piece._excerpt(clip, own) as part:
-                    made, jpeg, fingerprint = self._written(part, made, named, own, root)
-                attachments[made.name if piece.part else ""] = jpeg
-                attachments[fingerprint_name(made.name)] = fingerprint.to_bytes()
-                if heard:
-                    attachments[heard_name(made.name)] = heard.to_bytes()
-                by_face[made.face or 1].append((piece, made))
-            clips.append(made)
+        seconds = round(clip.seconds, 3)
+        clips = [
+            plain._replace(source_seconds=seconds, source_id=origin.id, source_url=origin.url)
+            for _, plain in planned
+        ]
+        wanted = {
+            place: (own.segment, clips[place])
+            for place, (own, _) in enumerate(planned)
+            if self._is_written(own.segment)
+        }
+        results = self._write_all(clip, example, list(wanted.values()), sound, root)
+        attachments, by_face = dict[str, bytes](), defaultdict(list)
+        for place, (made, jpeg, fingerprint) in zip(wanted, results, strict=True):
+            (piece, _, heard), _ = planned[place]
+            attachments[made.name if piece.part else ""] = jpeg
+            attachments[fingerprint_name(made.name)] = fingerprint.to_bytes()
+            if heard:
+                attachments[heard_name(made.name)] = heard.to_bytes()
+            by_face[made.face or 1].append((piece, made))
+            clips[place] = made
         for face, written in by_face.items():
             attachments[portrait_name(face)] = portrait(clip, face)
             attachments |= describe_face(clip, face, written, sound)
         return Product(clips, attachments)
+
+    def _is_written(self, segment: Segment) -> bool:
+        return not segment.cause or (segment.cause in UNLABELLED and not self.layout.is_by_word)
+
+    def _write_all(
+        self, clip: Clip, example: Example, wanted: list[Wanted], sound: Sound | None, root: Path
+    ) -> Iterable[Written]:
+        """With cores to spare, each takes a batch, and opens the tracked pieces for itself."""
+        batches = in_batches(wanted, self.threads)
+        if len(batches) < 2 or not (self.tracked_pieces and clip._is_in_pieces):
+            return [self._writer(clip, example, *own, sound, root) for own in wanted]
+        write = partial(replace(self, threads=1)._write_batch, example, sound, root)
+        return chain.from_iterable(
+            map_on_cores(write, batches, cores=len(batches), warm_up=_warm_up)
+        )
+
+    def _write_batch(
+        self, example: Example, sound: Sound | None, root: Path, batch: list[Wanted]
+    ) -> list[Written]:
+        with self._opened(example) as clip:
+            return [self._writer(clip, example, *own, sound, root) for own in batch]
+
+    @property
+    def _writer(self) -> ClipWriter:
+        return ClipWriter(self.layout, self.crop, self.holds, checks_sync=not self.segment)
 
     def _timed_text(self, example: Example, clip: Clip) -> TimedText:
         if self.segment and example.cues:
@@ -234,42 +255,6 @@ class Job:
         word = said.text if self.layout.is_by_word and self.segment and not piece.cause else ""
         return self.layout.part_name(example, piece.part, word) if piece.part else example.name
 
-    def _written(
-        self, clip: Clip, made: CorpusClip, example: Example, sound: Sound | None, root: Path
-    ) -> tuple[CorpusClip, bytes, Fingerprint]:
-        """The clip once its files are written, its thumbnail and its fingerprint."""
-        assert made.face is not None
-        person = clip.people[made.face - 1]
-        motion = clip.fit(person)
-        made = made.tracked(motion.poses, float(clip.rate), clip.shape)
-        made = made._replace(loudness=loudness_contour(sound, made.seconds))
-        if not self.segment:
-            made = _with_sync(made, clip, person)
-        if made.is_doubtful:
-            made = made._replace(playable=f"{PLAYABLE_FOLDER}/{made.name}.mp4")
-        if "pose" not in self.layout.outputs:
-            (poses := root / spare_poses_file(made.name)).parent.mkdir(parents=True, exist_ok=True)
-            motion.poses.write_csv(poses)
-        sampled = frames_to_measure(motion.poses)
-        strip, rows = Strip(motion.poses), np.zeros((len(motion.poses), CHANNELS), np.float32)
-
-        sharpnesses = []
-
-        def keep(frame: Frame, mouth: Image) -> None:
-            if frame.index in sampled:
-                sharpnesses.append(sharpness(mouth))
-            strip.watch(frame, mouth)
-            rows[frame.index] = mouth_rows(mouth)
-
-        with tempfile.TemporaryDirectory(dir=root) as scratch:
-            with playable(clip, root / made.playable if made.playable else None, keep) as watch:
-                self._write_files(clip, motion, example, Path(scratch), watch)
-            made = made._replace(sharpness=round(float(np.median(sharpnesses)), 3))
-            files = move_files(Path(scratch), root / HELD_FOLDER if self.holds(made) else root)
-        place = "" if self.holds(made) else made.name
-        made = made._replace(files="\n".join(files), place=place)
-        return made, strip.jpeg(), Fingerprint.of(motion.poses, rows, sound)
-
     def holds(self, clip: CorpusClip) -> bool:
         """Whether a clip's files wait aside until the lists are published.
 
@@ -277,25 +262,10 @@ class Job:
         """
         return bool(clip.cause or self.thresholds.failed_by(clip) or self.layout.is_by_word)
 
-    def _write_files(
-        self, clip: Clip, motion: Motion, example: Example, root: Path, watch: Watch | None
-    ) -> None:
-        if isinstance(self.layout, Recipe) and watch:
-            self.layout.write(clip, motion, example, root, watch)
-            clip, watch = clip._using(replace(clip.settings, centring=0)), None
-        if names := file_names(self.layout.outputs, photo=False):
-            folder = root / self.layout.outputs_prefix / example.name
-            write_outputs(clip, motion, folder, names, self.crop, watch=watch)
 
-
-def _with_sync(made: CorpusClip, clip: Clip, person: Person) -> CorpusClip:
-    """With how its lips match its sound. An offset that was corrected stays as it is."""
-    sync = offset = None
-    if clip._sounds:
-        found = own_synchrony(clip, person)
-        if found.is_telling:
-            sync, offset = float(expit(found.evidence)), found.offset and round(found.offset, 3)
-    return made._replace(sync=sync, offset=offset if made.drift is None else made.offset)
+def _warm_up() -> None:
+    """A helper imports this module to call it."""
+    load_kernels()
 
 
 @lru_cache(maxsize=2)

@@ -2,52 +2,19 @@
 
 import pkgutil
 import tempfile
-import threading
 
 import av
 import cv2
 import numpy as np
 import pytest
 import scenes
+from scenes import PIECE
 
 import enface
 from enface.cli import head_start
 from enface.evaluation.heads import HeadMaker
 from enface.face.tracking.piece_scan import PieceScanner
 from enface.media import pieces
-
-PIECE = 20  # frames
-
-
-@pytest.fixture
-def encode(ffmpeg, tmp_path, monkeypatch):
-    """Writes frames as a video that is cut into pieces of `PIECE` frames."""
-    monkeypatch.setattr(pieces, "_LEAST_FRAMES", PIECE)
-
-    def write(frames):
-        plain = scenes.write_clip(tmp_path / "plain.mp4", frames, scenes.sweeps(len(frames) / 25))
-        keyframes = ["-g", PIECE, "-sc_threshold", 0, "-preset", "veryfast", "-crf", 16]
-        ffmpeg("-i", plain, *keyframes, "-c:a", "copy", path := tmp_path / "pieces.mp4")
-        return path
-
-    return write
-
-
-@pytest.fixture
-def helped(monkeypatch):
-    """Makes this process wait for a helper at every stage, so that both do some of the work."""
-    from enface.core.processes import _Queue
-
-    take = _Queue.take
-
-    def after_a_helper(queue, *, wait):
-        has_begun = vars(queue).setdefault("has_begun", threading.Event())
-        assert wait or has_begun.wait(120)
-        taken = take(queue, wait=wait)
-        has_begun.set()
-        return taken
-
-    monkeypatch.setattr(_Queue, "take", after_a_helper)
 
 
 def test_pieces_give_the_track_and_the_views_of_one_go(encode, tmp_path, monkeypatch):
@@ -103,9 +70,9 @@ def test_a_face_that_a_piece_misses_is_carried_over(encode, helped, monkeypatch)
         frames.append(frame)
     video, scan, tracks, with_a_seam = encode(frames), PieceScanner.__call__, [], []
 
-    def noted(scanner, piece, seam=None):
+    def noted(scanner, piece, seam=None, *, folder):
         with_a_seam.append(seam is not None)
-        return scan(scanner, piece, seam)
+        return scan(scanner, piece, seam, folder=folder)
 
     monkeypatch.setattr(PieceScanner, "__call__", noted)
     for threads in (1, 2):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from enface.core.arrays import Floats, Ints, evenly_spread
-from enface.core.spool import Spool
 from enface.face.geometry.camera import Camera, Lens
 from enface.face.shape.distance import DistanceEvidence, estimate_distances
 from enface.face.shape.model import shipped_model
+from enface.face.tracking.observations import Observations
 from enface.face.tracking.shots import Shots
 from enface.face.tracking.tracklet import Observation
 
@@ -35,7 +35,7 @@ class Cameras:
 
 
 def find_cameras(
-    observations: Spool, rows: Ints, frames: Ints, cuts: Ints, tagged: Lens | None
+    observations: Observations, rows: Ints, frames: Ints, cuts: Ints, tagged: Lens | None
 ) -> Cameras:
     """For the `rows` of one person's observations, which are in `frames`.
 

@@ -23,7 +23,7 @@ _RECORD = np.dtype(
 
 
 class KeyframeStore:
-    """Keyframes in a temporary file, by the row of their observation."""
+    """One piece's keyframes in a temporary file, and the `rows` of their observations."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self._spool, self.rows = Spool(_RECORD, folder), array("q")
@@ -45,22 +45,33 @@ class KeyframeStore:
         self._spool.append(np.array((pixels, corner, step), _RECORD))
         self.rows.append(row)
 
-    def extend(self, later: "KeyframeStore", first_row: int) -> None:
-        """Add the keyframes of a piece, whose rows begin at `first_row`."""
-        for block in later._spool.blocks():
-            self._spool.append(block)
-        self.rows.extend(first_row + row for row in later.rows)
-
-    def among(self, rows: Ints) -> Ints:
-        """The places in `rows` of those that have a keyframe."""
-        return np.flatnonzero(np.isin(rows, self.rows))
-
-    def read(self, row: int) -> tuple[Image, Floats]:
-        """A keyframe, and the (3, 3) map from the frame's pixels to its own."""
-        (record,) = self._spool.read(np.searchsorted(self.rows, [row]))
+    def read(self, place: int) -> tuple[Image, Floats]:
+        """The keyframe of `rows[place]`, and the (3, 3) map from its frame's pixels to its own."""
+        (record,) = self._spool.read(np.array([place]))
         zoom, (x, y) = 1 / float(record["step"]), record["corner"]
         return record["pixels"], np.array([[zoom, 0, -zoom * x], [0, zoom, -zoom * y], [0, 0, 1]])
 
+
+class Keyframes:
+    """Those of all of a clip's pieces, by the row of their observation in the whole clip."""
+
+    def __init__(self) -> None:
+        self._stores: list[KeyframeStore] = []
+        self._places: dict[int, tuple[KeyframeStore, int]] = {}
+
+    def add_piece(self, store: KeyframeStore, first_row: int) -> None:
+        self._stores.append(store)
+        self._places |= {first_row + row: (store, place) for place, row in enumerate(store.rows)}
+
+    def among(self, rows: Ints) -> Ints:
+        """The places in `rows` of those that have a keyframe."""
+        return np.flatnonzero([row in self._places for row in rows.tolist()])
+
+    def read(self, row: int) -> tuple[Image, Floats]:
+        store, place = self._places[row]
+        return store.read(place)
+
     def close(self) -> None:
-        """Delete the file."""
-        self._spool.close()
+        """Delete the files."""
+        for store in self._stores:
+            store.file.close()

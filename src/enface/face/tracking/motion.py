@@ -14,7 +14,6 @@ from enface.core.processes import map_on_cores
 from enface.core.progress import Progress
 from enface.core.spool import Spool
 from enface.face.geometry.rigid import Pose
-from enface.face.landmarks.flow import ANCHORS
 from enface.face.landmarks.indices import MESH_POINTS
 from enface.face.landmarks.rules import COVERS
 from enface.face.shape.head import estimate_identity, without_perspective
@@ -23,21 +22,9 @@ from enface.face.shape.pose_state import PoseState
 from enface.face.shape.steady import smooth_poses
 from enface.face.tracking.blocks import Block, BlockFitter, shape_record
 from enface.face.tracking.cameras import Cameras
-from enface.face.tracking.keyframes import KeyframeStore
+from enface.face.tracking.keyframes import Keyframes
+from enface.face.tracking.observations import Observations
 from enface.face.tracking.tracks import Poses, Track, usual_shape_weights
-
-OBSERVATION = np.dtype(
-    [
-        ("index", np.int64),
-        ("key", np.int64),  # what its keyframe is stored under, if it has one
-        ("points", np.float32, (MESH_POINTS, 3)),
-        ("flow", np.float32, (len(ANCHORS), 3)),
-        ("presence", np.float32),
-        ("contrast", np.float32),
-        ("cover", np.float32),
-        ("is_measured", np.bool_),  # by the network, and not carried on by the flow
-    ]
-)
 
 # Blocks are smoothed on their own, with margins longer than the smoothers' memory.
 _SHAPE_BLOCK_FRAMES = 64
@@ -96,8 +83,8 @@ class Motion:
 
     def __init__(
         self,
-        observations: Spool,
-        keyframes: KeyframeStore,
+        observations: Observations,
+        keyframes: Keyframes,
         tracklets: Sequence[Ints],
         times: Floats,
         frame_shape: tuple[int, ...],

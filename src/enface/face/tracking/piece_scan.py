@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.core.spool import Spool
+from enface.core.spool import ScratchFile, Spool
 from enface.face.landmarks.appearance import FaceDescriber
 from enface.face.landmarks.finder import networks
 from enface.face.landmarks.mesh import FaceMesh
 from enface.face.shape.model import shipped_model
 from enface.face.tracking.face_store import FaceStore
 from enface.face.tracking.keyframes import KeyframeStore
-from enface.face.tracking.motion import OBSERVATION
+from enface.face.tracking.observations import OBSERVATION
 from enface.face.tracking.seams import Seam
 from enface.face.tracking.shots import GLANCE_SIDE
 from enface.face.tracking.tracker import FaceTracker
@@ -64,17 +64,17 @@ class PieceScan:
             self._add(seen)
         self.found_at_once, self.seam = tracker.found_at_once, tracker.seam
         self.was_crowded = tracker.was_crowded
-        for file in (
-            self.frames.file,
-            self.observations.file,
-            self.keyframes.file,
-            self.faces.file,
-        ):
+        for file in self.files.values():
             file.finish()
 
+    @property
+    def files(self) -> dict[str, ScratchFile]:
+        stores = ("frames", "observations", "keyframes", "faces")
+        return {name: getattr(self, name).file for name in stores}
+
     def close(self) -> None:
-        """Delete the temporary files, but for the pixels in `faces`."""
-        for file in (self.frames.file, self.observations.file, self.keyframes.file):
+        """Delete the temporary files."""
+        for file in self.files.values():
             file.close()
 
     def _noted(self, frames: Iterable[Frame]) -> Iterator[Frame]:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from enface.core.errors import InputError
 from enface.core.object_files import load_objects, save_objects
-from enface.core.spool import ScratchFile
 from enface.core.staging import scratch_folder
 from enface.face.landmarks.appearance import Descriptor
 from enface.face.landmarks.crop import Crop
@@ -51,7 +50,7 @@ class SavedPieces:
         with scratch_folder(self.folder) as scratch:
             (staged := scratch / "piece").mkdir()
             scan = scanner(piece, folder=staged)
-            files = {name: file for name, file in _files(scan).items() if not file.is_closed}
+            files = {name: file for name, file in scan.files.items() if not file.is_closed}
             summary = {name: getattr(scan, name) for name in _ATTRIBUTES} | {
                 "keyframes": scan.keyframes.rows,
                 "cuttings": scan.faces.cuttings if scan.faces.is_complete else None,
@@ -67,7 +66,7 @@ class SavedPieces:
         place, scan = self._place(piece), PieceScan(FaceStore(whole=False, share=0))
         try:
             summary = load_objects(place / _SUMMARY, kind=_KIND, classes=_CLASSES)
-            for name, file in _files(scan).items():
+            for name, file in scan.files.items():
                 if size := summary["sizes"].get(name):
                     file.read_from(place / name, size)
         except (InputError, OSError):
@@ -83,8 +82,3 @@ class SavedPieces:
 
     def _place(self, piece: VideoPiece) -> Path:
         return self.folder / f"{piece.numbers.start}-{piece.numbers.stop}"
-
-
-def _files(scan: PieceScan) -> dict[str, ScratchFile]:
-    stores = ("frames", "observations", "keyframes", "faces")
-    return {name: getattr(scan, name).file for name in stores}

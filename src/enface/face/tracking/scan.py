@@ -20,7 +20,6 @@ from enface.core.arrays import Ints, evenly_spread
 from enface.core.errors import InputError
 from enface.core.processes import map_on_cores
 from enface.core.progress import Progress, counted
-from enface.core.spool import Spool
 from enface.core.threads import serial_libraries
 from enface.face.geometry.camera import Camera, Lens
 from enface.face.landmarks.appearance import FaceDescriber
@@ -28,8 +27,9 @@ from enface.face.landmarks.finder import MAX_FACES
 from enface.face.shape.model import FaceModel, as_model
 from enface.face.tracking.cameras import Cameras, find_cameras
 from enface.face.tracking.footage import Footage, TrackedPiece
-from enface.face.tracking.keyframes import KeyframeStore
-from enface.face.tracking.motion import OBSERVATION, Motion
+from enface.face.tracking.keyframes import Keyframes
+from enface.face.tracking.motion import Motion
+from enface.face.tracking.observations import Observations
 from enface.face.tracking.off_axis import is_off_axis, seen_on_axis
 from enface.face.tracking.people import Person, join_tracklets
 from enface.face.tracking.piece_scan import PieceScan, PieceScanner, load_networks
@@ -181,7 +181,7 @@ class Scan:
             return rows
         first = len(self._observations)
         for row in rows:
-            seen = self._observations.read(np.array([row])).copy()
+            seen = self._observations.read(np.array([row]))
             picture = self.footage.picture(int(seen["index"][0]), faces_only=True)
             seen["points"] = seen_on_axis(picture, seen["points"][0], *cameras.at(seen["index"]))
             seen["is_measured"] = True
@@ -194,8 +194,8 @@ class Scan:
         self._rows: dict[Tracklet, array[int]] = {}
         self._shot_finder, self._times, self._was_crowded = ShotFinder(), array("d"), False
         with ExitStack() as files:
-            self._observations = files.enter_context(closing(Spool(OBSERVATION)))
-            self._keyframes = files.enter_context(closing(KeyframeStore()))
+            self._observations = files.enter_context(closing(Observations()))
+            self._keyframes = files.enter_context(closing(Keyframes()))
             files.callback(self.footage.close)
             yield files
             self._temporary_files = files.pop_all()
@@ -204,7 +204,9 @@ class Scan:
         frames, faces = self.footage.read()
         total = self.footage.video.expected_frames if self.footage.video else None
         frames = counted(_of_one_size(frames, self.footage.name), progress, _STAGE, total)
-        with closing(PieceScan(faces)) as scan:
+        scan = PieceScan(faces)
+        with ExitStack() as on_failure:
+            on_failure.callback(scan.close)
             scan.track(
                 frames,
                 describer,
@@ -212,7 +214,8 @@ class Scan:
                 stride=self.footage.stride,
                 on_two_cores=self.footage.cores > 1,
             )
-            self._add(scan, Seam())
+            on_failure.pop_all()
+        self._add(scan, Seam())
 
     def _scan_pieces(
         self, pieces: list[VideoPiece], scanner: PieceScanner, folder: Path, progress: Progress
@@ -220,13 +223,13 @@ class Scan:
         scanned, seam, tracked = partial(scanner, folder=folder), Seam(), []
         with closing(self._guesses(pieces, scanned)) as guesses:
             for piece, guess in zip(pieces, guesses, strict=True):
-                scan = guess
-                if scan and _misses_something(scan, piece, seam):
-                    scan.close()
-                    scan.faces.close()
-                    scan = None
-                with closing(scan or scanned(piece, seam)) as scan:
-                    self._add(scan, seam)
+                if guess and not _misses_something(guess, piece, seam):
+                    scan = guess
+                else:
+                    if guess:
+                        guess.close()
+                    scan = scanned(piece, seam)
+                self._add(scan, seam)
                 seam = scan.seam
                 tracked.append(TrackedPiece(piece, scan.faces))
                 progress(_STAGE, piece.numbers.stop, piece.frames_in_video)
@@ -245,22 +248,18 @@ class Scan:
             yield from repeat(None, len(pieces))
 
     def _add(self, scan: PieceScan, seam: Seam) -> None:
-        """Take in the next piece, whose rows count on from those before."""
-        first_row = len(self._observations)
-        flows = seam.join(scan.opening)
+        """Take in the next piece, whose rows count on from those before, and its files."""
+        first_row, flows = len(self._observations), seam.join(scan.opening)
         flow_by_row = {scan.rows[tracklet][0]: flow for tracklet, flow in flows.items()}
-        for block in map(np.copy, scan.observations.blocks()):
-            for row, flow in flow_by_row.items():
-                block["flow"][block["key"] == row] = flow
-            block["key"] += first_row
-            self._observations.append(block)
+        self._observations.add_piece(scan.observations, flow_by_row)
+        self._keyframes.add_piece(scan.keyframes, first_row)
         for tracklet, rows in scan.rows.items():
             self._rows[tracklet] = array("q", (first_row + row for row in rows))
-        self._keyframes.extend(scan.keyframes, first_row)
         for block in scan.frames.blocks():
             self._times.extend(block["time"].tolist())
             for glance in block["glance"]:
                 self._shot_finder.add_glance(glance)
+        scan.frames.close()
         self.shape = scan.shape
         self._was_crowded |= scan.was_crowded
 
