@@ -11,6 +11,7 @@ down when all are busy, would give less.
 
 import argparse
 import heapq
+import os
 import pickle
 import tempfile
 import time
@@ -25,9 +26,9 @@ task_seconds = defaultdict(list)  # by stage
 
 
 def timing(function, stage, *, is_sent=True):
-    def timed(*arguments):
+    def timed(*arguments, **options):
         start = time.thread_time()
-        result = function(*arguments)
+        result = function(*arguments, **options)
         task_seconds[stage].append(time.thread_time() - start)
         if is_sent:
             pickle.loads(pickle.dumps((arguments, result)))
@@ -62,8 +63,9 @@ def main():
     BlockFitter.__call__ = timing(BlockFitter.__call__, "fit")
     writing._encoded = timing(writing._encoded, "render")
     SoundAhead._encode = timing(SoundAhead._encode, "sound", is_sent=False)
-    with enface.Clip(video, threads=1) as clip, tempfile.TemporaryDirectory() as folder:
-        enface.frontalize(clip, folder, outputs=options.outputs)
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+    with tempfile.TemporaryDirectory() as folder:
+        enface.frontalize(video, folder, outputs=options.outputs)
     total = time.process_time()
     serial = total - sum(map(sum, task_seconds.values()))
     stages = ", ".join(f"{stage} {sum(own):.1f}" for stage, own in task_seconds.items())

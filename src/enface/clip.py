@@ -4,7 +4,7 @@ import copy
 import logging
 import weakref
 from collections import deque
-from collections.abc import Callable, Container, Hashable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
@@ -44,6 +44,7 @@ from enface.face.tracking.stride import stride_for
 from enface.media.audio import NoSoundError, Sound, required_tracks
 from enface.media.frame import Frame
 from enface.media.lens import checked_fov
+from enface.media.pieces import VideoPiece
 from enface.media.video import Video, exact_rate, frame_count, nearest_frames
 
 if TYPE_CHECKING:  # these are slow to import, and views need none of them
@@ -56,6 +57,7 @@ if TYPE_CHECKING:  # these are slow to import, and views need none of them
 _KEPT_FITS = 4
 _SHORT_SECONDS = 15
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 logger = logging.getLogger(__name__)
@@ -331,22 +333,24 @@ class Clip:
         return counted(rendered, self._progress, "rendering", len(shown))
 
     @property
-    def _is_in_pieces(self) -> bool:
-        return bool(self._scan.pieces)
+    def _pieces(self) -> list[VideoPiece]:
+        """Those that it can be worked on in. A short video has none, and nor has an excerpt."""
+        return [own.piece for own in self._scan.pieces]
+
+    def _views_by_piece(self, motion: Motion, names: Sequence[ViewName]) -> Iterator[PieceViews]:
+        faces_only = self._footage.keeps_whole_faces or "face" not in names
+        return views_by_piece(
+            self._scan.pieces, motion, self.settings, names, faces_only=faces_only
+        )
 
     def _map_pieces(
-        self, function: Callable[[PieceViews], Result], motion: Motion, names: Sequence[ViewName]
+        self, function: Callable[[Item], Result], items: Iterable[Item], stage: str
     ) -> Iterator[Result]:
-        """What a function makes of each piece's views, which are rendered on all cores."""
-        pieces, faces_only = (
-            self._scan.pieces,
-            self._footage.keeps_whole_faces or "face" not in names,
-        )
-        views = views_by_piece(pieces, motion, self.settings, names, faces_only=faces_only)
-        results = map_on_cores(function, views, cores=self._scan.processes)
-        for own, result in zip(pieces, results, strict=True):
+        """Call a function on all cores, with one item for each of the `_pieces`."""
+        results = map_on_cores(function, items, cores=self._scan.processes)
+        for piece, result in zip(self._pieces, results, strict=True):
             yield result
-            self._progress("rendering", own.piece.numbers.stop, len(self.times))
+            self._progress(stage, piece.numbers.stop, len(self.times))
 
     def mouths(self, motion: Motion) -> Iterator[Image]:
         """A person's mouth views as the speech models take them: grey, 25 a second."""

@@ -5,7 +5,8 @@ from typing import TypeVar
 
 Value = TypeVar("Value")
 
-ALWAYS, NEVER = (-2e9, -1e9), (1e9, 2e9)
+ALWAYS = (-2e9, -1e9)
+NEVER = (1e9, 2e9)
 """Bounds for `ramp` under which any value gives 1, and 0."""
 
 

@@ -210,7 +210,7 @@ class Job:
     ) -> Iterable[Written]:
         """With cores to spare, each takes a batch, and opens the tracked pieces for itself."""
         batches = in_batches(wanted, self.threads)
-        if len(batches) < 2 or not (self.tracked_pieces and clip._is_in_pieces):
+        if len(batches) < 2 or not (self.tracked_pieces and clip._pieces):
             return [self._writer(clip, example, *own, sound, root) for own in wanted]
         write = partial(replace(self, threads=1)._write_batch, example, sound, root)
         return chain.from_iterable(

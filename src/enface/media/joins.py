@@ -18,7 +18,8 @@ from enface.media.container import open_input, picture_stream, sound_stream
 
 JOINABLE_FORMATS = ("mpegts", "mpeg")
 # A shorter gap is a loss of signal, in which time did pass.
-_BACK_SECONDS, _FORWARD_SECONDS = 0.1, 10
+_BACK_SECONDS = 0.1
+_FORWARD_SECONDS = 10
 _REORDERED_PACKETS = 8
 
 

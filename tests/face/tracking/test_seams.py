@@ -12,6 +12,7 @@ from scenes import PIECE
 
 import enface
 from enface.cli import head_start
+from enface.datasets.outputs import DEFAULT_OUTPUTS
 from enface.evaluation.heads import HeadMaker
 from enface.face.tracking.piece_scan import PieceScanner
 from enface.media import pieces
@@ -52,7 +53,9 @@ def test_the_files_are_the_same_on_one_core_and_on_two(encode, helped, tmp_path)
 
     def files(threads):
         with enface.Clip(video, threads=threads) as clip:
-            (written,) = enface.frontalize(clip, tmp_path / str(threads))
+            (written,) = enface.frontalize(
+                clip, tmp_path / str(threads), outputs=[*DEFAULT_OUTPUTS, "crop"], crop_size=64
+            )
         return {name: path.read_bytes() for name, path in written.files.items()}
 
     assert files(2) == files(1)

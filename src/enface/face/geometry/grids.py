@@ -7,7 +7,8 @@ import numpy as np
 from enface.core.arrays import Floats, Image, brief_kernel, kernel
 
 # The steps of the 3x3 chamfer that is nearest to the Euclidean distance (Borgefors, 1986).
-_STRAIGHT, _DIAGONAL = 0.955, 1.3693
+_STRAIGHT = 0.955  # cells
+_DIAGONAL = 1.3693  # cells
 
 
 @brief_kernel

@@ -11,14 +11,17 @@ from enface.face.landmarks import indices
 from enface.face.landmarks.mesh import FaceMesh
 
 _SHAPE = (42, 34)
-_EYE_ROW, _MOUTH_ROW, _EYE_DISTANCE = 10.0, 30.0, 19.7
+_EYE_ROW = 10.0
+_MOUTH_ROW = 30.0
+_EYE_DISTANCE = 19.7  # pixels of the texture
 _ROWS, _COLUMNS = np.ogrid[-1 : 1 : _SHAPE[0] * 1j, -1 : 1 : _SHAPE[1] * 1j]
 _INSIDE = np.abs(_ROWS) ** 2.5 + np.abs(_COLUMNS) ** 2.5 < 1
 _LEFT_HALF = _INSIDE & (_COLUMNS < 0)
 TEXTURE_PIXELS = int(_LEFT_HALF.sum())
 UPPER_FACE = np.nonzero(_LEFT_HALF)[0] < _EYE_ROW + 8
 """The part of a texture that stays in view when the mouth is covered."""
-_SAME_COLOURS, _SAME_SHOT_BONUS = 0.97, 0.2
+_SAME_COLOURS = 0.97  # cosine of two colour histograms
+_SAME_SHOT_BONUS = 0.2  # added to the cosine of two textures
 
 
 class FaceTexture:

@@ -18,13 +18,16 @@ IBUG68 = _indices("""
     61 39 37 0 267 269 291 405 314 17 84 181   78 82 13 312 308 317 14 87""")
 """The mesh points that stand for the usual 68."""
 
-LEFT_EYE, RIGHT_EYE, MOUTH = IBUG68[36:42], IBUG68[42:48], IBUG68[48:68]
+LEFT_EYE = IBUG68[36:42]
+RIGHT_EYE = IBUG68[42:48]
+MOUTH = IBUG68[48:68]
 CROP_POINTS = IBUG68[[28, 33, 36, 39, 42, 45, 48, 54]]
 """What the usual 2D crop is aligned on: the nose, and the corners of the eyes and the mouth."""
 
 OUTER_LIPS = _indices("61 185 40 39 37 0 267 269 270 409 291 375 321 405 314 17 84 181 91 146")
 INNER_LIPS = _indices("78 191 80 81 82 13 312 311 310 415 308 324 318 402 317 14 87 178 88 95")
-UPPER_EDGE, LOWER_EDGE = INNER_LIPS[:11], np.append(INNER_LIPS[0], INNER_LIPS[:9:-1])
+UPPER_EDGE = INNER_LIPS[:11]
+LOWER_EDGE = np.append(INNER_LIPS[0], INNER_LIPS[:9:-1])
 """The lips' inner edges, each from the left corner to the right one."""
 LIPS = np.concatenate([OUTER_LIPS, INNER_LIPS, _indices("""
     76 77 90 180 85 16 315 404 320 307 306 184 74 73 72 11 302 303 304 408
@@ -35,7 +38,8 @@ OUTLINE = _indices("""
 """The mesh's border, clockwise from the top of the forehead."""
 
 EYE_CORNERS = _indices("33 133 362 263")
-NOSE_TIP, CHIN = 4, 152
+NOSE_TIP = 4
+CHIN = 152
 
 
 def eye_distance(points: Floats) -> Floats:

@@ -12,7 +12,9 @@ from enface.face.tracking.tracks import Track
 
 _ACROSS, _DOWN = 0, 1
 NOSE_BASE = [2, 97, 326]
-_CHIN, _UPPER_LIP, _LOWER_LIP = [152, 175, 199], [0, 37, 267], [17, 84, 314]
+_CHIN = [152, 175, 199]
+_UPPER_LIP = [0, 37, 267]
+_LOWER_LIP = [17, 84, 314]
 # The axis, the mesh points measured from and to, and how many millimetres it varies in speech.
 _MEASURES = [
     (_DOWN, [13, 82, 312], [14, 87, 317], 2.5),  # the gap between the lips

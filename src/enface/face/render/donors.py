@@ -19,11 +19,14 @@ from enface.face.render.visibility import CELL_MM
 from enface.face.tracking.motion import Motion
 
 _STRETCH_SECONDS = 30
-# Degrees by which a donor shows the wanted side to the camera: at least, at best and at most.
-_LEAST_YAW, _BEST_YAW, _MOST_YAW = -3.0, 8.0, 35.0
+# How far a donor turns the wanted side to the camera.
+_LEAST_YAW_DEGREES = -3.0
+_BEST_YAW_DEGREES = 8.0
+_MOST_YAW_DEGREES = 35.0
 _LEAST_CONFIDENCE = 0.6
 # A donor's patch counts from this difference to the mirror's colour, and fully from that one.
-_ALIKE, _PATCH_MM = (0.3, 0.2), 5.0
+_ALIKE = (0.3, 0.2)
+_PATCH_MM = 5.0
 _AROUND_LIPS_MM = (3.0, 9.0)
 _SUM = np.ones((1, 3), np.float32)
 
@@ -57,10 +60,12 @@ class Donors:
     def _find(self, stretch: int, looks_right: bool) -> Donor | None:
         frames = self._usable[self._stretch[self._usable] == stretch]
         shown = self._motion.poses.angles[frames, 0] * (-1 if looks_right else 1)
-        fit = (shown >= _LEAST_YAW) & (shown <= _MOST_YAW)
+        fit = (shown >= _LEAST_YAW_DEGREES) & (shown <= _MOST_YAW_DEGREES)
         if not fit.any():
             return None
-        keyframe = self._motion.keyframe(int(frames[fit][abs(shown[fit] - _BEST_YAW).argmin()]))
+        keyframe = self._motion.keyframe(
+            int(frames[fit][abs(shown[fit] - _BEST_YAW_DEGREES).argmin()])
+        )
         vertices = self._surface.vertices(keyframe.landmarks, keyframe.expression)
         return Donor(keyframe.pixels, project(vertices, keyframe.to_picture), keyframe.scale)
 

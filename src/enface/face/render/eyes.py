@@ -6,7 +6,8 @@ import numpy as np
 from enface.core.arrays import Floats, Image
 from enface.face.landmarks.indices import LEFT_EYE, RIGHT_EYE
 
-_AROUND_MM, _FEATHER_MM = 4.0, 1.0
+_AROUND_MM = 4.0
+_FEATHER_MM = 1.0
 
 
 def with_one_gaze(pixels: Image, filled: Floats, landmarks: Floats, zoom: float) -> Image:

@@ -9,9 +9,11 @@ from enface.face.render.visibility import CELL_MM, Visibility
 
 DARKEST = 12
 """Added to the sum of the channels, so that ratios in the dark stay tame."""
-_COLOUR_NOISE, _LIGHT_PRIOR = 10.0, 0.01
+_COLOUR_NOISE = 10.0  # grey levels, summed over the channels
+_LIGHT_PRIOR = 0.01  # of the mean brightness
 _SEAM_CELLS = 0.7
-_HALF, _WHITE = np.float32(0.5), np.float32(255)
+_HALF = np.float32(0.5)
+_WHITE = np.float32(255)
 _EDGE_CELLS = 3  # in a row, on each side of the background, that mix it with skin
 
 Bounds = tuple[float, float]

@@ -20,7 +20,8 @@ _SMOOTHING_AND_WARP: dict[Method, tuple[bool, Warp]] = {
 }
 RECIPE_CENTRING = 13
 """The frames over which auto_avsr and the LRW models average the lips' position."""
-AUTO_AVSR_ZOOM, AV_HUBERT_ZOOM = 1.025, 1.05
+AUTO_AVSR_ZOOM = 1.025
+AV_HUBERT_ZOOM = 1.05
 """What makes a mouth view as large as each recipe's own crop, over 12 speakers."""
 _LONGEST_CENTRING = 10_000
 

@@ -13,8 +13,9 @@ from enface.face.shape.surface import subdivide
 _RINGS = np.array([[8.0, 0.55], [25.0, 1.0], [300.0, 1.0]])
 _LEAST_DROP_MM = 9.0
 _NECK_MM = 40.0  # behind the chin
-# The ridge of `ViewRules`: its widths across and down, and its height over the lips.
-_RIDGE_WIDTHS_MM, _RIDGE_HEIGHT_MM, _CHEEKS_MM = (11.0, 25.0), 8.0, -1.0
+_RIDGE_WIDTHS_MM = (11.0, 25.0)  # of the ridge of `ViewRules`, across and down
+_RIDGE_HEIGHT_MM = 8.0  # of its top over the lips
+_CHEEKS_MM = -1.0  # added to the depth away from the ridge
 _INNER_LIPS = [13, 14]
 
 

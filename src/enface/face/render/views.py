@@ -24,7 +24,8 @@ VIEWS: dict[str, ViewKind] = {
     "mouth": ViewKind(96, 54.3, 1.0),  # the scale that auto_avsr, AV-HuBERT and LRW models expect
     "face": ViewKind(256, 76.0, 0.35),
 }
-FPS, VIEW_SIZE = 25, VIEWS["mouth"].size
+FPS = 25
+VIEW_SIZE = VIEWS["mouth"].size  # pixels
 """The frame rate and the side of the mouth views that the speech models take."""
 
 

@@ -20,7 +20,8 @@ from enface.face.render.views import View
 from enface.face.render.visibility import visibility
 
 # How far past the silhouette the background's colour is read.
-_OVERSHOOT, _PAST_OUTLINE_MM = 1.2, 4
+_OVERSHOOT = 1.2  # times the distance to it
+_PAST_OUTLINE_MM = 4
 # A larger view interpolates its positions, since the mesh's triangles span several pixels.
 _LARGEST_GRID = 128
 _BLANK = 128  # grey level

@@ -21,9 +21,11 @@ from enface.face.shape.model import FaceModel, shipped_model
 from enface.face.shape.surface import subdivide
 
 # A frame's fit takes time with the square of the modes, and later ones barely move the landmarks.
-_IDENTITY_MODES, _EXPRESSION_MODES = 40, 24
-_RENDER = 512
-_SKIN, _BACKGROUND = np.array([225, 175, 150]), 60
+_IDENTITY_MODES = 40
+_EXPRESSION_MODES = 24
+_RENDER = 512  # pixels
+_SKIN = np.array([225, 175, 150])  # RGB
+_BACKGROUND = 60  # grey level
 # Relief deeper than this, in millimetres, is a view through an eye, a nostril or the mouth.
 _DEEPEST_RELIEF = 4.0
 

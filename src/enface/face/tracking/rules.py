@@ -90,4 +90,6 @@ class StillnessRules:
     """It does so at least this often."""
 
 
-SHOTS, PEOPLE, STILLNESS = ShotRules(), PeopleRules(), StillnessRules()
+SHOTS = ShotRules()
+PEOPLE = PeopleRules()
+STILLNESS = StillnessRules()

@@ -19,22 +19,33 @@ from enface.media.frame import Frame
 CONTINUOUS = 0.68
 # A face less alike than this to its own past, at the same pose, has slowly become another's.
 _TAKEN_OVER = 0.45
-_PAST_SECONDS, _MEMORY_STEP_SECONDS, _MEMORIES = 0.6, 0.2, 16
+_PAST_SECONDS = 0.6
+_MEMORY_STEP_SECONDS = 0.2
+_MEMORIES = 16
 _FRONTAL_POWER = 8  # frontal looks compare best: one at 23 degrees counts half
 COLOUR_MEMORY = 0.98  # what is left of `late_colours` after a frame
 # A face in profile hardly counts towards who is the largest.
-_USABLE_TURN, _UNUSABLE_WEIGHT = math.cos(math.radians(50)), 0.02
+_USABLE_TURN = math.cos(math.radians(50))
+_UNUSABLE_WEIGHT = 0.02
 # A face read into a mouth is unsure, has no eyes, and either overflows the picture, or fills it
 # and faces the camera. A real one that is as unsure is turned.
-_UNSURE_LOG_ODDS, _NO_EYES, _OVERFLOWING, _FILLING, _FACING = 15.5, 0.48, 1.1, 0.85, 0.9
+_UNSURE_LOG_ODDS = 15.5
+_NO_EYES = 0.48  # see `Descriptor.has_eyes`
+_OVERFLOWING = 1.1  # the crop's side, as a share of the picture's longer one
+_FILLING = 0.85  # the same share
+_FACING = 0.9  # cosine of the turn from the camera
 # Motion is carried on from so many frames, in part, since all of it would carry on their jitter.
-_MOTION_FRAMES, _FORESIGHT = 4, 0.9
-# Less motion than the first over those frames is none, and more than the second will not go on.
-_JITTER, _JERK = 0.006, 0.15
-_PORTRAIT_SIDE, _MORE_FRONTAL = 64, 0.02
+_MOTION_FRAMES = 4
+_FORESIGHT = 0.9
+_JITTER = 0.006  # sides of the crop. Less motion over those frames is none.
+_JERK = 0.15  # sides of the crop. More motion will not go on.
+_PORTRAIT_SIDE = 64  # pixels
+_MORE_FRONTAL = 0.02  # rise in the cosine of the turn that earns a new portrait
 _FAR_TURN = math.cos(math.radians(30))
 _SAME_POSE = math.cos(math.radians(15))
-_STARTS, _ENDS = np.array([33, 10]), np.array([263, 152])  # across the face, and down it
+# The landmarks at the ends of two lines: across the face, and down it.
+_STARTS = np.array([33, 10])
+_ENDS = np.array([263, 152])
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ from enface.media.image import write_image
 from enface.media.video import Video
 from enface.media.writer import VideoWriter
 
-_RATE, _SECONDS = 25, 4
+_RATE = 25  # frames a second
+_SECONDS = 4
 _OUTPUTS: tuple[Output, ...] = (*DEFAULT_OUTPUTS, "preview", "lips")
 _CELL = 160
 _SHOWN_FRAMES = [0, 15, 27, 45, 70, 82]

@@ -1,7 +1,8 @@
 """The output `crop`: an unwarped, steady square around the whole head."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,10 @@ from enface.datasets.outputs import CROP_HEADER, SIGNATURE
 from enface.face.geometry.framing import face_boxes, head_boxes, in_picture, steady_corners
 from enface.face.geometry.sampling import sample_affine
 from enface.face.tracking.tracks import Poses
+from enface.media.frame import Frame
 from enface.media.image import write_image
-from enface.media.writer import VideoWriter
+from enface.media.pieces import VideoPiece
+from enface.media.writer import EncodedFrame, PieceEncoder, VideoWriter
 
 CROP_SIZE = 512  # pixels
 CROP_MARGIN = 0.1  # of the head's size, on each side
@@ -52,13 +55,31 @@ def write_crop(
     """The video or the picture, and the table of its boxes."""
     squares = crop_squares(clip, poses, settings.margin)
     _write_boxes(table, poses, squares, settings.size)
-    crops = ((f.time, _cropped(f.picture, squares[f.index], settings.size)) for f in clip.frames())
+    crops = _crops(clip.frames(), squares, settings.size)
     if clip.is_photo:
-        write_image(path, next(crops)[1], software=SIGNATURE)
+        write_image(path, next(crops)[0], software=SIGNATURE)
         return
     with open_writer((settings.size, settings.size)) as writer:
-        for time, pixels in crops:
-            writer.write(pixels, time)
+        if not clip._pieces:
+            for pixels, time in crops:
+                writer.write(pixels, time)
+            return
+        pieces = ((piece, squares[piece.numbers]) for piece in clip._pieces)
+        for encoded in clip._map_pieces(partial(_encoded, settings.size), pieces, "cropping"):
+            writer.write_encoded(encoded)
+
+
+def _encoded(size: int, item: tuple[VideoPiece, Floats]) -> list[EncodedFrame]:
+    piece, squares = item
+    encoder = PieceEncoder((size, size), piece.video.rate)
+    for pixels, time in _crops(piece, squares, size):
+        encoder.write(pixels, time)
+    return encoder.finish()
+
+
+def _crops(frames: Iterable[Frame], squares: Floats, size: int) -> Iterator[tuple[Image, float]]:
+    for frame, square in zip(frames, squares, strict=True):
+        yield _cropped(frame.picture, square, size), frame.time
 
 
 def crop_squares(clip: Clip, poses: Poses, margin: float) -> Floats:

@@ -10,9 +10,14 @@ from enface.face.render.renderer import Views
 from enface.face.tracking.motion import Motion
 from enface.media.frame import Frame
 
-_PANEL, _PLOT_HEIGHT, _WIDEST_INPUT = 256, 128, 512
+_PANEL = 256  # pixels
+_PLOT_HEIGHT = 128  # pixels
+_WIDEST_INPUT = 512  # pixels
 _PLOT_SECONDS = 6.0
-_BACKGROUND, _GRID, _TEXT, _MESH = (24, 26, 30), (70, 74, 82), (235, 235, 235), (120, 255, 200)
+_BACKGROUND = (24, 26, 30)
+_GRID = (70, 74, 82)
+_TEXT = (235, 235, 235)
+_MESH = (120, 255, 200)
 _ANGLES = {"yaw": (86, 180, 233), "pitch": (230, 159, 0), "roll": (204, 121, 167)}
 _SUBPIXEL_BITS = 4
 

@@ -81,7 +81,7 @@ def write_outputs(
             clip, motion.poses, crop, paths["crop"], paths["crop_boxes"], partial(writer, "crop")
         )
     pictures = {kind: paths[kind] for kind in PICTURES if kind in paths}
-    if pictures and clip._is_in_pieces and not watch and "preview" not in pictures:
+    if pictures and clip._pieces and not watch and "preview" not in pictures:
         _write_by_piece(clip, motion, pictures, writer)
     elif pictures or watch:
         _write_pictures(clip, motion, pictures, writer, watch)
@@ -93,7 +93,8 @@ def _write_by_piece(
     views = [name for name in get_args(ViewName) if name in paths]
     with ExitStack() as stack:
         writers = {name: stack.enter_context(open_writer(name, _shape(name))) for name in views}
-        for encoded in clip._map_pieces(partial(_encoded, views, clip.rate), motion, views):
+        pieces = clip._views_by_piece(motion, views)
+        for encoded in clip._map_pieces(partial(_encoded, views, clip.rate), pieces, "rendering"):
             for name, writer in writers.items():
                 writer.write_encoded(encoded[name])
 
