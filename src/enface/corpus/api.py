@@ -128,6 +128,8 @@ def prepare(
 
     Parameters
     ----------
+    folder : path
+        The folder of videos. Its subfolders are searched too.
     layout : str
         `folders` (a folder a clip), `auto-avsr`, `av-hubert` or `lrw`.
     transcripts : paths
@@ -282,12 +284,14 @@ def prepare(
             runner.retire(found)
             found = unique_names(found, plan, store)
             todo = runner.unfinished(found, progress)
-            threads = 1 if scheduler else max(cores // max(len(todo), 1), 1)
-            job = replace(job, views=replace(views, face_model=None), threads=threads)
             pieces = scratch.with_name("pieces")
-            runner.run(
-                todo, Work(replace(job, pieces_root=pieces / str(number)), scratch), pool, progress
+            job = replace(
+                job,
+                views=replace(views, face_model=None),
+                bytes_a_core=None if scheduler else runner.source_bytes(todo) // cores,
+                pieces_root=pieces / str(number),
             )
+            runner.run(todo, Work(job, scratch), pool, progress)
             shutil.rmtree(pieces, ignore_errors=True)  # with any that a stopped run left in vain
 
             progress("recording what is given", 0, None)

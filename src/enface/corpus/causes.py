@@ -6,7 +6,7 @@ SHORTEST_SECONDS = 0.8
 
 
 class Cause(StrEnum):
-    """Why a segment is no clip to train on. `words` says it as the manifest does."""
+    """Why a clip is left out of a corpus. `words` says it as the manifest does."""
 
     NO_SPEECH = "no-speech"
     NO_FACE = "no-face"

@@ -71,7 +71,8 @@ class Job:
     is_rebuilding: bool = False
     prefers_speaker: bool = False
     """Whether `face` counts only where nobody is seen to speak."""
-    threads: int = 1
+    bytes_a_core: int | None = None
+    """A recording gets a core for each so many bytes, so that a long one does not end last."""
     pieces_root: Path | None = None
     """Where long recordings are tracked into, a piece at a time, before they are cut."""
     tracked_pieces: Path | None = None
@@ -111,7 +112,7 @@ class Job:
             fps=self.fps,
             fov=self.fov,
             audio_track=self.audio_track,
-            threads=self.threads,
+            threads=self._cores(example),
         )
         clip._expect_views(self.layout.outputs)
         if WITH_LANDMARKS.isdisjoint(self.layout.outputs):
@@ -119,6 +120,9 @@ class Job:
         if self.tracked_pieces:
             clip._expect_pieces_in(self.tracked_pieces)
         return clip
+
+    def _cores(self, example: Example) -> int:
+        return max(example.path.stat().st_size // self.bytes_a_core, 1) if self.bytes_a_core else 1
 
     def _parts(self, clip: Clip, example: Example) -> Parts | None:
         """The tracking of a long recording's pieces."""
@@ -152,7 +156,7 @@ class Job:
         is_word_clip = self.layout.is_by_word and example.transcript and not self.segment
         if not (self.whisper and sound) or is_word_clip:
             return None
-        return Transcriber(self.whisper, threads=self.threads)
+        return Transcriber(self.whisper, threads=self._cores(example))
 
     def _labelled(self, labeller: Labeller, wholes: list[Segment]) -> list[Labelled]:
         layout, clip = self.layout, labeller.clip
@@ -209,10 +213,10 @@ class Job:
         self, clip: Clip, example: Example, wanted: list[Wanted], sound: Sound | None, root: Path
     ) -> Iterable[Written]:
         """With cores to spare, each takes a batch, and opens the tracked pieces for itself."""
-        batches = in_batches(wanted, self.threads)
+        batches = in_batches(wanted, self._cores(example))
         if len(batches) < 2 or not (self.tracked_pieces and clip._pieces):
             return [self._writer(clip, example, *own, sound, root) for own in wanted]
-        write = partial(replace(self, threads=1)._write_batch, example, sound, root)
+        write = partial(replace(self, bytes_a_core=None)._write_batch, example, sound, root)
         return chain.from_iterable(
             map_on_cores(write, batches, cores=len(batches), warm_up=_warm_up)
         )

@@ -36,10 +36,18 @@ def transcribe(
 ) -> list[Transcript]:
     """A transcript for each segment of a video or a sound file; by default, one of all of it.
 
-    A segment may also be a start and an end in seconds. Its words' times count from its start.
-    `whisper` is a size, a name on the model hub, or a folder. Each segment's language is found
-    from its speech, and `language` settles a doubt. `device` is where the models run, by
-    default a GPU if there is one. This needs the `transcribe` extra.
+    This needs the `transcribe` extra.
+
+    Parameters
+    ----------
+    segments : Segments, or pairs of seconds
+        The stretches to transcribe. The times of each one's words count from its start.
+    whisper : str or path
+        A size, a name on the model hub, or a folder.
+    language : str, optional
+        Each segment's language is found from its speech. This one is preferred in case of doubt.
+    device : str
+        Where the models run. By default, on a GPU if there is one.
     """
     stretches = [own if isinstance(own, Segment) else Segment(*own) for own in segments]
     if not all(0 <= own.start <= own.end for own in stretches):

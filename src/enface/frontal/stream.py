@@ -67,7 +67,16 @@ class FrontalFrame:
 class FrameStream:
     """Follows the person that `face` picks when someone first comes into view, and no one else.
 
-    The options are those of `frontalize_frames`. Make a new stream for each clip or person.
+    Make a new stream for each clip or person.
+
+    Parameters
+    ----------
+    fps : float
+        The frame rate, for frames that are pushed without a time.
+    views : names, or a text with commas
+        `mouth`, `face` or both.
+    method, face, fov, face_model
+        As in `frontalize`.
     """
 
     def __init__(
@@ -185,11 +194,12 @@ class FrameStream:
             self._person = choose_person(people, self._face, name="stream")
         if self._person.tracklets[-1] not in by_tracklet and by_tracklet:
             person, shots = self._person, self._shot_finder.latest()
-            claims = {
-                t: person.claim(Person(t)) + 2 * person.stays_as(t, shots) for t in by_tracklet
+            margins = {
+                t: person._match_margin(Person(t)) + 2 * person._continues_as(t, shots)
+                for t in by_tracklet
             }
-            likeliest = max(claims, key=claims.__getitem__)
-            if claims[likeliest] > 0:
-                person.add(likeliest)
+            likeliest = max(margins, key=margins.__getitem__)
+            if margins[likeliest] > 0:
+                person._add(likeliest)
                 del person.tracklets[:-1]
         return by_tracklet.get(self._person.tracklets[-1])

@@ -48,8 +48,13 @@ def train_face_model(
 ) -> FaceModel:
     """Learn a face model from videos and photos that each show one person, and save it.
 
-    `data` is a folder with one subfolder a person, or a table with the columns `file` and
-    `person`. The first 10 s of each video are used.
+    Parameters
+    ----------
+    data : path
+        A folder with a subfolder for each person, or a table with the columns `file` and `person`.
+        The first 10 s of each video are used.
+    identity_modes, expression_modes : int
+        How many principal components of identity and of expression to keep.
     """
     with reserved_file(output, overwrite=overwrite, sources=[Path(data)]):
         examples = read_people(Path(data), "videos or photos")

@@ -34,6 +34,12 @@ class NoPictureError(InputError):
 class Video:
     """A video file. Each loop over it decodes it anew, in flat memory.
 
+    Parameters
+    ----------
+    path : path
+    fps : float, optional
+        Resample it to this frame rate, by taking the nearest frame.
+
     Attributes
     ----------
     rate : Fraction

@@ -33,6 +33,8 @@ def review(
 
     Parameters
     ----------
+    corpus : path
+        A folder that `prepare` wrote.
     port : int
         By default, any free one.
     browser : bool

@@ -76,6 +76,10 @@ class Runner:
             progress("checking", start + len(some), len(tasks))
         return todo
 
+    def source_bytes(self, tasks: Iterable[Task]) -> int:
+        """The size of their sources together."""
+        return sum(int(_size(self.stamp(task)) or 0) for task in tasks)
+
     def run(self, todo: Sequence[Task], work: Work, pool: Pool, progress: Progress) -> None:
         """Do and record the tasks, with no more in flight than the pool asks for.
 
@@ -187,4 +191,9 @@ class _Arrivals:
 
 def _name_and_size(source: str, stamp: str) -> tuple[str, str]:
     """What stays the same when a file is moved or copied to another folder."""
-    return source.rpartition("/")[2], stamp.partition(" ")[0]
+    return source.rpartition("/")[2], _size(stamp)
+
+
+def _size(stamp: str) -> str:
+    """It is empty for a source that cannot be found."""
+    return stamp.partition(" ")[0]

@@ -13,6 +13,7 @@ from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike, Paths, existing_folder, path_list
 from enface.core.progress import Progress, counted, silent
 from enface.core.tables import markdown_table
+from enface.core.threads import serial_libraries
 from enface.datasets.layouts.lrw import word_of_path
 from enface.datasets.mouths import read_mouths
 from enface.evaluation.common import Scores, limited, scoring, write_scores
@@ -29,6 +30,7 @@ _DECIMALS = {_SOUND: 3, _WORDS: 1}
 logger = logging.getLogger(__name__)
 
 
+@serial_libraries()
 def evaluate_views(
     clips: PathLike,
     output: PathLike | None = None,

@@ -23,6 +23,7 @@ _FACE = np.array([
     [[0, 15, -15], [13, 13, 13]],  # the nose
 ], float)  # fmt: skip
 FACE_HEIGHT_MM = 160.0
+"""From the top of the forehead to the chin."""
 _FOLLOWING_SECONDS = 0.5
 _SLACK = 0.1  # of the window
 _PUSHES = 4

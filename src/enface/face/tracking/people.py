@@ -17,7 +17,10 @@ _TOGETHER_SECONDS = 0.5
 
 
 class Person:
-    """One person's tracklets, in order of time."""
+    """Someone who is seen in a clip. `Clip.fit` takes one.
+
+    Their `tracklets` are the unbroken runs of frames that show their face, in order of time.
+    """
 
     def __init__(self, first: Tracklet) -> None:
         self.tracklets = [first]
@@ -30,7 +33,7 @@ class Person:
     def __repr__(self) -> str:
         return f"Person(in view for {self.seconds:.1f} s, at x = {self.x:.0f})"
 
-    def add(self, tracklet: Tracklet) -> None:
+    def _add(self, tracklet: Tracklet) -> None:
         """Take a later tracklet as this person's."""
         last = self.tracklets[-1]
         self._looks += last.look_sum
@@ -38,14 +41,14 @@ class Person:
         self._late_colours = self._recent_colours()
         self.tracklets.append(tracklet)
 
-    def claim(self, later: "Person") -> float:
+    def _match_margin(self, later: "Person") -> float:
         """How surely the tracklets of `later` are this person's too. Above zero, they are."""
         last, first = self.tracklets[-1].last, later.tracklets[0].first
         if last.index >= first.index:
             return -1.0
         return float(_margins(self.look[None], self.colours[None], later)[0])
 
-    def stays_as(self, tracklet: Tracklet, shots: Shots) -> bool:
+    def _continues_as(self, tracklet: Tracklet, shots: Shots) -> bool:
         """Whether a tracklet is on this person's head or in their place, however it looks."""
         last, first = self.tracklets[-1].last, tracklet.first
         if tracklet.predecessor is self.tracklets[-1]:
@@ -64,10 +67,12 @@ class Person:
 
     @property
     def look(self) -> Floats:
+        """A unit vector that describes the face's texture."""
         return unit(self._looks + self.tracklets[-1].look_sum)
 
     @property
     def colours(self) -> Floats:
+        """A unit vector that describes the colours in and around the face."""
         return unit(self._colours + self.tracklets[-1].colour_sum)
 
     def _recent_colours(self) -> Floats:
@@ -76,7 +81,7 @@ class Person:
 
     @property
     def x(self) -> float:
-        """The mean horizontal position."""
+        """The mean horizontal position, in pixels."""
         return sum(t.x_sum for t in self.tracklets) / sum(t.frames for t in self.tracklets)
 
     @property
@@ -191,8 +196,8 @@ def _by_place(tracklets: list[Tracklet], shots: Shots) -> list[Person]:
         first = tracklet.first
         since = first.time - PEOPLE.in_place_seconds
         recent = [run for run in recent if run.tracklets[-1].head_seen > since]
-        if stayed := [run for run in recent if run.stays_as(tracklet, shots)]:
-            max(stayed, key=lambda run: run.span[1]).add(tracklet)
+        if stayed := [run for run in recent if run._continues_as(tracklet, shots)]:
+            max(stayed, key=lambda run: run.span[1])._add(tracklet)
         else:
             recent.append(Person(tracklet))
             runs.append(recent[-1])
@@ -211,12 +216,12 @@ def _by_look(runs: list[Person]) -> list[Person]:
     """Give each run to the earlier person who claims it most, then join those still alike."""
     people: list[Person] = []
     for run in runs:
-        owner = max(people, key=lambda person: person.claim(run), default=None)
-        if owner is None or owner.claim(run) <= 0:
+        owner = max(people, key=lambda person: person._match_margin(run), default=None)
+        if owner is None or owner._match_margin(run) <= 0:
             people.append(run)
             continue
         for tracklet in run.tracklets:
-            owner.add(tracklet)
+            owner._add(tracklet)
     # Someone's first, poor looks may have set them apart from their later ones.
     joined: list[Person] = []
     for person in sorted(people, key=lambda person: -person.seconds):
@@ -238,7 +243,7 @@ def _interleaved(one: Person, other: Person) -> Person | None:
     for tracklet in rest:
         if both.tracklets[-1].last.index >= tracklet.first.index:
             return None
-        both.add(tracklet)
+        both._add(tracklet)
     return both
 
 
