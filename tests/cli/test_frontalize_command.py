@@ -135,8 +135,10 @@ def imports_after(code):
     return set(listing.decode().split())
 
 
-def test_help_loads_nothing_heavy_and_frontalize_needs_no_torch(talk, tmp_path):
+def test_help_loads_nothing_heavy_and_tasks_load_slow_libraries_on_need(talk, tmp_path):
     assert not imports_after("import enface.cli.main") & {"numpy", "av", "cv2", "numba", "torch"}
-    assert "torch" not in imports_after(
-        f"import enface; enface.frontalize({str(talk)!r}, {str(tmp_path)!r})"
+    slow = {"torch", "scipy.signal", "scipy.stats", "scipy.optimize", "sklearn", "matplotlib"}
+    assert not slow & imports_after(
+        "from enface import frontalize, hallucinate, measure, prepare, speakers, sync\n"
+        f"frontalize({str(talk)!r}, {str(tmp_path)!r})"
     )

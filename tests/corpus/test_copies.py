@@ -7,9 +7,10 @@ import shutil
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter1d
+from scipy.signal import find_peaks
 
 import enface
-from enface.corpus.people.copies import are_copies
+from enface.corpus.people.copies import _peaks, are_copies
 from enface.corpus.people.descriptors import traits_of
 from enface.corpus.people.fingerprints import Fingerprint
 from enface.corpus.store.opening import open_store
@@ -82,3 +83,9 @@ def test_word_clips_are_copies_under_any_word_if_they_start_together(
     assert [row["duplicate_of"] for row in rows] == ["", "", "BLUE/train/a"]
     assert "RED/test/b (test) and BLUE/train/a (train)" in caplog.text
     assert {row["speaker"] for row in rows} == {"AT/c/face-1"}
+
+
+def test_the_peaks_are_those_that_scipy_finds():
+    for length in (0, 2, 30, 500):
+        power = np.random.default_rng(length).random(length)
+        assert _peaks(power).tolist() == find_peaks(power, distance=12)[0].tolist()

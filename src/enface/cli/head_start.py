@@ -3,13 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-import av
-
 from enface.core.errors import InputError
 from enface.core.processes import start_helpers
 from enface.core.threads import usable_cores
-from enface.media.container import open_input, picture_stream
-from enface.media.joins import can_seek
 
 # Few videos have longer pieces, so few helpers start in vain. Any more are started later.
 _SECONDS_A_HELPER = 12
@@ -18,6 +14,11 @@ _WARM_UP = "enface.face.tracking.piece_scan:load_kernels"
 
 def start_helpers_for(source: Path) -> None:
     """What is wrong with the file is left for the task to say."""
+    import av
+
+    from enface.media.container import open_input, picture_stream
+    from enface.media.joins import can_seek
+
     with suppress(InputError, OSError), open_input(source) as container:
         if picture_stream(container) and can_seek(container):
             pieces = (container.duration or 0) // (_SECONDS_A_HELPER * av.time_base)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.signal import find_peaks
 
 from enface.core.arrays import Floats
 from enface.phonetics.frames import LipFrames
@@ -74,6 +73,8 @@ def find_gestures(frames: LipFrames) -> Iterator[Gesture]:
 
 def _turning_points(opening: Floats) -> list[int]:
     """The prominent peaks, and the lowest frame before, between and after them."""
+    from scipy.signal import find_peaks  # which is slow to import
+
     peaks = (
         find_peaks(np.pad(opening, 1, constant_values=-np.inf), prominence=_LEAST_GESTURE_MM)[0] - 1
     )

@@ -7,6 +7,7 @@ import typer
 
 from enface.cli import options
 from enface.cli.console import progress_bar, say
+from enface.cli.head_start import start_helpers_for
 
 
 def enhance(
@@ -62,6 +63,8 @@ def enhance(
       enface enhance panel.mp4 --face all -o voices/
       enface enhance panel.mp4 --face all -o tracks.mov
     """
+    start_helpers_for(video)
+
     from enface import enhancement
 
     with progress_bar() as progress:

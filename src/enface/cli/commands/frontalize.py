@@ -5,6 +5,7 @@ import typer
 
 from enface.cli import options
 from enface.cli.console import progress_bar
+from enface.cli.head_start import start_helpers_for
 
 
 def frontalize(
@@ -31,8 +32,6 @@ def frontalize(
       enface frontalize talk.mp4 -o out/
       enface frontalize debate.mp4 -o out/ --face all --outputs mouth,preview
     """
-    from enface.cli.head_start import start_helpers_for
-
     start_helpers_for(source)
 
     from enface.datasets.outputs import DEFAULT_OUTPUTS

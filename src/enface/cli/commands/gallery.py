@@ -5,6 +5,7 @@ import typer
 
 from enface.cli import options
 from enface.cli.console import progress_bar
+from enface.cli.head_start import start_helpers_for
 
 
 def gallery(
@@ -32,6 +33,8 @@ def gallery(
     Example:
       enface gallery photos/ -o family.npz
     """
+    start_helpers_for(folder)
+
     from enface.hallucination import build_gallery
 
     with progress_bar() as progress:

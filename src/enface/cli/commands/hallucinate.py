@@ -7,6 +7,7 @@ import typer
 
 from enface.cli import options
 from enface.cli.console import progress_bar, say
+from enface.cli.head_start import start_helpers_for
 
 # The photos that are listed for a face hold at least this share of its weights.
 _LISTED_SHARE = 0.8
@@ -90,6 +91,8 @@ def hallucinate(
       enface hallucinate show.mp4 --scale 4 -o restored.mp4
       enface hallucinate show.mp4 --scale 4 --face 2 --punch-in -o close.mp4
     """
+    start_helpers_for(images[0])
+
     from enface.hallucination import RestoredFile, hallucinate_each
 
     def show(file: RestoredFile) -> None:

@@ -8,6 +8,7 @@ import typer
 from enface.cli import options
 from enface.cli.batch import each_video
 from enface.cli.console import say
+from enface.cli.head_start import start_helpers_for
 from enface.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -49,6 +50,8 @@ def lipread(
     """
     if output and len(videos) > 1:
         raise UsageError("-o goes with one video")
+    start_helpers_for(Path(videos[0]))
+
     from enface import lipreading
 
     reader = lipreading.load_reader(model, labels=labels, tokenizer=tokenizer)

@@ -5,6 +5,7 @@ import typer
 
 from enface.cli import options
 from enface.cli.console import progress_bar
+from enface.cli.head_start import start_helpers_for
 
 
 def measure(
@@ -90,6 +91,8 @@ def measure(
       enface measure clips/ --align -o phones.csv
       enface measure talk.mp4 --textgrid talk.TextGrid --tier phones -o phones.csv --plot
     """
+    start_helpers_for(videos[0])
+
     from enface.phonetics import api
 
     with progress_bar() as progress:

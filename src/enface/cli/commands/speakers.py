@@ -5,6 +5,7 @@ import typer
 
 from enface.cli import options
 from enface.cli.console import progress_bar
+from enface.cli.head_start import start_helpers_for
 
 
 def speakers(
@@ -40,6 +41,8 @@ def speakers(
       enface speakers debate.mp4 -o who/
       enface speakers debate.mp4 -o who/ --transcribe --names 1=Ana,2=Ben
     """
+    start_helpers_for(video)
+
     from enface.diarization import api
 
     with progress_bar() as progress:

@@ -8,6 +8,7 @@ import typer
 
 from enface.cli import options
 from enface.cli.batch import each_video
+from enface.cli.head_start import start_helpers_for
 from enface.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -49,6 +50,8 @@ def sync(
     """
     if len(videos) > 1 and (output or audio):
         raise UsageError("-o and --audio go with one video")
+    start_helpers_for(Path(videos[0]))
+
     from enface.synchrony import api
     from enface.timeline.sync.predictor import load_predictor
 

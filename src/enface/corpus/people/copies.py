@@ -12,7 +12,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import find_peaks
 
 from enface.core.arrays import Floats, Ints
 from enface.corpus.people.fingerprints import CHANNELS, RATE, Fingerprint, fingerprint_name
@@ -180,10 +179,21 @@ def _suggestions(
 
 def _peaks_and_windows(signal: Floats) -> tuple[Ints, Floats]:
     """The frames at which it is strongest, and a unit vector of what lies around each."""
-    peaks, _ = find_peaks((signal**2).sum(axis=1), distance=_LEAST_FRAMES_BETWEEN_PEAKS)
+    peaks = _peaks((signal**2).sum(axis=1))
     peaks = peaks[(peaks + _WINDOW[0] >= 0) & (peaks + _WINDOW[-1] < len(signal))]
     windows = signal[peaks[:, None] + _WINDOW].reshape(len(peaks), len(_WINDOW) * CHANNELS)
     return peaks, windows / np.linalg.norm(windows, axis=1, keepdims=True)
+
+
+def _peaks(power: Floats) -> Ints:
+    """The highest that keep their distance. SciPy's `find_peaks` takes 0.6 s to import."""
+    tops = 1 + np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:]))
+    reach, is_free, kept = _LEAST_FRAMES_BETWEEN_PEAKS - 1, np.ones(len(power), bool), []
+    for top in tops[np.argsort(-power[tops])].tolist():
+        if is_free[top]:
+            kept.append(top)
+            is_free[max(top - reach, 0) : top + reach + 1] = False
+    return np.array(sorted(kept), int)
 
 
 def _likeness(one: Floats, other: Floats) -> float:

@@ -5,7 +5,6 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
-from scipy.signal import resample_poly
 
 from enface.enhancement.enhancer import Lips
 from enface.enhancement.enrolment import Enrolment
@@ -39,6 +38,8 @@ class AugmentedEnrolment:
     """One voice, at several speeds."""
 
     def __init__(self, enrolment: Enrolment) -> None:
+        from scipy.signal import resample_poly  # which is slow to import
+
         self._enrolment, level = enrolment, enrolment.samples.std() + 1e-9
         self._samples = {
             n: resample_poly(enrolment.samples / level, n, 100) for n in _LENGTHS_PERCENT

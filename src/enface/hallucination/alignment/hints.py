@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.optimize
 from numpy.typing import ArrayLike
 
 from enface.core.arrays import Floats
@@ -58,6 +57,8 @@ def parse_hint(box: ArrayLike | None, points: ArrayLike | None) -> Hint:
 
 def pose_from_points(points: Floats) -> Pose:
     """From the eyes; the eyes and mouth; eyes, nose and mouth; or eyes, nose and mouth corners."""
+    from scipy.optimize import least_squares  # which is slow to import
+
     mean = shipped_model().mean
     eyes = [mean[indices.LEFT_EYE].mean(axis=0), mean[indices.RIGHT_EYE].mean(axis=0)]
     nose, mouth = mean[indices.NOSE_TIP], mean[indices.MOUTH].mean(axis=0)
@@ -75,7 +76,7 @@ def pose_from_points(points: Floats) -> Pose:
         off = (pose_of(numbers).apply(model)[:, :2] - points).ravel() / click_error
         return np.append(off, numbers[:2] / USUAL_TURN[:2])
 
-    return pose_of(scipy.optimize.least_squares(misses, [0, 0, roll, 0, *flat[:, 2]]).x)
+    return pose_of(least_squares(misses, [0, 0, roll, 0, *flat[:, 2]]).x)
 
 
 def _numbers(given: ArrayLike) -> Floats:
