@@ -13,7 +13,7 @@ import enface
 from enface.phonetics.aperture import aperture_lengths, find_gaps, trust
 from enface.phonetics.chin import STRIP_SHAPE, chin_shifts
 from enface.phonetics.events import find_closures, find_gestures
-from enface.phonetics.frames import LipFrames, speed_of
+from enface.phonetics.frames import LipFrames, measure_frames, speed_of
 from enface.phonetics.intervals import interval_columns
 from enface.phonetics.sheet import oddness
 from enface.phonetics.speakers import Speakers
@@ -245,3 +245,17 @@ def test_annotations_are_never_replaced_and_a_stopped_run_leaves_nothing(talk, t
         with pytest.raises(enface.InputError, match=r"talk\.TextGrid: may hold your own"):
             enface.measure(talk, output, events=True, overwrite=overwrite)
     assert events.read_text() == edited
+
+
+def test_a_video_in_pieces_is_measured_as_it_is_frame_by_frame(talk, ffmpeg, tmp_path, monkeypatch):
+    monkeypatch.setattr("enface.media.pieces._LEAST_FRAMES", 6)
+    ffmpeg("-i", talk, "-frames:v", 12, "-g", 6, "-an", video := tmp_path / "pieces.mp4")
+    with enface.Clip(video, threads=1) as clip:
+        motion, watched = clip.follow(), []
+        assert clip._pieces
+        motion.poses.confidence[7] = 0
+        by_piece = measure_frames(clip, motion)[0].columns()
+        by_frame = measure_frames(clip, motion, watch=lambda k, _: watched.append(k))[0].columns()
+    assert np.flatnonzero(np.isfinite(by_piece["opening"])).tolist() == watched
+    assert len(watched) == 11
+    np.testing.assert_equal(by_piece, by_frame)

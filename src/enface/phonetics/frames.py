@@ -1,9 +1,11 @@
 """One person's measures in every frame of a video."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -13,14 +15,18 @@ from enface.core.arrays import Floats, Image, Ints, Mask, ramp
 from enface.core.threads import map_ahead
 from enface.face.landmarks.crop import Crop
 from enface.face.landmarks.indices import CHIN, eye_distance
+from enface.face.render.renderer import Views
+from enface.face.render.sequence import PieceViews
 from enface.face.render.views import View
-from enface.face.tracking.motion import Motion
+from enface.face.tracking.motion import FaceState, Motion
+from enface.media.frame import Frame
 from enface.phonetics.aperture import aperture_lengths, find_gaps, trust, within_edges
 from enface.phonetics.chin import STRIP_SHAPE, chin_shifts, chin_strip
 from enface.phonetics.rules import LIP
-from enface.phonetics.sighting import COLUMNS, MIDDLE, Sighting, sighted
+from enface.phonetics.sighting import COLUMNS, MIDDLE, sighted
 
 Watch = Callable[[int, Image], None]
+Row = dict[str, Any]
 POSE = ("yaw", "pitch", "roll")
 MEASURES = (
     "opening", "width", "jaw", "height", "area", "upper_lip", "lower_lip", "asymmetry",
@@ -143,24 +149,41 @@ def _sightings(
         name: np.full((len(wanted), *shapes.get(name, ())), np.nan, np.float32) for name in names
     }
 
-    def faces() -> Iterator[tuple[int, Image]]:
+    def frames() -> Iterator[tuple[Frame, Views, FaceState | None]]:
         rendered = zip(clip.views(motion, "face", faces_only=True), motion.states(), strict=True)
         for number, ((frame, views), state) in enumerate(rendered):
-            if state and wanted[number]:
-                seen["chin_strip"][number] = chin_strip(frame.picture, state)
-                seen["chin"][number] = state.landmarks[CHIN, 1]
-                if watch:
-                    watch(number, views.pixels["face"])
-                yield number, views.pixels["face"]
+            if watch and state and wanted[number]:
+                watch(number, views.pixels["face"])
+            yield frame, views, state if wanted[number] else None
 
-    def look(item: tuple[int, Image]) -> tuple[int, Sighting]:
-        return item[0], sighted(item[1], view, crop)
-
-    for number, sighting in map_ahead(look, faces(), workers=clip._workers):
-        for name, value in (sighting._asdict() | sighting.lengths).items():
-            if name in seen:
-                seen[name][number] = value
+    rows: Iterable[Row]
+    if clip._pieces and not watch:  # all of a piece's views would be too many to send back
+        sight = partial(_sight_piece, view, crop, wanted)
+        pieces = clip._views_by_piece(motion, ["face"])
+        rows = chain.from_iterable(clip._map_pieces(sight, pieces, "measuring"))
+    else:
+        rows = map_ahead(lambda item: _sight(view, crop, *item), frames(), workers=clip._workers)
+    for number, row in enumerate(rows):
+        for name in row.keys() & seen.keys():
+            seen[name][number] = row[name]
     return seen
+
+
+def _sight_piece(view: View, crop: Crop, wanted: Mask, piece: PieceViews) -> list[Row]:
+    frames = zip(piece, piece.placements, wanted[piece.piece.piece.numbers], strict=True)
+    return [
+        _sight(view, crop, frame, views, placement.face if is_wanted else None)
+        for (frame, views), placement, is_wanted in frames
+    ]
+
+
+def _sight(view: View, crop: Crop, frame: Frame, views: Views, state: FaceState | None) -> Row:
+    """One frame's values by name. Without a `state` there are none."""
+    if state is None:
+        return {}
+    sighting = sighted(views.pixels["face"], view, crop)
+    chin = {"chin_strip": chin_strip(frame.picture, state), "chin": state.landmarks[CHIN, 1]}
+    return sighting._asdict() | sighting.lengths | chin
 
 
 def _jaw_correction(seen: dict[str, Floats], opening: Floats, angles: Floats) -> Floats:
