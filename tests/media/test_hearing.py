@@ -107,3 +107,19 @@ def test_copies_of_one_signal_add_up_whatever_their_signs(gains):
     gains, signal = np.array(gains, np.float32).round(2), scenes.sweeps(1.0)
     mix = np.hstack(list(mixed_down(np.split(gains[:, None] * signal, 4, axis=1))))[0]
     np.testing.assert_allclose(np.abs(mix), np.abs(gains).mean() * np.abs(signal), atol=1e-5)
+
+
+def test_a_short_sound_is_decoded_once_and_reads_as_a_long_one_does(ffmpeg, tmp_path, monkeypatch):
+    with_gap = ["-af", "asetpts='PTS+gte(T,0.5)*0.2/TB'", "-ac", 2, "-c:a", "flac"]
+    ffmpeg("-f", "lavfi", "-i", "anoisesrc=d=1:seed=1", *with_gap, path := tmp_path / "a.mka")
+
+    def readings(sound):
+        return [sound.read_mono(8000, start=0.3), np.hstack(list(sound.blocks()))]
+
+    short = Sound(path)
+    next(short.blocks())[:] = 0  # a reader's changes must not reach the next one
+    monkeypatch.setattr("enface.media.audio._SHORT_SECONDS", 0)
+    expected = readings(Sound(path))
+    path.unlink()
+    for found, wanted in zip(readings(short), expected, strict=True):
+        np.testing.assert_array_equal(found, wanted)

@@ -10,12 +10,13 @@ from enface.timeline.embedding import embed_speech, embed_windows, same_voice_lo
 from enface.timeline.encoder import SPEAKER_WEIGHTS, encode, mel_powers
 
 
-def test_the_encoder_is_torch_s_lstm_with_the_published_weights():
+@pytest.mark.parametrize(("windows", "power"), [(3, 0.01), (6, 10.0)])
+def test_the_encoder_is_torch_s_lstm_with_the_published_weights(windows, power):
     stored = io.BytesIO(SPEAKER_WEIGHTS.load("pretrained.pt"))
     state = torch.load(stored, map_location="cpu", weights_only=True)["model_state"]
     lstm = torch.nn.LSTM(40, 256, 3, batch_first=True).requires_grad_(False)
     lstm.load_state_dict({k.removeprefix("lstm."): v for k, v in state.items() if "lstm" in k})
-    mels = np.random.default_rng(0).exponential(0.01, (3, 30, 40)).astype(np.float32)
+    mels = np.random.default_rng(0).exponential(power, (windows, 30, 40)).astype(np.float32)
     hidden = lstm(torch.tensor(mels))[0][:, -1]
     expected = torch.relu(hidden @ state["linear.weight"].T + state["linear.bias"])
     assert encode(mels) == pytest.approx(torch.nn.functional.normalize(expected).numpy(), abs=1e-4)
@@ -32,10 +33,12 @@ def test_the_mel_powers_are_those_of_the_usual_filter_bank():
     assert mel_powers(samples) == pytest.approx(expected.T, rel=1e-3)
 
 
-def test_windows_do_not_depend_on_blocks_or_on_the_level():
+def test_windows_do_not_depend_on_blocks_on_threads_or_on_the_level(monkeypatch):
     samples, centres = np.random.default_rng(0).normal(0, 0.1, 60000), np.array([0, 3, 150, 187])
-    in_blocks = embed_windows(np.array_split(0.01 * samples, 37), centres)
-    assert in_blocks == pytest.approx(embed_windows([samples], centres), abs=0.01)
+    whole = embed_windows([samples], centres)
+    monkeypatch.setattr("enface.timeline.embedding._BATCH_WINDOWS", 3)
+    in_blocks = embed_windows(np.array_split(0.01 * samples, 37), centres, workers=2)
+    assert in_blocks == pytest.approx(whole, abs=0.01)
 
 
 def test_readers_who_were_not_trained_on_are_known_again(data):

@@ -4,8 +4,9 @@ import copy
 import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import av
 import numpy as np
@@ -23,7 +24,9 @@ _JITTER_SECONDS = 0.008
 # Past this, a jump back is a clock that restarts, as in joined recordings.
 _RESTART_SECONDS = 1.0
 _LONG_SKIP_SECONDS = 5.0
-_BLOCK = 16384
+_BLOCK = 16384  # samples
+_SHORT_SECONDS = 10  # A clip's sound is read for several purposes, and is decoded once for all.
+_HELD_SOUNDS = 2
 # FFmpeg takes whole numbers for rates. Scaled up so far, they are right to 2 ms in an hour.
 _FINE_RATE = 2**20
 MIN_RATE = 4000
@@ -67,6 +70,8 @@ class Sound:
             self.has_named_channels = self.layout == first.layout.name
             self.start = self.zero = first.time or 0.0
             self.depth = _depth(stream.codec_context, first.format)
+            self._is_short = 0 < (container.duration or 0) <= _SHORT_SECONDS * av.time_base
+        self._reading = object()  # a file that is opened anew may have changed
 
     def from_time(self, zero: float, *, drift: float = 0.0) -> Self:
         """The same sound from this time on the file's clock, resampled to take `drift` out."""
@@ -118,6 +123,25 @@ class Sound:
     def _timed(self, rate: int, layout: str, start: float) -> Iterator[Floats]:
         channels = av.AudioLayout(layout).nb_channels
         written = 0
+        for number, (time, run) in enumerate(self._runs(start)):
+            position = round((time - start) * rate)
+            if number and written - position > _RESTART_SECONDS * rate:
+                start, position = time - written / rate, written
+            yield from silence(channels, position - written)
+            written = max(written, position)
+            for block in self._converted(run, rate, layout):
+                fresh = block[:, written - position :]
+                position += block.shape[1]
+                written = max(written, position)
+                if fresh.size:
+                    yield fresh
+
+    def _runs(self, start: float) -> Iterator[tuple[float, Iterable[av.AudioFrame]]]:
+        """Each unbroken run of frames with its time, from `start` or earlier."""
+        if self._is_short and (held := _held_runs(self.path, self.track, self._reading)):
+            for run in held:
+                yield run.time, [as_frame(run.samples, run.rate, run.layout)]
+            return
         with open_input(self.path) as container:
             stream = sound_stream(container, self.track)
             assert stream is not None
@@ -126,18 +150,7 @@ class Sound:
                 is_exact or (self._may_seek and can_seek(container))
             ):
                 container.seek(round((start - 1) * av.time_base))
-            for number, (time, run) in enumerate(_unbroken_runs(_decoded(container, stream))):
-                position = round((time - start) * rate)
-                if number and written - position > _RESTART_SECONDS * rate:
-                    start, position = time - written / rate, written
-                yield from silence(channels, position - written)
-                written = max(written, position)
-                for block in self._converted(run, rate, layout):
-                    fresh = block[:, written - position :]
-                    position += block.shape[1]
-                    written = max(written, position)
-                    if fresh.size:
-                        yield fresh
+            yield from _unbroken_runs(_decoded(container, stream))
 
     def _converted(self, run: Iterable[av.AudioFrame], rate: int, layout: str) -> Iterator[Floats]:
         if layout != "mono":
@@ -225,6 +238,32 @@ def _decoded(container: InputContainer, stream: av.AudioStream) -> Iterator[av.A
                 continue
     except av.FFmpegError:
         return
+
+
+class _Run(NamedTuple):
+    time: float
+    samples: Floats
+    rate: int
+    layout: str
+
+
+@lru_cache(_HELD_SOUNDS)
+def _held_runs(path: Path, track: int, reading: object) -> list[_Run]:
+    """All of a short track, decoded. Nothing if it is far longer than its header says."""
+    with open_input(path) as container:
+        stream = sound_stream(container, track)
+        assert stream is not None
+        frames, seconds = [], 0.0
+        for frame in _decoded(container, stream):
+            frames.append(frame)
+            if (seconds := seconds + frame.samples / frame.sample_rate) > 2 * _SHORT_SECONDS:
+                return []
+    held = []
+    for time, run in _unbroken_runs(frames):
+        first, *rest = run
+        samples = np.hstack(list(_resampled([first, *rest], first.sample_rate, None)))
+        held.append(_Run(time, samples, first.sample_rate, _named_layout(first.layout)))
+    return held
 
 
 def _unbroken_runs(

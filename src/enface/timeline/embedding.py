@@ -8,6 +8,7 @@ a speaker, and independently by `between_variance` among speakers. That is two-c
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ import numpy as np
 from enface.core.arrays import Floats, Ints, evenly_spread
 from enface.core.progress import Progress, silent
 from enface.core.tensor_files import load_safetensors
+from enface.core.threads import map_ahead
 from enface.timeline.encoder import EMBEDDING_SIZE, MEL_HOP, encode, level_gains, mel_powers
 from enface.timeline.rules import VOICES
 from enface.timeline.sync.predictor import load_predictor
@@ -49,8 +51,8 @@ class VoiceEmbedding:
 def embed_speech(samples: Floats, speech: Floats | None = None) -> VoiceEmbedding | None:
     """That of 16 kHz samples of one speaker, or None if they hold no speech.
 
-    `speech` is its probability at 50 frames a second, if that is known already. This takes 3 ms
-    for each 0.4 s of speech, and 50 ms at most.
+    `speech` is its probability at 50 frames a second, if that is known already. This takes 5 ms
+    for each 0.4 s of speech, and 60 ms at most.
     """
     if speech is None:
         speech = load_predictor().predict([samples]).audible_speech()
@@ -108,23 +110,32 @@ def mean_variance(seconds: Floats | float) -> Floats:
     return VOICES.window_seconds / (np.asarray(seconds, np.float32)[..., None] + 1e-6)
 
 
-def embed_windows(blocks: Iterable[Floats], centres: Ints, progress: Progress = silent) -> Floats:
-    """(windows, 64) vectors of 16 kHz samples in blocks, around some frames in rising order."""
+def embed_windows(
+    blocks: Iterable[Floats], centres: Ints, progress: Progress = silent, *, workers: int = 0
+) -> Floats:
+    """(windows, 64) vectors of 16 kHz samples in blocks, around some frames in rising order.
+
+    `workers` threads share the work, and do not change the result.
+    """
     mean, directions, _ = projection()
-    return (encoded_windows(blocks, centres, progress) - mean) @ directions
+    return (encoded_windows(blocks, centres, progress, workers=workers) - mean) @ directions
 
 
-def encoded_windows(blocks: Iterable[Floats], centres: Ints, progress: Progress = silent) -> Floats:
+def encoded_windows(
+    blocks: Iterable[Floats], centres: Ints, progress: Progress = silent, *, workers: int = 0
+) -> Floats:
     """The same, as the encoder gives them."""
-    batches = [np.zeros((0, EMBEDDING_SIZE), np.float32)]
-    held: list[Floats] = []
-    for number, samples in enumerate(_windows(blocks, centres), 1):
-        held.append(mel_powers(samples)[: WINDOW_SAMPLES // MEL_HOP] * level_gains(samples))
-        if len(held) == _BATCH_WINDOWS or number == len(centres):
-            batches.append(encode(np.stack(held)))
-            held.clear()
-            progress("embedding voices", number, len(centres))
-    return np.concatenate(batches)
+    mels = (
+        mel_powers(samples)[: WINDOW_SAMPLES // MEL_HOP] * level_gains(samples)
+        for samples in _windows(blocks, centres)
+    )
+    starts = range(0, len(centres), _BATCH_WINDOWS)
+    batches = (np.stack(list(islice(mels, _BATCH_WINDOWS))) for _ in starts)
+    encoded = np.empty((len(centres), EMBEDDING_SIZE), np.float32)
+    for start, batch in zip(starts, map_ahead(encode, batches, workers=workers), strict=True):
+        encoded[start : start + len(batch)] = batch
+        progress("embedding voices", start + len(batch), len(centres))
+    return encoded
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Resemblyzer's speaker encoder (Resemble AI, Apache-2.0), run by NumPy.
+"""Resemblyzer's speaker encoder (Resemble AI, Apache-2.0), run without torch.
 
 It is three LSTM layers and a linear one over mel powers, trained with the GE2E loss (Wan et al.,
 2018). A window of speech becomes 256 numbers of unit length.
@@ -11,14 +11,14 @@ import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
-from enface.core.arrays import Floats
+from enface.core.arrays import Floats, kernel
 from enface.core.downloads import Download, WeightFile
 from enface.timeline.sync.spectrum import RATE
 
 MEL_HOP = 160
 """Samples from one mel frame to the next."""
 EMBEDDING_SIZE = 256
-_MEL_WINDOW = 400
+_MEL_WINDOW = 400  # samples
 _MEL_BANDS = 40
 _LEVEL_DBFS = -26
 _FILE = "pretrained.pt"
@@ -43,6 +43,8 @@ _LSTM_OFFSETS = (  # the weights of the input and of the state, and their two bi
 )
 _LINEAR_OFFSETS = (7731, 6699)
 _FEW_WINDOWS = 4
+_TANH_LIMIT = 8.0  # beyond which it is 1, in single precision
+_TANH_TERMS = 13
 
 
 def mel_powers(samples: Floats) -> Floats:
@@ -70,21 +72,43 @@ def encode(mels: Floats) -> Floats:
 
 
 def _lstm(inputs: Floats, from_input: Floats, from_state: Floats, bias: Floats) -> Floats:
-    """(frames, windows, 256) states. One tanh serves all four gates: σ(x) = (1 + tanh(x/2)) / 2."""
-    size = EMBEDDING_SIZE
-    states = np.zeros((len(inputs) + 1, inputs.shape[1], size), np.float32)
+    """(frames, windows, 256) states."""
+    frames, windows, _ = inputs.shape
+    states = np.zeros((frames + 1, windows, EMBEDDING_SIZE), np.float32)
     cell = np.zeros_like(states[0])
-    driven = inputs.reshape(-1, inputs.shape[2]) @ from_input
-    driven += bias
+    driven = (inputs.reshape(frames * windows, -1) @ from_input).reshape(frames, windows, -1)
     # BLAS repacks a matrix for each product with several rows, which a few rows do not repay.
-    rows = states[:, :, None] if inputs.shape[1] <= _FEW_WINDOWS else states
-    for step, gates in enumerate(driven.reshape(*inputs.shape[:2], -1)):
-        gates += (rows[step] @ from_state).reshape(gates.shape)
-        np.tanh(gates, out=gates)
-        admit, forget, candidate, emit = gates.reshape(-1, 4, size).swapaxes(0, 1)
-        cell = ((forget + 1) * cell + (admit + 1) * candidate) / 2
-        states[step + 1] = (emit + 1) / 2 * np.tanh(cell)
+    rows = states[:, :, None] if windows <= _FEW_WINDOWS else states
+    for step in range(frames):
+        fed_back = (rows[step] @ from_state).reshape(windows, -1)
+        _advance(driven[step], fed_back, bias, cell, states[step + 1])
     return states[1:]
+
+
+@kernel
+def _advance(driven: Floats, fed_back: Floats, bias: Floats, cell: Floats, state: Floats) -> None:
+    """Update `cell` and `state`. One tanh serves all four gates: σ(x) = (1 + tanh(x/2)) / 2."""
+    one, half, size = np.float32(1), np.float32(0.5), cell.shape[1]
+    gates = np.empty(4 * size, np.float32)
+    for w in range(len(cell)):
+        for k in range(4 * size):
+            gates[k] = _tanh(driven[w, k] + fed_back[w, k] + bias[k])
+        for k in range(size):
+            admit, forget, candidate = gates[k], gates[size + k], gates[2 * size + k]
+            cell[w, k] = half * ((forget + one) * cell[w, k] + (admit + one) * candidate)
+        for k in range(size):
+            state[w, k] = half * (gates[3 * size + k] + one) * _tanh(cell[w, k])
+
+
+@kernel
+def _tanh(x: np.float32) -> np.float32:
+    """By Lambert's continued fraction, to within 1e-6. Unlike the library's, it can use SIMD."""
+    x = min(max(x, np.float32(-_TANH_LIMIT)), np.float32(_TANH_LIMIT))
+    above, below = np.float32(0), np.float32(1)
+    for term in range(_TANH_TERMS):
+        odd = np.float32(2 * (_TANH_TERMS - term) - 1)
+        above, below = below, odd * below + x * x * above
+    return x * above / below
 
 
 @cache
@@ -94,9 +118,7 @@ def _weights() -> tuple[list[tuple[Floats, ...]], tuple[Floats, Floats]]:
     def tensor(offset: int, *shape: int) -> Floats:
         return np.frombuffer(content, "<f4", math.prod(shape), offset).reshape(shape).T.copy()
 
-    halves: Floats = np.repeat(
-        np.array([0.5, 0.5, 1, 0.5], np.float32), size
-    )  # for the three σ gates
+    halves: Floats = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), size)  # for the σ gates
     layers: list[tuple[Floats, ...]] = [
         (
             halves * tensor(of_input, 4 * size, size if number else _MEL_BANDS),

@@ -13,6 +13,7 @@ from enface.datasets.identity import Traits
 from enface.datasets.sounds import SAMPLE_RATE
 from enface.media.audio import Sound
 from enface.timeline.embedding import VoiceEmbedding, embed_speech
+from enface.timeline.sync.spectrum import HOP
 
 _MOST_HEARD_SECONDS = 10  # of each person in a recording
 _LEAST_SYNC = 0.5  # for a clip's sound to count as its face's voice
@@ -26,7 +27,8 @@ def describe_face(
     unknown = _LEAST_SYNC if len(clip.people) == 1 else 0.0
     rated = [(unknown if made.sync is None else made.sync, piece, made) for piece, made in own]
     surest = sorted((row for row in rated if row[0] >= _LEAST_SYNC), key=lambda row: -row[0])
-    voice = _voice(sound, [(piece, made.seconds) for _, piece, made in surest]) if sound else None
+    pieces = [(piece, made.seconds) for _, piece, made in surest]
+    voice = _voice(clip, sound, pieces) if sound else None
     return stored_traits(face, Traits(clip.people[face - 1].look, voice))
 
 
@@ -44,14 +46,22 @@ def traits_of(store: Store, source: bytes, face: int) -> Traits:
     return replace(heard, face=np.frombuffer(texture, "<f2").astype(np.float32))
 
 
-def _voice(sound: Sound, pieces: Sequence[tuple[Segment, float]]) -> VoiceEmbedding | None:
+def _voice(
+    clip: Clip, sound: Sound, pieces: Sequence[tuple[Segment, float]]
+) -> VoiceEmbedding | None:
     """That of the first seconds of some segments, each with its length."""
     parts, left = [], _MOST_HEARD_SECONDS * SAMPLE_RATE
     for segment, seconds in pieces:
         if length := min(round(seconds * SAMPLE_RATE), left):
             parts.append(segment.sound(sound).read_mono(SAMPLE_RATE, length=length))
             left -= length
-    return embed_speech(np.concatenate(parts)) if parts else None
+    if not parts:
+        return None
+    samples, first, speech = np.concatenate(parts), pieces[0][0], None
+    if len(parts) == 1 and first.is_whole and not (first.offset or first.drift):
+        # The check of its lips has listened to this sound already.
+        speech = clip._heard[0].prediction.audible_speech()[: len(samples) // HOP + 1]
+    return embed_speech(samples, speech)
 
 
 def _face_name(face: int) -> str:

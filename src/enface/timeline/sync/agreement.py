@@ -21,7 +21,8 @@ from enface.timeline.sync.spectrum import FRAME_RATE
 STEP_FRAMES = 5
 """Evidence is summed over steps of 0.1 s."""
 # The widths of the Gaussians over which a moment's power, and a signal's usual power, are taken.
-_LOCAL_FRAMES, _USUAL_FRAMES = 10, 150
+_LOCAL_FRAMES = 10
+_USUAL_FRAMES = 150
 OFF_SCREEN_CHANCE = 0.1
 """That no one in view speaks, before the lips are looked at."""
 _TURN_END_CHANCE = 0.01  # in a step

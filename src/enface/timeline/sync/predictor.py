@@ -21,8 +21,9 @@ DILATIONS = (1, 2, 4, 1, 2)
 DIRECTIONS = 4
 OUTPUTS = LIP_MEASURES + 2
 SHIPPED = Path(__file__).parents[2] / "weights" / "sync.safetensors"
+_PIECE_FRAMES = 60 * FRAME_RATE
 # The margin holds all that a frame depends on, so pieces give what the whole would.
-_PIECE_FRAMES, _MARGIN_FRAMES = 60 * FRAME_RATE, 4 * FRAME_RATE
+_MARGIN_FRAMES = 4 * FRAME_RATE
 _AUDIBLE_DB = (-40.0, -20.0)  # against the seconds around
 
 

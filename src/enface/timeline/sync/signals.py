@@ -26,7 +26,8 @@ from enface.timeline.sync.predictor import Prediction
 from enface.timeline.sync.spectrum import FRAME_RATE
 
 _BEYOND_THE_END_FRAMES = 2 * FRAME_RATE  # a last shot may have its own offset
-_SHORTEST_STEPS, _LONGEST_STEPS = 5, 70  # of a section
+_SHORTEST_STEPS = 5  # of a section
+_LONGEST_STEPS = 70  # of a section
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,12 @@ from scipy.ndimage import uniform_filter1d
 
 from enface.core.arrays import Floats
 
-RATE, FRAME_RATE = 16000, 50
-HOP = RATE // FRAME_RATE
-_BANDS, _WINDOW, _FFT = 40, 400, 512
+RATE = 16000  # samples a second
+FRAME_RATE = 50  # frames a second
+HOP = RATE // FRAME_RATE  # samples
+_BANDS = 40
+_WINDOW = 400  # samples
+_FFT = 512  # samples
 FEATURES = 4 * _BANDS
 # Levels are relative to those of three seconds around, in spectra, of which a frame has two.
 _CONTEXT = 3 * 2 * FRAME_RATE + 1

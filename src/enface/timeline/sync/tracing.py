@@ -34,10 +34,13 @@ NEAR_FRAMES = 60
 _BLOCK_STEPS = 30
 # Past 25 against 23.976 frames a second, in steps that hardly smear a block.
 _DRIFTS = sorted(np.arange(-9, 10) * 0.005, key=abs)
-_LEAST_SECONDS_FOR_DRIFT, _LEAST_SPEECH_SECONDS = 5.0, 2.0
-_SEED_BLOCKS, _SEED_TRIES, _SURE_SEED_EVIDENCE = 12, 4, 25.0
-# How far jumps may lead away from the seed's lag, and how far a peak is looked for around a path.
-_BAND_FRAMES, _PEAK_FRAMES = 30 * FRAME_RATE, 3
+_LEAST_SECONDS_FOR_DRIFT = 5.0
+_LEAST_SPEECH_SECONDS = 2.0
+_SEED_BLOCKS = 12
+_SEED_TRIES = 4
+_SURE_SEED_EVIDENCE = 25.0  # log odds
+_BAND_FRAMES = 30 * FRAME_RATE  # how far jumps may lead away from the seed's lag
+_PEAK_FRAMES = 3  # how far a peak is looked for around a path
 _FAR_JUMP_COST = 5.0  # on top of a near jump's
 _CUT_SEARCH_FRAMES = 4 * FRAME_RATE
 
