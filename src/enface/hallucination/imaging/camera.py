@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from enface.core.arrays import Floats
-from enface.hallucination.pictures import Pixels
+from enface.hallucination.pictures import Pixels, resize
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,10 @@ class Camera:
 
     def shrink(self, picture: Pixels) -> Floats:
         """`S H x`, for one picture with or without a channel axis."""
+        height, width = (side // self.scale for side in picture.shape[:2])
+        is_whole = picture.shape[:2] == (height * self.scale, width * self.scale)
+        if self._is_block_mean and is_whole and picture.dtype == np.float32:  # far less work
+            return resize(picture, (height, width))
         return self.blur(picture)[:: self.scale, :: self.scale].copy()
 
     def shrink_all(self, pictures: Pixels) -> Floats:
@@ -71,6 +75,10 @@ class Camera:
         offsets = 2j * np.pi * (np.arange(len(self.footprint)) - self.overhang)
         rows, columns = (np.exp(np.outer(np.fft.fftfreq(size), offsets)) for size in shape)
         return rows @ self.footprint @ columns.T
+
+    @cached_property
+    def _is_block_mean(self) -> bool:
+        return not self.overhang and np.allclose(self.footprint, 1 / self.scale**2)
 
     @cached_property
     def _factors(self) -> tuple[Floats, Floats] | None:

@@ -14,6 +14,10 @@ from enface.core.arrays import Floats, Image, Ints, Mask, kernel
 from enface.hallucination.imaging.camera import Camera
 from enface.hallucination.pictures import enlarge, luma
 
+# A patch's rows are summed in multiples of this, since a loop's remainder runs without SIMD.
+_VECTOR_VALUES = 32
+_PATCHES_AT_ONCE = 32  # whose neighbours fit in the CPU's cache
+
 
 @dataclass(frozen=True)
 class Neighbours:
@@ -89,8 +93,10 @@ class Candidates:
         hann = np.sin(np.pi * (np.arange(size * scale) + 0.5) / (size * scale)) ** 2
         total = np.zeros(self._sharp.shape[1:], np.float32)
         cover = np.zeros((*total.shape[:2], 1), np.float32)
+        place = (found.chosen % self.count, starts[..., 0], starts[..., 1], 0)
+        offsets = np.ravel_multi_index(place, self._sharp.shape)
         _overlap(
-            self._sharp.reshape(*self._sharp.shape[:2], -1), found.chosen % self.count, starts,
+            np.pad(self._sharp.ravel(), (0, _VECTOR_VALUES)), offsets,
             weights.astype(np.float32), corners, self._taper.repeat(scale), hann.astype(np.float32),
             self._local_mean(tiny.astype(np.float32))[tuple(found.centres.T)], self._margin,
             total, cover,
@@ -118,12 +124,16 @@ def regress(found: Neighbours, variances: Floats, ridge: Floats, *, contrast: fl
     """
     total = variances.sum(axis=1, keepdims=True)
     shares = (variances / total).astype(np.float32)
-    mean = shares[:, None] @ found.patches
-    spread = found.patches - mean
-    covariance = (spread * shares[..., None]).mT @ spread + contrast**2 * mean.mT * mean
-    covariance = covariance + (ridge / total[:, 0])[:, None, None] * np.eye(mean.shape[2])
-    dual = np.linalg.solve(covariance, (found.targets[:, None] - mean).mT).astype(np.float32)
-    return shares * (1 + spread @ dual + contrast**2 * mean @ dual)[..., 0]
+    ridge, weights = ridge / total[:, 0], np.empty_like(shares)
+    for start in range(0, len(shares), _PATCHES_AT_ONCE):
+        some = slice(start, start + _PATCHES_AT_ONCE)
+        mean = shares[some, None] @ found.patches[some]
+        spread = found.patches[some] - mean
+        covariance = (spread * shares[some, :, None]).mT @ spread + contrast**2 * mean.mT * mean
+        covariance = covariance + ridge[some, None, None] * np.eye(mean.shape[2])
+        dual = np.linalg.solve(covariance, (found.targets[some, None] - mean).mT).astype(np.float32)
+        weights[some] = shares[some] * (1 + spread @ dual + contrast**2 * mean @ dual)[..., 0]
+    return weights
 
 
 @kernel
@@ -152,24 +162,25 @@ def _gather(tiny: Floats, centres: Ints, chosen: Ints, taper: Floats) -> Floats:
 
 @kernel
 def _overlap(
-    sharp: Image, pictures: Ints, starts: Ints, weights: Floats, corners: Ints, taper: Floats,
+    sharp: Image, offsets: Ints, weights: Floats, corners: Ints, taper: Floats,
     hann: Floats, means: Floats, margin: int, total: Floats, cover: Floats,
 ) -> None:  # fmt: skip
-    """Add each patch's weighted sum to `total`, and its window to `cover`."""
+    """Add each patch's weighted sum to `total`, and its window to `cover`.
+
+    `sharp` has all pictures' values in one row, and `offsets` says where each neighbour starts.
+    """
     side, channels = len(hann), total.shape[2]
-    flat = np.empty((side, side * channels), np.float32)
-    patch, level = flat.reshape(side, side, channels), np.empty(channels)
+    length = -(-side * channels // _VECTOR_VALUES) * _VECTOR_VALUES
+    patch, level = np.empty((side, length), np.float32), np.empty(channels)
     for p in range(len(corners)):
-        flat[:] = 0
+        patch[:] = 0
         for k in range(weights.shape[1]):
-            top, left, weight = starts[p, k, 0], starts[p, k, 1] * channels, weights[p, k]
+            weight = weights[p, k]
             for i in range(side):
-                source, line = (
-                    sharp[pictures[p, k], top + i, left : left + side * channels],
-                    flat[i],
-                )
-                for j in range(side * channels):
-                    line[j] += weight * np.float32(source[j])
+                # An unsigned index spares Numba's check for one that counts from the end.
+                start = np.uint64(offsets[p, k] + i * total.shape[1] * channels)
+                for j in range(length):
+                    patch[i, j] += weight * np.float32(sharp[start + np.uint64(j)])
         top, left = corners[p, 0], corners[p, 1]
         rows = range(max(0, margin - top), min(side, len(total) - margin - top))
         columns = range(max(0, margin - left), min(side, total.shape[1] - margin - left))
@@ -178,10 +189,10 @@ def _overlap(
             for j in columns:
                 area += taper[i] * taper[j]
                 for c in range(channels):
-                    level[c] += taper[i] * taper[j] * patch[i, j, c]
+                    level[c] += taper[i] * taper[j] * patch[i, j * channels + c]
         for i in rows:
             for j in columns:
                 cover[top + i, left + j, 0] += hann[i] * hann[j]
                 for c in range(channels):
-                    value = patch[i, j, c] - level[c] / area + means[p, c]
+                    value = patch[i, j * channels + c] - level[c] / area + means[p, c]
                     total[top + i, left + j, c] += hann[i] * hann[j] * value

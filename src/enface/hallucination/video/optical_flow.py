@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from enface.core.arrays import Floats
+from enface.core.arrays import Floats, kernel
 from enface.hallucination.pictures import Pixels
 from enface.hallucination.video.rules import VIDEO
 
@@ -35,24 +35,37 @@ def flow_aligned(target: Floats, soft: Floats, places: Floats, widths: Iterable[
 
     Each of the `widths` is the window of one step of Lucas and Kanade's method.
     """
-    down, across = np.gradient(places, axis=(0, 1))
-    flow = np.zeros_like(places)
+    places, target = np.ascontiguousarray(places, np.float32), np.ascontiguousarray(target)
+    down, across = (np.gradient(places, axis=axis) for axis in (0, 1))
+    moved = places.copy()
     for width in widths:
-        seen = sampled(soft, places + across * flow[..., :1] + down * flow[..., 1:])
-        level, wanted = blurred(seen, width), blurred(target, width)
-        seen = seen * (wanted + 10) / (level + 10)
+        seen = sampled(soft, moved)
+        seen = seen * (blurred(target, width) + 10) / (blurred(seen, width) + 10)
         miss = target - seen
         miss -= blurred(miss, width)
-        x, y = (
-            cv2.Sobel(seen + miss / 2, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1))
-        )
-        xx, yy, xy, x_miss, y_miss = (
-            blurred(a * b, width) for a, b in ((x, x), (y, y), (x, y), (x, miss), (y, miss))
-        )
-        xx, yy = xx + VIDEO.stiffness, yy + VIDEO.stiffness
-        step = np.dstack([yy * x_miss - xy * y_miss, xx * y_miss - xy * x_miss])
-        flow += (step / (xx * yy - xy**2)[..., None]).clip(-_LARGEST_STEP, _LARGEST_STEP)
-    return places + across * flow[..., :1] + down * flow[..., 1:]
+        midway = seen + miss / 2
+        x, y = (cv2.Sobel(midway, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1)))
+        pairs = (x, x), (y, y), (x, y), (x, miss), (y, miss)
+        _step(moved, across, down, VIDEO.stiffness, *(blurred(a * b, width) for a, b in pairs))
+    return moved
+
+
+@kernel
+def _step(
+    places: Floats, across: Floats, down: Floats, stiffness: float,
+    xx: Floats, yy: Floats, xy: Floats, x_miss: Floats, y_miss: Floats,
+) -> None:  # fmt: skip
+    """Solve each pixel's normal equations, and move its place along the map's two slopes."""
+    for i in range(places.shape[0]):
+        for j in range(places.shape[1]):
+            a, b, c = xx[i, j] + stiffness, xy[i, j], yy[i, j] + stiffness
+            inverse = 1 / (a * c - b * b)
+            x = inverse * (c * x_miss[i, j] - b * y_miss[i, j])
+            y = inverse * (a * y_miss[i, j] - b * x_miss[i, j])
+            x = min(max(x, -_LARGEST_STEP), _LARGEST_STEP)
+            y = min(max(y, -_LARGEST_STEP), _LARGEST_STEP)
+            for axis in range(2):
+                places[i, j, axis] += across[i, j, axis] * x + down[i, j, axis] * y
 
 
 def enlarged_places(places: Floats, scale: int) -> Floats:

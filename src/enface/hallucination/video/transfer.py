@@ -73,7 +73,9 @@ class DetailTransfer:
                 self.gallery.arrays["vertices"][photo], len(texture), pose, grey.shape
             )
             places = flow_aligned(grey, soft, places, VIDEO.flow_widths)
-            sharp = sampled(texture, enlarged_places(places, camera.scale), cv2.INTER_CUBIC)
+            # OpenCV interpolates floats nearly twice as fast as bytes.
+            places = enlarged_places(places, camera.scale)
+            sharp = sampled(texture.astype(np.float32), places, cv2.INTER_CUBIC)
             small = camera.shrink(sharp)
             gain = level / (blurred(small, light) + 10)
             weights.append(
@@ -82,7 +84,7 @@ class DetailTransfer:
             weighed = cv2.resize(
                 gain * weights[-1][..., None], None, None, camera.scale, camera.scale
             )
-            total += weighed.reshape(total.shape) * sharp
+            cv2.accumulateProduct(weighed, sharp, total)
         whole = np.sum(weights, axis=0)
         picture = total / cv2.resize(whole, None, None, camera.scale, camera.scale)[..., None]
 
