@@ -454,7 +454,7 @@ class Clip:
 
         def embed(centres: Ints) -> Floats:
             blocks = (block[0] for block in matching.sound.blocks(rate=RATE, mono=True))
-            return embed_windows(blocks, centres, self._progress)
+            return embed_windows(blocks, centres, self._progress, workers=self._workers)
 
         def find() -> Timeline:
             signals, offset = matching.signals, matching.offset(max_offset)
