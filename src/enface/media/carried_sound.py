@@ -81,7 +81,7 @@ def _copyable_stream(sound: Sound, stack: ExitStack) -> av.AudioStream | None:
     """A copy is lossless and free, but only safe if no reader must honour an offset or a hole."""
     if abs(sound.start) >= 0.001 or abs(sound.zero) >= 0.001 or sound.drift:
         return None
-    source = stack.enter_context(open_input(sound.path))
+    source = stack.enter_context(open_input(sound.path, skips_pictures=True))
     stored = sound_stream(source, sound.track)
     assert stored is not None
     return stored if "mp4" in source.format.name and _is_unbroken_aac(stored) else None

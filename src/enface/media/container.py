@@ -16,14 +16,18 @@ _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
 
 
-def open_input(path: PathLike) -> InputContainer:
-    """Open a local video or sound file."""
+def open_input(path: PathLike, *, skips_pictures: bool = False) -> InputContainer:
+    """Open a local video or sound file.
+
+    Unless it `skips_pictures`, FFmpeg decodes a frame at once, which takes much memory at 4K.
+    """
     path = existing_file(path)
     refusal = f"{path}: is damaged, or is not a video or sound file"
     try:
         # The whitelist keeps a playlist in disguise from reaching the network.
         options = {"protocol_whitelist": "file"}
-        container = av.open(_url(path), container_options=options, **_ANY_TAGS)
+        probing = {"skip_frame": "all"} if skips_pictures else {}
+        container = av.open(_url(path), options=probing, container_options=options, **_ANY_TAGS)
     except PermissionError as error:
         raise InputError(f"{path}: permission denied") from error
     except av.FFmpegError as error:
