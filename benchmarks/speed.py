@@ -80,6 +80,10 @@ def jobs(source: Path, clips: Path, minutes: int) -> Iterator[tuple[str, dict[st
                 "enface, default outputs": [[*ours, "-o", out]],
             },
         )
+    (raw := WORK / f"raw-{minutes}min").mkdir(exist_ok=True)
+    shutil.copy(video, raw / "talk.mp4")
+    ours = [*OURS, "prepare", raw, "--segment", *few]
+    yield "one recording's utterances", {"on one core": [[*ONE_CORE, *ours]], "on all": [ours]}
     pairs = [(clip, out / f"{k}.mp4") for k, clip in enumerate(sorted(clips.rglob("*.mp4")))]
     cores = usable_cores()
     shares = [[*recipe, "--sound", *chain.from_iterable(pairs[k::cores])] for k in range(cores)]
@@ -93,10 +97,13 @@ def main() -> None:
     parser.add_argument("clips", type=Path)
     parser.add_argument("--minutes", type=int, default=1)
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--only", default="", help="time the jobs whose names have this text")
     arguments = parser.parse_args()
-    print("| job | program | seconds | CPU seconds | speed against the recipe |")
+    print("| job | program | seconds | CPU seconds | speed against the first |")
     print("| --- " * 5 + "|")
     for job, programs in jobs(arguments.video, arguments.clips, arguments.minutes):
+        if arguments.only not in job:
+            continue
         # Taking turns spreads any other load evenly, and the median drops a cold first run.
         runs = [list(map(timed, programs.values())) for _ in range(arguments.runs)]
         medians = np.median(runs, axis=0)
