@@ -20,7 +20,9 @@ plugins:
             docstring_style: numpy
             docstring_options: {warn_missing_types: false}
             extensions: [scripts/reference_extension.py]
+            group_by_category: false
             heading_level: 2
+            members_order: __all__
             merge_init_into_class: true
             separate_signature: true
             show_root_heading: true

@@ -7,6 +7,7 @@ from .core.errors import UsageError as UsageError
 from .corpus.api import Prepared as Prepared
 from .corpus.api import prepare as prepare
 from .corpus.causes import Cause as Cause
+from .corpus.publishing.summary import SplitSize as SplitSize
 from .corpus.reviewing.api import review as review
 from .corpus.segments import Segment as Segment
 from .corpus.segments import segment as segment
@@ -21,6 +22,7 @@ from .enhancement import Enhanced as Enhanced
 from .enhancement import EnhanceReport as EnhanceReport
 from .enhancement import enhance as enhance
 from .enhancement import enhance_samples as enhance_samples
+from .enhancement.report import Removed as Removed
 from .enhancement.training.api import train_enhance as train_enhance
 from .evaluation.enhancement.protocol import evaluate_enhance as evaluate_enhance
 from .evaluation.frontal.protocol import evaluate_frontalize as evaluate_frontalize
@@ -49,6 +51,7 @@ from .hallucination import Gallery as Gallery
 from .hallucination import Restoration as Restoration
 from .hallucination import RestoredFace as RestoredFace
 from .hallucination import RestoredFile as RestoredFile
+from .hallucination import SourcePhoto as SourcePhoto
 from .hallucination import build_gallery as build_gallery
 from .hallucination import hallucinate as hallucinate
 from .hallucination import hallucinate_each as hallucinate_each

@@ -135,6 +135,10 @@ class Clip:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Delete the temporary files, as the end of a `with` block does."""
         self._work.close()
 
     def _using(
@@ -302,6 +306,10 @@ class Clip:
     def fit(self, person: Person) -> Motion:
         """Fit one person in every frame that shows them."""
         self._require_open()
+        if not isinstance(person, Person):
+            raise UsageError(
+                f"`person` must be one of clip.people; or call clip.follow({person!r})"
+            )
         settings = self.settings.for_fit(self._fov)
         return self._work.fit(
             (person, settings), lambda: self._scan.fit(person, settings, self._progress)

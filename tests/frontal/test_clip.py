@@ -43,6 +43,24 @@ def test_a_path_a_video_and_a_clip_give_the_views_of_their_frames(talk):
         enface.frontalize_frames(talk, times=range(50))
 
 
+def test_a_newcomer_s_mistakes_get_one_line_and_all_prints_briefly(talk):
+    clip = enface.Clip(scenes.talking_frames()[:2])
+    for mistake, advice in [
+        (lambda: enface.track([talk, talk]), "one video at a time"),
+        (lambda: clip.fit(1), r"clip.follow\(1\)"),
+        (lambda: enface.enhance_samples([0.0], rate=16000, track=talk), "enface.track"),
+        (lambda: enface.transcribe(talk, (0.0, 2.0)), "list of pairs"),
+    ]:
+        with pytest.raises(enface.UsageError, match=advice):
+            mistake()
+    frame, views = next(clip.views(clip.follow(), "mouth"))
+    assert repr((frame, views)) == "(Frame(0, at 0.000 s, 360x288), Views(mouth=(96, 96, 3)))"
+    assert repr(enface.Video(talk)) == f"Video({str(talk)!r}, 360x288, 25 fps)"
+    assert repr(enface.FrameStream().push(0 * frame.pixels)) == "FrontalFrame(at 0.000 s, no face)"
+    clip.close()
+    assert "closed" in repr(clip)
+
+
 def test_a_closed_clip_says_so():
     with (
         enface.Clip(scenes.talking_frames()[:3]) as clip,

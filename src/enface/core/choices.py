@@ -19,9 +19,9 @@ def parse_name(name: str, known: Collection[Name], *, parameter: str) -> Name:
     raise UsageError(f"`{parameter}` must be one of {', '.join(known)}, not {name!r}")
 
 
-def split_list(values: str | Sequence[object]) -> list[str]:
-    """The items of a text with commas, or of a list of such texts."""
-    texts = [values] if isinstance(values, str) else map(str, values)
+def split_list(values: str | float | Sequence[object]) -> list[str]:
+    """The items of a text with commas, of a list of such texts, or of one number."""
+    texts = [str(values)] if isinstance(values, str | float | int) else map(str, values)
     return [item.strip() for text in texts for item in text.split(",") if item.strip()]
 
 
@@ -41,7 +41,7 @@ def parse_names(
 
 
 def parse_numbers(
-    values: str | Sequence[object], kind: Callable[[str], Number], *, parameter: str
+    values: str | float | Sequence[object], kind: Callable[[str], Number], *, parameter: str
 ) -> list[Number]:
     """Check a list of one or more numbers."""
     items = split_list(values)

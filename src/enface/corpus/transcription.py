@@ -49,6 +49,8 @@ def transcribe(
     device : str
         Where the models run. By default, on a GPU if there is one.
     """
+    if any(isinstance(own, int | float) for own in segments):
+        raise UsageError("`segments` is a list of pairs, such as [(0.0, 2.0)]")
     stretches = [own if isinstance(own, Segment) else Segment(*own) for own in segments]
     if not all(0 <= own.start <= own.end for own in stretches):
         raise UsageError("each of `segments` must start at 0 or later, before it ends")

@@ -84,7 +84,7 @@ def enhance(
         From 0, which changes nothing, to 1.
     learn
         Where people talk over each other and also alone, first learn their voices. That takes a
-        minute or two.
+        few minutes.
     removed
         A .wav or .flac file that gets what was taken out.
     model
@@ -190,6 +190,8 @@ def enhance_samples(
     only_seen, noise_only, strength, learn, model, device
         As in `enhance`.
     """
+    if not isinstance(track, Track | None):
+        raise UsageError("`track` must be what enface.track(video) returns")
     sound, removal = np.asarray(samples, np.float32), _removal(strength, noise_only, only_seen)
     if sound.ndim not in (1, 2):
         raise InputError(f"samples: expected (samples,) or (channels, samples), not {sound.shape}")

@@ -55,6 +55,10 @@ class FrontalFrame:
     mouth: Image | None
     face: Image | None
 
+    def __repr__(self) -> str:
+        seen = f"confidence {self.confidence:.2f}" if self.found else "no face"
+        return f"FrontalFrame(at {self.time:.3f} s, {seen})"
+
     @property
     def lip_opening(self) -> float:
         return float(indices.lip_opening(self.landmarks))

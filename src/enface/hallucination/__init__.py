@@ -8,14 +8,14 @@ are (height, width, channels) arrays on a scale of 0 to 255. "Tiny" is the input
 from enface.hallucination.batch import RestoredFile, hallucinate_each
 from enface.hallucination.gallery.building import build_gallery
 from enface.hallucination.gallery.store import Gallery
-from enface.hallucination.restore import Restoration, RestoredFace, Source, hallucinate
+from enface.hallucination.restore import Restoration, RestoredFace, SourcePhoto, hallucinate
 
 __all__ = [
     "Gallery",
     "Restoration",
     "RestoredFace",
     "RestoredFile",
-    "Source",
+    "SourcePhoto",
     "build_gallery",
     "hallucinate",
     "hallucinate_each",

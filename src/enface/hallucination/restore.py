@@ -28,7 +28,7 @@ _SMALLEST_PICTURE = 3
 
 
 @dataclass(frozen=True)
-class Source:
+class SourcePhoto:
     """A photo that a face drew on, and its share of the weights, from 0 to 1."""
 
     photo: str
@@ -46,7 +46,7 @@ class RestoredFace:
         Where the face is in the input, in the form that `box=` takes.
     angles : (yaw, pitch, roll) or None
         The pose that was found, in degrees; None with a gallery of aligned crops.
-    sources : list of Source
+    sources : list of SourcePhoto
         The largest share first. Likeness at this size is no evidence of who someone is.
     doubt : float
         From 0 to 1, how much of the gallery's fine detail was held back because it matched badly.
@@ -58,7 +58,7 @@ class RestoredFace:
 
     box: tuple[float, float, float, float]
     angles: tuple[float, ...] | None
-    sources: list[Source]
+    sources: list[SourcePhoto]
     doubt: float
     face: int | None = None
     span: tuple[float, float] | None = None
@@ -225,10 +225,10 @@ def paste(prior: Prior, sharp: Image, tiny: Floats, camera: Camera, settings: Se
     return (camera.shrink(result)[inner.slices()] - tiny[window.slices()]).ravel()
 
 
-def sources_of(gallery: Gallery, shares: Floats) -> list[Source]:
+def sources_of(gallery: Gallery, shares: Floats) -> list[SourcePhoto]:
     """From the share of each of a gallery's photos."""
     return [
-        Source(gallery.photos[k], gallery.people[k], float(shares[k]))
+        SourcePhoto(gallery.photos[k], gallery.people[k], float(shares[k]))
         for k in np.argsort(-shares, kind="stable")
         if shares[k] > 0
     ]

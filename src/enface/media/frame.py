@@ -28,6 +28,10 @@ class Frame:
     time: float
     picture: Picture
 
+    def __repr__(self) -> str:
+        height, width = self.picture.shape[:2]
+        return f"Frame({self.index}, at {self.time:.3f} s, {width}x{height})"
+
     @property
     def pixels(self) -> Image:
         """The whole picture: uint8 RGB of shape (height, width, 3)."""

@@ -88,6 +88,10 @@ class Video:
         self.rate = self.fps or self._own_rate
         self.expected_frames = round(self.claimed_seconds * self.rate) or None
 
+    def __repr__(self) -> str:
+        height, width = self.shape
+        return f"Video({str(self.path)!r}, {width}x{height}, {float(self.rate):.4g} fps)"
+
     def sounds(self, only: int | None = None) -> list[Sound]:
         """Its `sound_tracks`, from the first frame on."""
         tracks = sound_tracks(self.path, only) if self.has_sound else []

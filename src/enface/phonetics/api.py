@@ -69,7 +69,7 @@ def measure(
     timings: PathLike | None = None,
     offset: float | None = None,
     speakers: PathLike | None = None,
-    at: str | Sequence[float] = (25, 50, 75),
+    at: str | float | Sequence[float] = (25, 50, 75),
     eye_distance: float | PathLike | None = None,
     normalise: bool = False,
     events: bool = False,
@@ -191,7 +191,7 @@ def measure(
         return Measured(table, results.write(table, in_mm, takes), failures)
 
 
-def _percents(points: str | Sequence[float]) -> list[float]:
+def _percents(points: str | float | Sequence[float]) -> list[float]:
     refusal = UsageError("`at` must be percentages from 0 to 100, such as 25,50,75")
     try:
         percents = [float(p) for p in (split_list(points) if isinstance(points, str) else points)]

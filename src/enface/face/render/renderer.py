@@ -30,6 +30,9 @@ class Views:
     pixels: dict[str, Image]
     filled: dict[str, Floats] = field(default_factory=dict)
 
+    def __repr__(self) -> str:
+        return f"Views({', '.join(f'{name}={view.shape}' for name, view in self.pixels.items())})"
+
     @classmethod
     def blank(cls, names: Sequence[str]) -> "Views":
         return cls({name: np.zeros((VIEWS[name].size,) * 2 + (3,), np.uint8) for name in names})

@@ -64,13 +64,13 @@ class Keyframe:
 
 
 class Motion:
-    """One person's fit. Poses are in memory, and shapes in a temporary file.
+    """One person's head pose and shape through a clip, as `Clip.fit` gives it.
+
+    The poses are in memory. The shapes are in a temporary file, and `blocks` reads them.
 
     Attributes
     ----------
     poses : Poses
-    shapes : Spool
-        The temporary file. The clip closes it.
     model : FaceModel
     identity : ndarray, shape (n_identity,)
     usual_shape : ndarray, shape (468, 3)
@@ -78,7 +78,7 @@ class Motion:
     mouth_centres : ndarray, shape (t, 2)
         The lips' centre in each frame, in the head's millimetres.
     tracklet_starts, keyframes : ndarray
-        The frames in which the face is found anew, and those that `keyframe` has.
+        The frames in which the face is found anew, and those that hidden parts are filled from.
     """
 
     def __init__(
