@@ -194,7 +194,7 @@ def measure(
 def _percents(points: str | float | Sequence[float]) -> list[float]:
     refusal = UsageError("`at` must be percentages from 0 to 100, such as 25,50,75")
     try:
-        percents = [float(p) for p in (split_list(points) if isinstance(points, str) else points)]
+        percents = [float(point) for point in split_list(points)]
     except ValueError as error:
         raise refusal from error
     if not all(0 <= percent <= 100 for percent in percents):
