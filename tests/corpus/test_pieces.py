@@ -47,7 +47,8 @@ def test_a_stopped_run_resumes_by_the_piece(videos, inline, tmp_path, monkeypatc
         with pytest.raises(KeyboardInterrupt):
             run(output)
     stop_at.clear()
-    os.truncate(next(tmp_path.glob("out/.enface/pieces/*/*/20-40/observations")), 1000)
+    (damaged,) = tmp_path.glob("out/.enface/pieces/*/*/20-40/faces")
+    damaged.write_bytes(bytes(damaged.stat().st_size))
     resumed = run("out")
     assert sorted(scanned) == [20, 40]
 

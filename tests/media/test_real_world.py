@@ -10,7 +10,7 @@ import pytest
 import scenes
 
 import enface
-from enface.media.video import Video
+from enface.media.video import Video, _Clock
 
 GOOD = "-crf 12 -preset ultrafast"
 TO_709 = "out_color_matrix=bt709:in_color_matrix=bt601:flags=accurate_rnd+full_chroma_int"
@@ -254,6 +254,21 @@ def test_a_truncated_file_gives_what_is_readable_and_says_so(name, ffmpeg, talk,
     (mouths, _), poses = run(tmp_path / name, tmp_path)
     assert 10 < len(mouths) == len(poses) < 40
     assert "truncated" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("stamps", "times"),
+    [
+        ([0, 4, 5, 1, 7, 8], [0, 4, 5, 6, 7, 8]),  # a stray frame, as after damage
+        ([0, 4, 5, 1, 2, 8], [0, 4, 5, 6, 7, 8]),
+        ([0, 4, 5, 0, 1, 2, 3, 0, 1], [0, 4, 5, 6, 7, 8, 9, 10, 11]),  # two restarts
+    ],
+)
+def test_only_a_clock_that_stays_behind_has_restarted(stamps, times):
+    clock, found = _Clock(start=100, period=1), [-1]
+    for stamp in stamps:
+        found.append(clock.time_of(100 + stamp, after=found[-1]))
+    assert found[1:] == times
 
 
 def test_whole_files_give_no_notice(ffmpeg, talk, tmp_path):

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enface.core.arrays import Ints
-from enface.core.errors import InputError, SetupError
+from enface.core.errors import SetupError
 
 _IN_MEMORY_BYTES = 4 * 2**20
 
@@ -53,14 +53,12 @@ class ScratchFile:
 
     def keep_as(self, path: Path) -> None:
         """Give a finished file in a folder another name, under which it outlasts `close`."""
-        if self._path and self.size:
+        if self._path:
             self._path, self._is_kept = self._path.rename(path), True
 
-    def read_from(self, path: Path, size: int) -> None:
-        """Stand for a file that was kept, if that still has its size."""
-        if path.stat().st_size != size:
-            raise InputError(f"{path}: is damaged")
-        self._path, self._is_kept, self.size = path, True, size
+    def read_from(self, path: Path) -> None:
+        """Stand for a file that was kept."""
+        self._path, self._is_kept, self.size = path, True, path.stat().st_size
 
     def read(self, position: int, length: int) -> bytes:
         if self._open:

@@ -23,6 +23,8 @@ from enface.media.joins import JOINABLE_FORMATS, can_seek, packets_on_one_clock
 
 MAX_FRAME_PIXELS = 4096 * 3072
 MAX_FPS = 1000
+# Past this, a jump back is a clock that restarts, as in joined recordings.
+_RESTART_SECONDS = 1.0
 # A file that ends this much earlier than its header says has been cut short.
 MISSING_SECONDS = 0.25
 
@@ -120,7 +122,7 @@ class Video:
     def _frames(self, seek: float = 0.0) -> Iterator[Frame]:
         self.damage = None
         period = self.period
-        time, offset, shown_for = -period, self.start, period
+        time, shown_for, clock = -period, period, _Clock(self.start, period)
         display = None
         with open_input(self.path) as container:
             stream = picture_stream(container)
@@ -136,11 +138,7 @@ class Video:
                 pixel_aspect = (
                     float(aspect) if aspect and aspect != coded_aspect else self._pixel_aspect
                 )
-                stamp = frame.time
-                if stamp is not None and stamp - offset < time - 1:
-                    offset = stamp - time - period  # joined recordings restart their clock
-                in_order = stamp is not None and stamp - offset > time
-                time = stamp - offset if in_order and stamp is not None else time + period
+                time = clock.time_of(frame.time, after=time)
                 shown_for = max(period, float(frame.duration * (frame.time_base or 0)))
                 try:
                     picture = display(frame, pixel_aspect)
@@ -180,6 +178,25 @@ class Video:
         except av.FFmpegError:
             self.damage = damage
             yield from stream.decode(None)
+
+
+class _Clock:
+    """Turns timestamps into rising times that count from the first frame."""
+
+    def __init__(self, start: float, period: float) -> None:
+        self._zero = self._earlier_zero = start
+        self._period = period
+
+    def time_of(self, stamp: float | None, *, after: float) -> float:
+        expected = after + self._period
+        if stamp is None:
+            return expected
+        # Damage can leave a stray frame that passes for a restart. The old clock then goes on.
+        zeros = self._zero, self._earlier_zero
+        self._zero = min(zeros, key=lambda zero: abs(stamp - zero - expected))
+        if stamp - self._zero < after - _RESTART_SECONDS:
+            self._earlier_zero, self._zero = self._zero, stamp - after - self._period
+        return stamp - self._zero if stamp - self._zero > after else expected
 
 
 def exact_rate(fps: float | Fraction) -> Fraction:

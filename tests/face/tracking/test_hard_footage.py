@@ -1,5 +1,7 @@
 """Heads that turn away, pictures the wrong way up, masks, crowds, and cuts."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -8,6 +10,9 @@ import scenes
 import enface
 from enface.evaluation.heads import HeadMaker
 from enface.face.landmarks import indices
+from enface.face.landmarks.finder import find_faces
+from enface.face.landmarks.mesh import MeshNetwork
+from enface.face.tracking import tracker
 from enface.face.tracking.shots import ShotFinder
 from enface.media.frame import Frame
 from enface.media.image import read_image
@@ -25,6 +30,28 @@ def test_any_way_up_gives_the_upright_mouth(quarters, upright):
     turned = [np.rot90(frame, quarters).copy() for frame in scenes.talking_frames()[:8]]
     found = enface.frontalize_frames(turned, views="mouth")
     assert scenes.likeness(found.mouth[5], upright.mouth[5]) > 0.9
+
+
+def test_a_head_that_is_also_read_upside_down_is_one_person(monkeypatch):
+    frames, settle = scenes.talking_frames()[:1] * 15, MeshNetwork.settle
+    (real,) = find_faces(frames[0])
+    crop = real.next_crop
+    brow = replace(crop, y=crop.y - crop.side / 4, angle=crop.angle + np.pi)
+    misread = replace(real, crop=brow, next_crop=brow, log_odds=real.log_odds - 5)
+
+    def also_the_brow(network, picture, crop):
+        return misread if crop.offset(brow) < 0.01 else settle(network, picture, crop)
+
+    monkeypatch.setattr(MeshNetwork, "settle", also_the_brow)
+    for found in ([real, misread], [misread, real]):
+        monkeypatch.setattr(
+            tracker, "confirm", lambda _, crops, *known, found=found: found if crops else []
+        )
+        with enface.Clip(frames) as clip:
+            assert [
+                abs(np.nanmax(clip.fit(own).poses.angles[:, 2])) < 20 for own in clip.people
+            ] == [True]
+            assert clip.follow().poses.found.all()
 
 
 def test_a_mouth_alone_is_refused(upright):

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
@@ -14,6 +14,7 @@ from enface.corpus.runner.work import Answer, Step, Task, Work
 
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 5
+_DASK_LOGGERS = ("distributed", "distributed.client", "tornado.application")
 
 logger = logging.getLogger(__name__)
 
@@ -111,7 +112,12 @@ class DaskPool:
             raise self._lost() from error
 
     def close(self) -> None:
-        self._client.close()
+        # Closing cancels the client's own coroutines, and Dask logs a traceback for each.
+        with ExitStack() as muted:
+            for noisy in map(logging.getLogger, _DASK_LOGGERS):
+                muted.callback(noisy.setLevel, noisy.level)
+                noisy.setLevel(logging.CRITICAL)
+            self._client.close()
 
     def _check(self) -> None:
         if self._client.status != "running":

@@ -22,6 +22,8 @@ from enface.face.landmarks.mesh import FaceMesh, MeshNetwork
 MAX_FACES = 16
 # Crops whose centres are closer than this, in sides, hold the same face.
 SAME_PLACE = 0.2
+SAME_HEAD = 0.35
+"""Crops whose centres are closer than this, in sides, hold the same head."""
 SURE_LOG_ODDS = 17.0
 """The network finds an upright face in one that is upside down too, but never with such odds."""
 _CLEARLY_SURER = 3.0
@@ -67,6 +69,16 @@ def find_faces(picture: Picture) -> list[FaceMesh]:
     # A detector's box frames the face loosely; one more look makes photos agree with video.
     faces = [networks.mesh.settle(picture, face.next_crop) or face for face in faces]
     return sorted(faces, key=lambda face: -face.crop.side)
+
+
+def is_misread(face: FaceMesh, others: Iterable[FaceMesh]) -> bool:
+    """Whether the network is surer of a face on the same head that is the other way up."""
+    return any(
+        other.log_odds > face.log_odds
+        and face.next_crop.offset(other.next_crop) < SAME_HEAD
+        and math.cos(face.next_crop.angle - other.next_crop.angle) < 0
+        for other in others
+    )
 
 
 def turned_crops(picture: Picture) -> list[Crop]:

@@ -12,14 +12,11 @@ import numpy as np
 from enface.core.arrays import Floats, Image, Picture
 from enface.face.geometry.sampling import sample_affine
 from enface.face.landmarks.crop import Crop
-from enface.face.landmarks.finder import networks
+from enface.face.landmarks.finder import SAME_HEAD, networks
 from enface.face.landmarks.mesh import FaceMesh
 from enface.face.tracking.rules import PEOPLE
 from enface.face.tracking.tracklet import Tracklet
 from enface.media.frame import Frame
-
-SAME_HEAD = 0.35
-"""Crops whose centres are closer than this, in sides, hold the same head."""
 
 _SIDE = 96
 _REACH = 18  # pixels that it may move in a frame

@@ -1,5 +1,6 @@
 """The scans of a video's pieces in a folder, so that other machines and later runs can use them."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,14 +51,16 @@ class SavedPieces:
         with scratch_folder(self.folder) as scratch:
             (staged := scratch / "piece").mkdir()
             scan = scanner(piece, folder=staged)
-            files = {name: file for name, file in scan.files.items() if not file.is_closed}
-            summary = {name: getattr(scan, name) for name in _ATTRIBUTES} | {
-                "keyframes": scan.keyframes.rows,
-                "cuttings": scan.faces.cuttings if scan.faces.is_complete else None,
-                "sizes": {name: file.size for name, file in files.items()},
+            files = {
+                name: file for name, file in scan.files.items() if file.size and not file.is_closed
             }
             for name, file in files.items():
                 file.keep_as(staged / name)
+            summary = {name: getattr(scan, name) for name in _ATTRIBUTES} | {
+                "keyframes": scan.keyframes.rows,
+                "cuttings": scan.faces.cuttings if scan.faces.is_complete else None,
+                "checksums": {name: _checksum(staged / name) for name in files},
+            }
             save_objects(staged / _SUMMARY, summary, kind=_KIND, classes=_CLASSES)
             staged.rename(self._place(piece))
 
@@ -67,8 +70,10 @@ class SavedPieces:
         try:
             summary = load_objects(place / _SUMMARY, kind=_KIND, classes=_CLASSES)
             for name, file in scan.files.items():
-                if size := summary["sizes"].get(name):
-                    file.read_from(place / name, size)
+                if name in summary["checksums"]:
+                    if _checksum(place / name) != summary["checksums"][name]:
+                        return None
+                    file.read_from(place / name)
         except (InputError, OSError):
             return None
         for name in _ATTRIBUTES:
@@ -82,3 +87,9 @@ class SavedPieces:
 
     def _place(self, piece: VideoPiece) -> Path:
         return self.folder / f"{piece.numbers.start}-{piece.numbers.stop}"
+
+
+def _checksum(path: Path) -> str:
+    """A power cut can leave a file that has its size, and not its content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -10,10 +10,18 @@ from enface.core.threads import map_ahead
 from enface.face.landmarks.appearance import FaceDescriber
 from enface.face.landmarks.crop import Crop
 from enface.face.landmarks.detector import tile_windows, whole_window
-from enface.face.landmarks.finder import MAX_FACES, SAME_PLACE, confirm, networks, turned_crops
+from enface.face.landmarks.finder import (
+    MAX_FACES,
+    SAME_HEAD,
+    SAME_PLACE,
+    confirm,
+    is_misread,
+    networks,
+    turned_crops,
+)
 from enface.face.landmarks.flow import NO_FLOW, carry, measure_flow
 from enface.face.landmarks.mesh import FaceMesh
-from enface.face.tracking.heads import SAME_HEAD, Head
+from enface.face.tracking.heads import Head
 from enface.face.tracking.seams import Seam
 from enface.face.tracking.tracklet import CONTINUOUS, Observation, Snapshot, Tracklet
 from enface.media.frame import Frame
@@ -30,12 +38,20 @@ _LOOK_EVERY = 5
 
 @dataclass
 class _Work:
-    """A frame, the crops to try in it, what was seen there, and the places that are taken."""
+    """A frame, the crops to try in it, what was seen there, and the faces that are kept."""
 
     frame: Frame
     crops: dict[Tracklet, Crop]
     seen: dict[Tracklet, FaceMesh | None] = field(default_factory=dict)
-    taken: list[Crop] = field(default_factory=list)
+    kept: list[FaceMesh] = field(default_factory=list)
+
+    @property
+    def taken(self) -> list[Crop]:
+        return [face.next_crop for face in self.kept]
+
+    def has_room_for(self, face: FaceMesh) -> bool:
+        is_free = all(face.next_crop.offset(place) >= SAME_PLACE for place in self.taken)
+        return is_free and not is_misread(face, self.kept)
 
     def look(self) -> "_Work":
         picture = self.frame.picture
@@ -119,7 +135,7 @@ class FaceTracker:
         return None if face is None else (face, *measure_flow(before, face))
 
     def _take_over(self, work: _Work, seam: Seam) -> list[Observation]:
-        self.found_at_once = list(work.taken)
+        self.found_at_once = work.taken
         faces, heads = seam.missed(work.frame, self.found_at_once)
         room = MAX_FACES - len(self._active)
         observations = [seen for face in faces[:room] for seen in self._begin(work, face)]
@@ -139,13 +155,15 @@ class FaceTracker:
                 found.append((tracklet, face, flow, Snapshot.of(frame, face, look), is_smooth))
         work.seen = {}
         if len(found) > 1:  # where two tracklets meet on one face, its owner keeps it
+            faces = [item[1] for item in found]
+            found = [item for item in found if not is_misread(item[1], faces)]
             found.sort(key=lambda item: -item[0].likeness(item[3]))
 
         observations = []
         for tracklet, face, flow, snapshot, is_smooth in found:
-            if any(face.next_crop.offset(other) < SAME_PLACE for other in work.taken):
+            if not work.has_room_for(face):
                 continue
-            work.taken.append(face.next_crop)
+            work.kept.append(face)
             if snapshot.look is not tracklet.last.look:
                 is_cut = not is_smooth and tracklet.last.look.likeness(snapshot.look) < CONTINUOUS
                 if is_cut or tracklet.is_taken_over(snapshot):
@@ -223,12 +241,12 @@ class FaceTracker:
         crop = detected.next_crop
         for past in [work, *reversed(self._history)]:
             face = networks.mesh.settle(past.frame.picture, crop) or (None if run else detected)
-            if face is None or any(face.next_crop.offset(c) < SAME_PLACE for c in past.taken):
+            if face is None or not past.has_room_for(face):
                 break
             snapshot, crop = Snapshot.of(past.frame, face, self._appearance(face)), face.next_crop
             if run and run[-1][0].look.likeness(snapshot.look) < CONTINUOUS:
                 break
-            past.taken.append(crop)
+            past.kept.append(face)
             run.append((snapshot, face, past.frame.picture))
         if not run:
             return []
