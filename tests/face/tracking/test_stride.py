@@ -6,8 +6,10 @@ import scenes
 
 import enface
 from enface.face.landmarks.mesh import MeshNetwork
+from enface.face.shape.model import shipped_model
 from enface.face.tracking.blocks import _interpolated
 from enface.face.tracking.stride import VIEW_RATE_HZ
+from enface.face.tracking.tracker import FaceTracker
 
 
 @pytest.fixture
@@ -51,6 +53,21 @@ def test_a_cut_or_a_loss_between_two_runs_of_the_network_is_found_at_its_frame(f
         clip._expect_landmarks(VIEW_RATE_HZ)
         found = [np.flatnonzero(clip.fit(person).poses.found).tolist() for person in clip.people]
     assert found == [list(range(frame)), list(range(frame, 2 * frame))]
+
+
+def test_the_flow_does_not_keep_a_false_alarm_alive(monkeypatch):
+    frames, settle = [scenes.talking_frames()[0].copy() for _ in range(4)], MeshNetwork.settle
+    monkeypatch.setattr(
+        MeshNetwork,
+        "settle",
+        lambda network, picture, crop: (
+            settle(network, picture, crop) if picture is frames[0] else None
+        ),
+    )
+    seen = FaceTracker(shipped_model().appearance, stride=3).follow(
+        enface.Frame(k, k / 25, picture) for k, picture in enumerate(frames)
+    )
+    assert [observation.index for observation in seen] == [0]
 
 
 def test_shapes_are_interpolated_within_a_run_and_held_at_its_end():

@@ -34,6 +34,8 @@ _TILE_SEARCH_SECONDS = 1.0
 _HISTORY_PIXELS = 26_000_000
 # While a lone face moves smoothly, its look is checked in one frame of this many.
 _LOOK_EVERY = 5
+# The network sees a new face so often before the flow may carry it, or false alarms would last.
+_CONFIRMING_FRAMES = 3
 
 
 @dataclass
@@ -127,7 +129,8 @@ class FaceTracker:
         face, tried = work.seen.get(tracklet), work.crops.get(tracklet)
         if frame.index % self._stride:
             tried = tracklet.expected_crop(frame.index)
-            if carried := carry(before, frame.picture, tried):
+            is_confirmed = tracklet.frames >= _CONFIRMING_FRAMES
+            if is_confirmed and (carried := carry(before, frame.picture, tried)):
                 return *carried, True
             face = networks.mesh.settle(frame.picture, tried)
         if face is None and tried != before.next_crop:
