@@ -66,7 +66,7 @@ logger = logging.getLogger(__name__)
 class Clip:
     """A video's people, their motion and lips, and its sound. Use it in a `with` block.
 
-    Each is worked out when it is first needed, and only once, in flat memory. Every function that
+    Each is worked out when it is first needed, and only once. Every function that
     takes a video takes a clip too, so several tasks can share that work.
 
     Parameters
