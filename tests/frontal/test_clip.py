@@ -51,7 +51,7 @@ def test_a_newcomer_s_mistakes_get_one_line_and_all_prints_briefly(talk):
         (lambda: enface.enhance_samples([0.0], rate=16000, track=talk), "enface.track"),
         (lambda: enface.transcribe(talk, (0.0, 2.0)), "list of pairs"),
     ]:
-        with pytest.raises(enface.UsageError, match=advice):
+        with pytest.raises(enface.EnfaceError, match=advice):
             mistake()
     frame, views = next(clip.views(clip.follow(), "mouth"))
     assert repr((frame, views)) == "(Frame(0, at 0.000 s, 360x288), Views(mouth=(96, 96, 3)))"

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from enface.core.arrays import Image, Picture
-from enface.core.errors import InputError, UsageError
+from enface.core.errors import InputError
 from enface.core.files import PathLike
 from enface.core.threads import MOST_THREADS, read_ahead, usable_cores
 from enface.face.tracking.face_store import FaceStore
@@ -157,7 +157,7 @@ def as_frames(items: Iterable[Frame] | Iterable[Image], *, fps: float | Fraction
     is_stored = isinstance(items, list | tuple | np.ndarray)
     for number, item in enumerate(items):
         if isinstance(item, str | os.PathLike):
-            raise UsageError(f"{item}: got a list of paths; give one video at a time")
+            raise InputError(f"{item}: got a list of paths; give one video at a time")
         frame = item if isinstance(item, Frame) else Frame(number, number / rate, np.asarray(item))
         picture = frame.picture
         if isinstance(picture, np.ndarray):
