@@ -18,7 +18,7 @@ from enface.datasets.layouts.lrw import word_of_path
 from enface.datasets.sounds import read_clip_sound
 from enface.evaluation.frontal import probes
 from enface.evaluation.frontal.zncc import mouth_zncc
-from enface.face.render.views import grey
+from enface.face.geometry.sampling import grey
 from enface.media.video import Video
 
 STRIDES = (1, 2, 3, 4)

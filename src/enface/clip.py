@@ -20,12 +20,13 @@ from enface.core.errors import InputError, NoFaceError, UsageError
 from enface.core.files import PathLike
 from enface.core.processes import map_on_cores
 from enface.core.progress import Progress, counted, silent
+from enface.face.geometry.sampling import grey
 from enface.face.lips.features import VisualFeatures, follow_lips
 from enface.face.lips.second_look import lips_seen_twice
 from enface.face.render.renderer import Views
 from enface.face.render.sequence import PieceViews, render_views, views_by_piece
 from enface.face.render.settings import Method, ViewSettings
-from enface.face.render.views import FPS, VIEWS, ViewName, grey
+from enface.face.render.views import FPS, VIEWS, ViewName
 from enface.face.shape.model import FaceModel, as_model
 from enface.face.tracking.choice import (
     FaceChoice,

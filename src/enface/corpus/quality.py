@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from enface.core.arrays import Image
-from enface.face.render.views import grey
+from enface.face.geometry.sampling import grey
 from enface.face.tracking.tracks import Poses
 
 _MEASURED_FRAMES = 10

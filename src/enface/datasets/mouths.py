@@ -9,7 +9,8 @@ import numpy as np
 from enface.core.arrays import Image
 from enface.core.errors import InputError
 from enface.core.files import existing_file
-from enface.face.render.views import FPS, VIEW_SIZE, grey
+from enface.face.geometry.sampling import grey
+from enface.face.render.views import FPS, VIEW_SIZE
 from enface.media.video import Video
 
 

@@ -17,12 +17,10 @@ from enface.core.errors import InputError, UsageError
 from enface.core.files import PathLike
 from enface.media.container import open_input, sound_stream
 from enface.media.downmix import mixed_down
-from enface.media.joins import can_seek, packets_on_one_clock
+from enface.media.joins import RESTART_SECONDS, can_seek, packets_on_one_clock
 
 # Timestamps are rounded in many containers. A larger jump is a real gap or overlap.
 _JITTER_SECONDS = 0.008
-# Past this, a jump back is a clock that restarts, as in joined recordings.
-_RESTART_SECONDS = 1.0
 _LONG_SKIP_SECONDS = 5.0
 _BLOCK = 16384  # samples
 _SHORT_SECONDS = 10  # A clip's sound is read for several purposes, and is decoded once for all.
@@ -125,7 +123,7 @@ class Sound:
         written = 0
         for number, (time, run) in enumerate(self._runs(start)):
             position = round((time - start) * rate)
-            if number and written - position > _RESTART_SECONDS * rate:
+            if number and written - position > RESTART_SECONDS * rate:
                 start, position = time - written / rate, written
             yield from silence(channels, position - written)
             written = max(written, position)

@@ -17,6 +17,8 @@ from av.container import InputContainer
 from enface.media.container import open_input, picture_stream, sound_stream
 
 JOINABLE_FORMATS = ("mpegts", "mpeg")
+RESTART_SECONDS = 1.0
+"""Past this, a jump back is a clock that restarts, as in joined recordings."""
 # A shorter gap is a loss of signal, in which time did pass.
 _BACK_SECONDS = 0.1
 _FORWARD_SECONDS = 10

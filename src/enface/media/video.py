@@ -19,12 +19,10 @@ from enface.media.audio import Sound, sound_tracks
 from enface.media.container import lacks_show_times, open_input, picture_stream, sound_stream
 from enface.media.frame import Display, Frame
 from enface.media.hdr import NITS
-from enface.media.joins import JOINABLE_FORMATS, can_seek, packets_on_one_clock
+from enface.media.joins import JOINABLE_FORMATS, RESTART_SECONDS, can_seek, packets_on_one_clock
 
 MAX_FRAME_PIXELS = 4096 * 3072
 MAX_FPS = 1000
-# Past this, a jump back is a clock that restarts, as in joined recordings.
-_RESTART_SECONDS = 1.0
 # A file that ends this much earlier than its header says has been cut short.
 MISSING_SECONDS = 0.25
 
@@ -194,7 +192,7 @@ class _Clock:
         # Damage can leave a stray frame that passes for a restart. The old clock then goes on.
         zeros = self._zero, self._earlier_zero
         self._zero = min(zeros, key=lambda zero: abs(stamp - zero - expected))
-        if stamp - self._zero < after - _RESTART_SECONDS:
+        if stamp - self._zero < after - RESTART_SECONDS:
             self._earlier_zero, self._zero = self._zero, stamp - after - self._period
         return stamp - self._zero if stamp - self._zero > after else expected
 

@@ -16,7 +16,8 @@ from enface.datasets.layouts.base import ListContext, ListParts
 from enface.datasets.layouts.recipe import Recipe, sound_blocks
 from enface.datasets.manifest import finished_rows
 from enface.datasets.splits import SPLITS, split_name
-from enface.face.render.views import FPS, grey
+from enface.face.geometry.sampling import grey
+from enface.face.render.views import FPS
 from enface.text.cues import sidecar
 from enface.text.tokenizer import Tokenizer
 

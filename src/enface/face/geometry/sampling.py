@@ -96,3 +96,8 @@ def _whole_blocks(start: float, stop: float, size: int, block: int) -> slice:
     first = min(max(int(start // block), 0), size // block - 1)
     last = min(max(int(stop // block), first), size // block - 1)
     return slice(first * block, (last + 1) * block)
+
+
+def grey(view: Image) -> Image:
+    """An RGB view's brightness."""
+    return np.asarray(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), np.uint8)

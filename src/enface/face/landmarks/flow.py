@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from enface.core.arrays import Floats, Image, Ints, Picture, brief_kernel
+from enface.face.geometry.sampling import grey
 from enface.face.landmarks.crop import Crop
-from enface.face.landmarks.mesh import INPUT_SIZE, FaceMesh, grey_of, view_of
+from enface.face.landmarks.mesh import INPUT_SIZE, FaceMesh, view_of
 
 ANCHORS = np.array(
     [151, 9, 168, 197, 4, 69, 299, 105, 334, 156, 383, 226, 446, 244, 464, 229, 449, 116, 345,
@@ -44,8 +45,8 @@ def carry(before: FaceMesh, picture: Picture, crop: Crop) -> tuple[FaceMesh, Flo
         before.exposure.normalise(view_of(picture, crop)),
         crop.to_picture(INPUT_SIZE),
     )
-    grey, to_view = grey_of(view), cv2.invertAffineTransform(to_picture)
-    flow = _skin_flow(before, grey, _in_view(before.points[ANCHORS], to_view), to_picture)
+    grey_view, to_view = grey(view), cv2.invertAffineTransform(to_picture)
+    flow = _skin_flow(before, grey_view, _in_view(before.points[ANCHORS], to_view), to_picture)
     x, y = _median_shift(flow)
     points = np.add(before.points, (x, y, 0))
     if not _is_smooth(flow, before.points, points, crop.side):
@@ -55,7 +56,7 @@ def carry(before: FaceMesh, picture: Picture, crop: Crop) -> tuple[FaceMesh, Flo
         points=points,
         crop=crop,
         view=view,
-        grey=grey,
+        grey=grey_view,
         view_points=_in_view(points, to_view),
         next_crop=replace(before.next_crop, x=before.next_crop.x + x, y=before.next_crop.y + y),
         is_measured=False,
@@ -63,10 +64,10 @@ def carry(before: FaceMesh, picture: Picture, crop: Crop) -> tuple[FaceMesh, Flo
     return face, flow
 
 
-def _skin_flow(before: FaceMesh, grey: Image, guesses: Floats, to_picture: Floats) -> Floats:
-    """The anchors' flow into the next frame's `grey` view, from `guesses` of where they are."""
+def _skin_flow(before: FaceMesh, grey_view: Image, guesses: Floats, to_picture: Floats) -> Floats:
+    """The anchors' flow into the next frame's `grey_view`, from `guesses` of where they are."""
     ends, found, texture = cv2.calcOpticalFlowPyrLK(
-        before.grey, grey, before.view_points[ANCHORS], guesses,
+        before.grey, grey_view, before.view_points[ANCHORS], guesses,
         winSize=_WINDOW, maxLevel=0, criteria=_STOP, flags=_FLAGS, minEigThreshold=1e-6,
     )  # fmt: skip
     return _in_picture(ends, found, texture, to_picture, before.points, ANCHORS)

@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from enface.core.arrays import Floats, Image, Ints, Picture, brief_kernel, kernel
-from enface.face.geometry.sampling import sample_affine
+from enface.face.geometry.sampling import grey, sample_affine
 from enface.face.landmarks.cover import cover_log_odds
 from enface.face.landmarks.crop import Crop
 from enface.face.landmarks.exposure import Exposure
@@ -55,10 +54,6 @@ def view_of(picture: Picture, crop: Crop) -> Image:
     return sample_affine(picture, crop.to_picture(INPUT_SIZE), (INPUT_SIZE, INPUT_SIZE))
 
 
-def grey_of(view: Image) -> Image:
-    return np.asarray(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), np.uint8)
-
-
 class MeshNetwork:
     """The landmark network. Threads must not share it."""
 
@@ -77,9 +72,10 @@ class MeshNetwork:
         view = exposure.normalise(view)
         in_view, log_odds = self.run(view)
         points, view_points = _place(in_view, to_picture)
-        grey = grey_of(view)
         next_crop, cover = Crop.around(points), cover_log_odds(self.lip_features)
-        return FaceMesh(points, log_odds, crop, view, grey, view_points, next_crop, exposure, cover)
+        return FaceMesh(
+            points, log_odds, crop, view, grey(view), view_points, next_crop, exposure, cover
+        )
 
     def settle(self, picture: Picture, crop: Crop, *, passes: int = 3) -> FaceMesh | None:
         """Look, and look again while the face sits badly in its crop. None if there is none."""

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import cv2
 import numpy as np
 
-from enface.core.arrays import Floats, Image
+from enface.core.arrays import Floats
 from enface.face.landmarks import indices
 
 
@@ -55,8 +54,3 @@ class View:
     def resized(self, size: int) -> "View":
         """The same window with another number of pixels."""
         return View(size, self.zoom * size / self.size, self.centre)
-
-
-def grey(view: Image) -> Image:
-    """An RGB view's brightness."""
-    return np.asarray(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), np.uint8)

@@ -59,8 +59,7 @@ class HeadFrame:
 
 def without_perspective(model: FaceModel, points: Floats, camera: Camera) -> Floats:
     """The network's (468, 3) landmarks as an orthographic camera would see them."""
-    points = correct_depth(points)
-    return unproject(points, camera.matrix(*model.locate(points)))
+    return _Sight.of(points, camera, model).points
 
 
 def estimate_identity(model: FaceModel, faces: Iterable[Floats]) -> Floats:
